@@ -3,6 +3,7 @@
 #ifndef H5WARP_CORE_MACHINE_H
 #define H5WARP_CORE_MACHINE_H
 
+#include "format/strided.h"
 #include "h5warp_codec.h"
 
 #include <stdbool.h>
@@ -29,18 +30,6 @@ void *hw_device_alloc(int device, size_t size);
 void hw_device_free(void *pointer);
 void *hw_pinned_alloc(size_t size);
 void hw_pinned_free(void *pointer);
-
-#define HW_BOX_MAX_RANK 33
-
-/* A strided copy. The last axis is in bytes and has a stride of 1. A source stride of 0 repeats. */
-typedef struct hw_box_copy {
-    void *to;
-    const void *from;
-    int rank;
-    uint64_t extent[HW_BOX_MAX_RANK];
-    uint64_t to_stride[HW_BOX_MAX_RANK];
-    uint64_t from_stride[HW_BOX_MAX_RANK];
-} hw_box_copy;
 
 /* Both follow what is queued on `stream`, a cudaStream_t or NULL, and return once the copy is done.
  * Boxes lie in device memory and do not overlap. A plain copy may have either end on the host. */

@@ -1,0 +1,272 @@
+#include "core/backend.h"
+
+#include "core/error.h"
+#include "core/machine.h"
+#include "core/settings.h"
+#include "cpu/cpu.h"
+#include "gpu/gpu.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    /* Starting CUDA takes a third of a second, so `auto` does it only once a job has shown itself long. */
+    LONG_JOB_BYTES = 64 << 20,
+    /* Below these the launches and the link take longer than the CPU does. */
+    SMALLEST_GPU_JOB_BYTES = 256 << 10,
+    SMALLEST_GPU_CHUNK_BYTES = 16 << 10,
+    /* The wait at a fork or an exit has an end: before glibc 2.36, fork holds a lock that CUDA takes. */
+    START_PATIENCE_SECONDS = 20,
+};
+
+typedef enum gpu_state { IDLE, STARTING, READY, UNUSABLE, FORKED } gpu_state;
+
+static _Atomic gpu_state state;
+static atomic_bool cuda_touched;
+static atomic_size_t bytes_seen;
+static atomic_size_t totals[2][2][3]; /* by back end and direction: chunks, raw bytes, stored bytes */
+
+/* Written before `state` leaves STARTING. */
+static struct {
+    int device, driver_version;
+    char text[256]; /* its name, or why it is unusable */
+} gpu;
+
+__attribute__((format(printf, 1, 2))) static void note(const char *format, ...)
+{
+    if (!hw_get_settings()->log)
+        return;
+    char line[400];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "h5warp: %s\n", line);
+}
+
+/* A destructor runs after the exit handlers, in which HDF5 may still write chunks. */
+__attribute__((destructor)) static void print_totals(void)
+{
+    for (int on_gpu = 0; on_gpu < 2; on_gpu++)
+        for (int encoded = 1; encoded >= 0; encoded--) {
+            atomic_size_t *total = totals[on_gpu][encoded];
+            if (total[0])
+                note("%s %s %zu chunks, %zu raw bytes, %zu stored bytes", on_gpu ? "gpu" : "cpu",
+                     encoded ? "encoded" : "decoded", total[0], total[1], total[2]);
+        }
+}
+
+void hw_tally(int device, bool encoded, size_t raw_size, size_t stored_size)
+{
+    atomic_size_t *total = totals[device != HW_ON_CPU][encoded];
+    total[0] += 1;
+    total[1] += raw_size;
+    total[2] += stored_size;
+}
+
+static void wait_for_start(void)
+{
+    for (int naps = 0; state == STARTING && naps < START_PATIENCE_SECONDS * 1000; naps++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+static void wait_as_thread_ends(void *unused)
+{
+    (void)unused;
+    wait_for_start();
+}
+
+static void after_fork_in_child(void)
+{
+    if (cuda_touched)
+        state = FORKED;
+    memset(totals, 0, sizeof totals);
+}
+
+static void set_up(void)
+{
+    const hw_settings *settings = hw_get_settings();
+    if (pthread_atfork(wait_for_start, NULL, after_fork_in_child)) {
+        snprintf(gpu.text, sizeof gpu.text, "out of memory");
+        state = UNUSABLE;
+    }
+    if (settings->backend != HW_GPU)
+        note("back end cpu (%s, %d threads): %s", hw_cpu_vectors(), settings->threads,
+             settings->backend == HW_CPU ? "H5WARP_BACKEND is cpu"
+             : hw_gpu_built              ? "auto starts a GPU only for a long job"
+                                         : hw_gpu_error());
+}
+
+static h5warp_status get_settings(const hw_settings **settings)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
+    *settings = hw_get_settings();
+    return *(*settings)->problem ? hw_fail(H5WARP_ERROR_ARGUMENT, "%s", (*settings)->problem) : H5WARP_OK;
+}
+
+static bool open_device(const hw_settings *settings)
+{
+    int devices = 0;
+    if (hw_gpu_count(&devices, &gpu.driver_version)) {
+        gpu.device = settings->device >= 0 ? settings->device : settings->local_rank % devices;
+        if (gpu.device >= devices) {
+            snprintf(gpu.text, sizeof gpu.text, "H5WARP_DEVICE is %d, but the GPUs here are 0 to %d",
+                     gpu.device, devices - 1);
+            return false;
+        }
+        if (hw_gpu_start(gpu.device, gpu.text, sizeof gpu.text))
+            return true;
+    }
+    snprintf(gpu.text, sizeof gpu.text, "%s", hw_gpu_error());
+    return false;
+}
+
+static void *start_gpu(void *unused)
+{
+    const hw_settings *settings = hw_get_settings();
+    bool ready = open_device(settings);
+    if (ready)
+        note("back end gpu (device %d, %s): H5WARP_BACKEND is %s", gpu.device, gpu.text,
+             hw_backend_name(settings->backend));
+    else if (gpu.driver_version && settings->backend == HW_AUTO)
+        fprintf(stderr, "h5warp: warning: the GPU is not usable (%s); coding on the CPU\n", gpu.text);
+    else
+        note("no usable GPU: %s", gpu.text);
+    cuda_touched = gpu.driver_version != 0;
+    state = ready ? READY : UNUSABLE;
+    return unused;
+}
+
+static bool claim_start(void)
+{
+    gpu_state idle = IDLE;
+    if (!atomic_compare_exchange_strong(&state, &idle, STARTING))
+        return false;
+    cuda_touched = true;
+    return true;
+}
+
+static void start_and_wait(void)
+{
+    if (claim_start())
+        start_gpu(NULL);
+    while (state == STARTING)
+        wait_for_start();
+}
+
+/* glibc runs these first in exit(), ahead of the handlers with which CUDA tears itself down. */
+// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+extern int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *library);
+extern void *__dso_handle;
+// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+
+static void start_in_background(void)
+{
+    if (!hw_gpu_built || !claim_start())
+        return;
+    if (gettid() == getpid())
+        __cxa_thread_atexit_impl(wait_as_thread_ends, NULL, &__dso_handle);
+    sigset_t all, old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    pthread_t thread;
+    if (atexit(wait_for_start) || pthread_create(&thread, NULL, start_gpu, NULL))
+        state = IDLE;
+    else
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+}
+
+h5warp_status hw_choose_backend(size_t chunk_size, size_t count, int *device)
+{
+    const hw_settings *settings;
+    h5warp_status status = get_settings(&settings);
+    *device = HW_ON_CPU;
+    if (status || settings->backend == HW_CPU)
+        return status;
+    if (settings->backend == HW_GPU) {
+        start_and_wait();
+        if (state == UNUSABLE)
+            return hw_fail(H5WARP_ERROR_NO_GPU,
+                           "H5WARP_BACKEND is gpu, but no GPU is usable (%s); unset it to use the CPU",
+                           gpu.text);
+    } else {
+        size_t bytes = chunk_size * count;
+        if (bytes < SMALLEST_GPU_JOB_BYTES || chunk_size < SMALLEST_GPU_CHUNK_BYTES)
+            return H5WARP_OK;
+        if (state == IDLE && (bytes_seen += bytes) > LONG_JOB_BYTES)
+            start_in_background();
+    }
+    if (state == READY)
+        *device = gpu.device;
+    return H5WARP_OK;
+}
+
+h5warp_status hw_check_backend(void)
+{
+    int device;
+    return hw_choose_backend(0, 0, &device);
+}
+
+bool hw_gpu_expected(size_t bytes)
+{
+    int device;
+    return hw_choose_backend(bytes, 1, &device) == H5WARP_OK && device != HW_ON_CPU;
+}
+
+h5warp_status hw_enter_cuda(void)
+{
+    const hw_settings *settings;
+    h5warp_status status = get_settings(&settings);
+    if (status)
+        return status;
+    if (state == FORKED)
+        return hw_fail(H5WARP_ERROR_NO_GPU, "CUDA cannot be used in the child of a process that has used it");
+    cuda_touched = true;
+    return H5WARP_OK;
+}
+
+h5warp_status hw_gpu_failed(void)
+{
+    if (hw_get_settings()->backend == HW_GPU)
+        return hw_fail(H5WARP_ERROR_GPU, "the GPU failed (%s); unset H5WARP_BACKEND to fall back on the CPU",
+                       hw_gpu_error());
+    gpu_state ready = READY;
+    if (atomic_compare_exchange_strong(&state, &ready, STARTING)) {
+        snprintf(gpu.text, sizeof gpu.text, "%s", hw_gpu_error());
+        fprintf(stderr, "h5warp: warning: the GPU failed (%s); coding on the CPU from here on\n", gpu.text);
+        state = UNUSABLE;
+    }
+    return H5WARP_OK;
+}
+
+h5warp_status h5warp_probe(h5warp_system *system)
+{
+    const hw_settings *settings;
+    if (!system)
+        return hw_fail(H5WARP_ERROR_ARGUMENT, "h5warp_probe was given a null pointer");
+    h5warp_status status = get_settings(&settings);
+    bool wanted = !status && settings->backend != HW_CPU;
+    if (wanted)
+        start_and_wait();
+    *system = (h5warp_system){.built_with_cuda = hw_gpu_built,
+                              .gpu_usable = state == READY,
+                              .device = gpu.device,
+                              .driver_version = gpu.driver_version,
+                              .threads = settings->threads};
+    snprintf(system->gpu, sizeof system->gpu, "%s",
+             status            ? settings->problem
+             : !wanted         ? "not looked for, since H5WARP_BACKEND is cpu"
+             : state == FORKED ? "this is the child of a process that has used CUDA"
+                               : gpu.text);
+    snprintf(system->vectors, sizeof system->vectors, "%s", hw_cpu_vectors());
+    snprintf(system->backend, sizeof system->backend, "%s", hw_backend_name(settings->backend));
+    return status;
+}

@@ -1,0 +1,106 @@
+#include "cpu/checksum.h"
+
+#include "cpu/threads.h"
+#include "format/crc.h"
+#include "format/frame.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#if defined(__x86_64__)
+#include <nmmintrin.h>
+#define CRC_TARGET __attribute__((target("sse4.2")))
+#define CRC_WORD(crc, word) (uint32_t) _mm_crc32_u64(crc, word)
+#define CRC_SUPPORTED __builtin_cpu_supports("sse4.2")
+#elif defined(__aarch64__) && !defined(__clang__)
+#include <arm_acle.h>
+#include <sys/auxv.h>
+#define CRC_TARGET __attribute__((target("+crc")))
+#define CRC_WORD(crc, word) __crc32cd(crc, word)
+#define CRC_SUPPORTED (getauxval(AT_HWCAP) & HWCAP_CRC32)
+#endif
+
+enum { PIECE_BYTES = 384 << 10, STRAND_BYTES = 8 << 10 };
+
+static uint32_t byte_table[256], strand_factor;
+
+static void make_tables(void)
+{
+    for (uint32_t i = 0; i < 256; i++)
+        byte_table[i] = hw_crc_shift(i, 8);
+    strand_factor = hw_crc_factor(STRAND_BYTES);
+}
+
+static uint32_t update_by_bytes(uint32_t crc, const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        crc = crc >> 8 ^ byte_table[(crc ^ bytes[i]) & 0xff];
+    return crc;
+}
+
+#ifdef CRC_TARGET
+static uint64_t word_at(const uint8_t *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+/* Three strands at once hide the instruction's latency. */
+CRC_TARGET static uint32_t update_by_words(uint32_t crc, const uint8_t *bytes, size_t size)
+{
+    const size_t strand = STRAND_BYTES;
+    for (; size >= 3 * strand; bytes += 3 * strand, size -= 3 * strand) {
+        uint32_t second = 0, third = 0;
+        for (size_t i = 0; i < strand; i += 8) {
+            crc = CRC_WORD(crc, word_at(bytes + i));
+            second = CRC_WORD(second, word_at(bytes + strand + i));
+            third = CRC_WORD(third, word_at(bytes + 2 * strand + i));
+        }
+        crc = hw_crc_multiply(hw_crc_multiply(crc, strand_factor) ^ second, strand_factor) ^ third;
+    }
+    for (; size >= 8; bytes += 8, size -= 8)
+        crc = CRC_WORD(crc, word_at(bytes));
+    return update_by_bytes(crc, bytes, size);
+}
+#endif
+
+static uint32_t update(uint32_t crc, const uint8_t *bytes, size_t size)
+{
+#ifdef CRC_TARGET
+    if (CRC_SUPPORTED)
+        return update_by_words(crc, bytes, size);
+#endif
+    return update_by_bytes(crc, bytes, size);
+}
+
+typedef struct checksum_job {
+    const uint8_t *bytes;
+    size_t size;
+    atomic_uint_least32_t sum;
+} checksum_job;
+
+static void sum_piece(void *context, size_t piece)
+{
+    checksum_job *job = context;
+    size_t start = piece * PIECE_BYTES, end = HW_MIN(start + PIECE_BYTES, job->size);
+    uint32_t crc = update(piece ? 0 : HW_CRC_START, job->bytes + start, end - start);
+    atomic_fetch_xor(&job->sum, hw_crc_multiply(crc, hw_crc_factor(job->size - end)));
+}
+
+uint32_t hw_crc32c(const void *bytes, size_t size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_tables);
+    if (size <= 2 * (size_t)PIECE_BYTES)
+        return ~update(HW_CRC_START, bytes, size);
+    checksum_job job = {bytes, size, 0};
+    hw_pool_run(HW_DIVIDE_UP(size, PIECE_BYTES), sum_piece, &job);
+    return ~atomic_load(&job.sum);
+}
+
+size_t hw_seal(uint8_t *stored, size_t size)
+{
+    hw_store(stored + size, hw_crc32c(stored, size), HW_CRC_SIZE);
+    return size + HW_CRC_SIZE;
+}

@@ -1,0 +1,20 @@
+/* The CPU back end. It codes one chunk of numeric fields, on all the pool's threads. */
+#ifndef H5WARP_CPU_CPU_H
+#define H5WARP_CPU_CPU_H
+
+#include "format/plan.h"
+
+/* `stored` has room for h5warp_encode_bound() bytes. */
+h5warp_status hw_cpu_encode(const hw_plan *plan, const uint8_t *raw, uint8_t *stored, size_t *stored_size);
+
+/* Writes a whole chunk by HW_METHOD_STORED or HW_METHOD_CONSTANT, and returns its size. */
+size_t hw_cpu_store(const hw_plan *plan, hw_method method, const uint8_t *raw, uint8_t *stored);
+
+/* Decodes a body that is stored, constant or coded. The caller has checked the header and the checksum. */
+h5warp_status hw_cpu_decode(const hw_plan *plan, hw_method method, const uint8_t *body, size_t body_size,
+                            uint8_t *raw);
+
+/* The instruction set in use. */
+const char *hw_cpu_vectors(void);
+
+#endif

@@ -24,6 +24,8 @@ endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 add_subdirectory(core)
+include(cmake/Library.cmake)
+add_subdirectory(plugin)
 
 if(H5WARP_TESTS)
   enable_testing()

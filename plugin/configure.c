@@ -1,0 +1,143 @@
+#include "plugin/configure.h"
+
+#include "core/error.h"
+#include "core/machine.h"
+#include "plugin/cd_values.h"
+#include "plugin/datatype.h"
+
+/* The filter's entry in the dataset's pipeline, and what stands in front of it. */
+typedef struct pipeline {
+    unsigned flags;
+    size_t count;
+    unsigned values[H5WARP_MAX_CD_VALUES];
+    hw_input input;
+    H5Z_filter_t obstacle; /* the first filter in front that is not a shuffle */
+    unsigned shuffles, shuffle_flags;
+} pipeline;
+
+static h5warp_status hdf5_failed(const char *function)
+{
+    return hw_fail(H5WARP_ERROR_HDF5, "%s failed on the dataset's creation properties", function);
+}
+
+static void note_filter_in_front(pipeline *line, H5Z_filter_t id, unsigned flags)
+{
+    /* H5Pmodify_filter reaches only the first of two shuffles. */
+    if (id == H5Z_FILTER_SHUFFLE && line->shuffles++ == 0) {
+        line->shuffle_flags = flags;
+    } else if (line->input == HW_INPUT_ARRAY) {
+        line->obstacle = id;
+        line->input = id == H5Z_FILTER_FLETCHER32 ? HW_INPUT_CHECKSUMMED : HW_INPUT_BYTES;
+    } else {
+        line->input = HW_INPUT_BYTES;
+    }
+}
+
+static h5warp_status read_pipeline(const hw_filter_hdf5 *hdf5, hid_t dcpl, pipeline *line)
+{
+    *line = (pipeline){.input = HW_INPUT_ARRAY};
+    bool found = false;
+    int filters = hdf5->H5Pget_nfilters(dcpl);
+    for (int i = 0; i < filters; i++) {
+        unsigned flags, values[H5WARP_MAX_CD_VALUES] = {0};
+        size_t count = H5WARP_MAX_CD_VALUES;
+        H5Z_filter_t id = hdf5->H5Pget_filter2(dcpl, (unsigned)i, &flags, &count, values, 0, NULL, NULL);
+        if (id < 0)
+            return hdf5_failed("H5Pget_filter2");
+        if (id == H5WARP_FILTER_ID) {
+            if (found)
+                return hw_fail(H5WARP_ERROR_ARGUMENT,
+                               "the filter is set twice on one dataset. Set it once, or change its setting "
+                               "with H5Pmodify_filter");
+            found = true;
+            line->flags = flags;
+            line->count = count;
+            memcpy(line->values, values, sizeof values);
+        } else if (!found) {
+            note_filter_in_front(line, id, flags);
+        }
+    }
+    return found ? H5WARP_OK : hdf5_failed("H5Pget_nfilters");
+}
+
+static h5warp_status refuse_obstacle(H5Z_filter_t id)
+{
+    static const char *const names[] = {
+        [H5Z_FILTER_DEFLATE] = "gzip", [H5Z_FILTER_SHUFFLE] = "a second shuffle",
+        [H5Z_FILTER_SZIP] = "szip",    [H5Z_FILTER_FLETCHER32] = "Fletcher32",
+        [H5Z_FILTER_NBIT] = "N-bit",   [H5Z_FILTER_SCALEOFFSET] = "scale-offset"};
+    bool named = id > 0 && (size_t)id < sizeof names / sizeof *names;
+    return hw_fail(H5WARP_ERROR_ARGUMENT,
+                   "a lossy mode needs the values themselves, but filter %d (%s) comes first. Remove that "
+                   "filter, put it after h5warp, or use the lossless mode",
+                   id, named ? names[id] : "a plugin");
+}
+
+/* Reads the declared fill value of a dataset of numbers or complex numbers. */
+static h5warp_status read_fill(const hw_filter_hdf5 *hdf5, hid_t dcpl, hid_t type, bool floating,
+                               h5warp_params *params)
+{
+    const h5warp_field *field = &params->layout.fields[0];
+    bool number = field->kind != H5WARP_OPAQUE && field->width == hdf5->H5Tget_size(type);
+    if (!floating && !number)
+        return H5WARP_OK;
+    H5D_fill_value_t state;
+    if (hdf5->H5Pfill_value_defined(dcpl, &state) < 0)
+        return hdf5_failed("H5Pfill_value_defined");
+    params->has_fill = state == H5D_FILL_VALUE_USER_DEFINED;
+    if (params->has_fill && hdf5->H5Pget_fill_value(dcpl, type, params->fill) < 0)
+        return hdf5_failed("H5Pget_fill_value");
+    return H5WARP_OK;
+}
+
+static h5warp_status describe_dataset(const hw_filter_hdf5 *hdf5, hid_t dcpl, hid_t type,
+                                      h5warp_params *params)
+{
+    hsize_t extents[H5S_MAX_RANK];
+    int rank = hdf5->H5Pget_chunk(dcpl, H5S_MAX_RANK, extents);
+    if (rank < 0)
+        return hdf5_failed("H5Pget_chunk");
+    bool floating;
+    h5warp_status status = hw_describe_chunk(hdf5, type, rank, extents, &params->layout, &floating);
+    if (status != H5WARP_OK)
+        return status;
+    if (!floating) {
+        params->mode = H5WARP_LOSSLESS;
+        params->bound = 0;
+    }
+    status = read_fill(hdf5, dcpl, type, floating, params);
+    return status == H5WARP_OK ? h5warp_check_params(params) : status;
+}
+
+static h5warp_status write_pipeline(const hw_filter_hdf5 *hdf5, hid_t dcpl, pipeline *line,
+                                    const hw_settings *settings)
+{
+    /* A shuffle would hide the values from the codec. HDF5 has just told it the element size, and with a
+     * size of 1 it moves nothing, which costs less than undoing it on every chunk. */
+    const unsigned element_size = 1;
+    if (line->shuffles && line->input != HW_INPUT_BYTES &&
+        hdf5->H5Pmodify_filter(dcpl, H5Z_FILTER_SHUFFLE, line->shuffle_flags, 1, &element_size) < 0)
+        return hdf5_failed("H5Pmodify_filter");
+    hw_write_settings(settings, line->values);
+    if (hdf5->H5Pmodify_filter(dcpl, H5WARP_FILTER_ID, line->flags, H5WARP_MAX_CD_VALUES, line->values) < 0)
+        return hdf5_failed("H5Pmodify_filter");
+    return H5WARP_OK;
+}
+
+h5warp_status hw_configure(const hw_filter_hdf5 *hdf5, hid_t dcpl, hid_t type)
+{
+    pipeline line;
+    h5warp_status status = read_pipeline(hdf5, dcpl, &line);
+    if (status != H5WARP_OK)
+        return status;
+    hw_settings settings = {.input = line.input};
+    status = hw_read_request(line.count, line.values, &settings.params.mode, &settings.params.bound);
+    if (status != H5WARP_OK)
+        return status;
+    if (settings.params.mode != H5WARP_LOSSLESS && line.input != HW_INPUT_ARRAY)
+        return refuse_obstacle(line.obstacle);
+    status = describe_dataset(hdf5, dcpl, type, &settings.params);
+    if (status == H5WARP_OK)
+        status = hw_check_backend();
+    return status == H5WARP_OK ? write_pipeline(hdf5, dcpl, &line, &settings) : status;
+}

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SLOT_TAG = 3, SLOT_FLAGS = 4, SLOT_SHAPE = 5, SLOT_FIELDS = 9, SLOT_FILL = 16 };
+enum { SLOT_TAG = 3, SLOT_FLAGS = 4, SLOT_SHAPE = 5, SLOT_SHUFFLE = 9, SLOT_FIELDS = 10, SLOT_FILL = 16 };
 
 /* The tag is "WRP" and a version. */
 enum { TAG_MAGIC = 0x57525000, TAG_VERSION_MASK = 0xFF, VERSION = 1 };
@@ -18,7 +18,8 @@ enum {
     FLAGS_INPUT_SHIFT = 8,
     FLAG_LOSSY = 1 << 10,
     FLAG_FILL = 1 << 11,
-    FLAGS_KNOWN = (1 << 12) - 1
+    FLAG_CHECKSUM_SHUFFLED = 1 << 12,
+    FLAGS_KNOWN = (1 << 13) - 1
 };
 
 /* A field takes half a slot. A count too large for that is written as 0, and follows in two more halves. */
@@ -169,6 +170,9 @@ void hw_write_settings(const hw_settings *settings, unsigned values[H5WARP_MAX_C
     values[SLOT_FLAGS] |= params->layout.field_count | (params->mode == H5WARP_LOSSLESS ? 0 : FLAG_LOSSY);
     for (int axis = 0; axis < H5WARP_AXES; axis++)
         values[SLOT_SHAPE + axis] = params->layout.shape[axis];
+    values[SLOT_SHUFFLE] = settings->shuffle_size;
+    if (settings->checksum_shuffled)
+        values[SLOT_FLAGS] |= FLAG_CHECKSUM_SHUFFLED;
     write_fields(&params->layout, values + SLOT_FIELDS);
     if (params->has_fill && params->layout.field_count == 1) {
         values[SLOT_FLAGS] |= FLAG_FILL;
@@ -189,6 +193,8 @@ static bool read_array(const unsigned *values, hw_settings *settings)
     params->layout.field_count = flags & FLAGS_FIELD_COUNT_MASK;
     for (int axis = 0; axis < H5WARP_AXES; axis++)
         params->layout.shape[axis] = values[SLOT_SHAPE + axis];
+    settings->shuffle_size = values[SLOT_SHUFFLE];
+    settings->checksum_shuffled = flags & FLAG_CHECKSUM_SHUFFLED;
     if (flags & FLAG_FILL) {
         params->has_fill = 1;
         for (unsigned i = 0; i < sizeof params->fill; i++)

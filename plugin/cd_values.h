@@ -9,8 +9,7 @@
 
 #define HW_FLETCHER32_BYTES 4
 
-/* What the filters in front make of a chunk. A shuffle does not count: when the dataset is created, its
- * element size is set to 1, which makes it leave the bytes as they are. The numbers are stored. */
+/* What the filters in front make of a chunk, apart from shuffling it. The numbers are stored. */
 typedef enum hw_input {
     HW_INPUT_ARRAY = 0,       /* the chunk itself */
     HW_INPUT_CHECKSUMMED = 1, /* the chunk and its Fletcher32, which is stored as it is after the stream */
@@ -20,6 +19,10 @@ typedef enum hw_input {
 typedef struct hw_settings {
     h5warp_params params; /* with the mode in effect, which is lossless for most types */
     hw_input input;
+    /* The element size of a shuffle in front, or 0. The filter undoes it, so the stored bytes are the same
+     * with and without, and direct chunk I/O has no need to shuffle. */
+    uint32_t shuffle_size;
+    bool checksum_shuffled; /* the Fletcher32 in front comes before the shuffle, as in netCDF */
 } hw_settings;
 
 /* Reads the mode and bound that the user asked for, or names the cause and the cure of a bad setting. */

@@ -2,7 +2,9 @@
 
 #include "core/error.h"
 #include "core/machine.h"
+#include "format/base.h"
 #include "plugin/binding.h"
+#include "plugin/shuffle.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -58,7 +60,7 @@ static void release(const hw_chunk_buffer *buffer)
     allocator_of(buffer->owner)->H5free_memory(buffer->bytes);
 }
 
-/* ---- The encoder's output ---- */
+/* ---- Working memory ---- */
 
 /* One block is kept from chunk to chunk. If each chunk took and freed a second block of its own size, malloc
  * would hand both back to the system each time, and every page of the next chunk would fault. */
@@ -85,7 +87,8 @@ static scratch *take_scratch(size_t capacity)
 
 static void return_scratch(scratch *block)
 {
-    free(block->capacity > MAX_KEPT_SCRATCH ? block : atomic_exchange(&kept_scratch, block));
+    if (block)
+        free(block->capacity > MAX_KEPT_SCRATCH ? block : atomic_exchange(&kept_scratch, block));
 }
 
 enum { COPY_SLICE = 512 << 10 };
@@ -100,7 +103,7 @@ static void copy_slice(void *context, size_t index)
 {
     const copy_job *job = context;
     size_t start = index * COPY_SLICE, rest = job->size - start;
-    memcpy(job->to + start, job->from + start, rest < COPY_SLICE ? rest : COPY_SLICE);
+    memcpy(job->to + start, job->from + start, HW_MIN(rest, (size_t)COPY_SLICE));
 }
 
 static h5warp_status copy_into(hw_chunk_buffer *buffer, const unsigned char *bytes, size_t size)
@@ -126,6 +129,16 @@ static size_t trailer_size(const hw_settings *settings)
     return settings->input == HW_INPUT_CHECKSUMMED ? HW_FLETCHER32_BYTES : 0;
 }
 
+/* Applies `move` to the part of a chunk and its trailer that the shuffle in front covers, and copies the
+ * rest. */
+static void move_bytes(const hw_settings *settings, void (*move)(void *, const void *, size_t, size_t),
+                       unsigned char *to, const unsigned char *from, size_t size)
+{
+    size_t covered = settings->checksum_shuffled ? size : size - trailer_size(settings);
+    move(to, from, covered, settings->shuffle_size);
+    memcpy(to + covered, from + covered, size - covered);
+}
+
 h5warp_status hw_encode_chunk(const hw_settings *settings, hw_chunk_buffer *buffer)
 {
     h5warp_params params = settings->params;
@@ -142,16 +155,39 @@ h5warp_status hw_encode_chunk(const hw_settings *settings, hw_chunk_buffer *buff
                        "filter afresh, not from another dataset's properties",
                        buffer->size, raw_size + trailer);
 
+    bool shuffled = settings->shuffle_size > 1;
     size_t capacity = h5warp_encode_bound(raw_size), stored_size = 0;
-    scratch *stored = take_scratch(capacity + trailer);
-    if (!stored)
+    size_t unshuffled_room = shuffled ? HW_ROUND_UP(buffer->size, sizeof(max_align_t)) : 0;
+    scratch *work = take_scratch(unshuffled_room + capacity + trailer);
+    if (!work)
         return out_of_memory(raw_size);
-    h5warp_status status = h5warp_encode(&params, buffer->bytes, stored->bytes, capacity, &stored_size);
+    unsigned char *raw = shuffled ? work->bytes : buffer->bytes, *stored = work->bytes + unshuffled_room;
+    if (shuffled)
+        move_bytes(settings, hw_unshuffle, raw, buffer->bytes, buffer->size);
+    h5warp_status status = h5warp_encode(&params, raw, stored, capacity, &stored_size);
     if (status == H5WARP_OK) {
-        memcpy(stored->bytes + stored_size, (char *)buffer->bytes + raw_size, trailer);
-        status = copy_into(buffer, stored->bytes, stored_size + trailer);
+        memcpy(stored + stored_size, raw + raw_size, trailer);
+        status = copy_into(buffer, stored, stored_size + trailer);
     }
-    return_scratch(stored);
+    return_scratch(work);
+    return status;
+}
+
+static h5warp_status decode_into(const hw_settings *settings, const hw_chunk_buffer *stored,
+                                 const hw_chunk_buffer *result)
+{
+    bool shuffled = settings->shuffle_size > 1;
+    scratch *work = shuffled ? take_scratch(result->size) : NULL;
+    if (shuffled && !work)
+        return out_of_memory(result->size);
+    unsigned char *raw = shuffled ? work->bytes : result->bytes;
+    size_t trailer = trailer_size(settings);
+    size_t stored_size = stored->size - trailer, raw_size = result->size - trailer;
+    h5warp_status status = h5warp_decode(stored->bytes, stored_size, raw, raw_size);
+    memcpy(raw + raw_size, (char *)stored->bytes + stored_size, trailer);
+    if (status == H5WARP_OK && shuffled)
+        move_bytes(settings, hw_shuffle, result->bytes, raw, result->size);
+    return_scratch(work);
     return status;
 }
 
@@ -160,26 +196,18 @@ h5warp_status hw_decode_chunk(const hw_settings *settings, hw_chunk_buffer *buff
     size_t trailer = trailer_size(settings);
     if (buffer->size < trailer)
         return hw_fail(H5WARP_ERROR_DAMAGED, "the chunk is damaged: it has only %zu bytes", buffer->size);
-    size_t stored_size = buffer->size - trailer;
     h5warp_layout layout = settings->params.layout;
     h5warp_status status = H5WARP_OK;
     if (settings->input == HW_INPUT_BYTES)
-        status = h5warp_inspect(buffer->bytes, stored_size, &layout);
+        status = h5warp_inspect(buffer->bytes, buffer->size, &layout);
+    hw_chunk_buffer result;
+    if (status == H5WARP_OK)
+        status = allocate_like(buffer, h5warp_raw_size(&layout) + trailer, &result);
     if (status != H5WARP_OK)
         return status;
-
-    size_t raw_size = h5warp_raw_size(&layout);
-    hw_chunk_buffer raw;
-    status = allocate_like(buffer, raw_size + trailer, &raw);
-    if (status != H5WARP_OK)
-        return status;
-    status = h5warp_decode(buffer->bytes, stored_size, raw.bytes, raw_size);
-    if (status != H5WARP_OK) {
-        release(&raw);
-        return status;
-    }
-    memcpy((char *)raw.bytes + raw_size, (char *)buffer->bytes + stored_size, trailer);
-    release(buffer);
-    *buffer = raw;
-    return H5WARP_OK;
+    status = decode_into(settings, buffer, &result);
+    release(status == H5WARP_OK ? buffer : &result);
+    if (status == H5WARP_OK)
+        *buffer = result;
+    return status;
 }

@@ -10,9 +10,9 @@ typedef struct pipeline {
     unsigned flags;
     size_t count;
     unsigned values[H5WARP_MAX_CD_VALUES];
-    hw_input input;
+    hw_settings settings;
     H5Z_filter_t obstacle; /* the first filter in front that is not a shuffle */
-    unsigned shuffles, shuffle_flags;
+
 } pipeline;
 
 static h5warp_status hdf5_failed(const char *function)
@@ -20,22 +20,23 @@ static h5warp_status hdf5_failed(const char *function)
     return hw_fail(H5WARP_ERROR_HDF5, "%s failed on the dataset's creation properties", function);
 }
 
-static void note_filter_in_front(pipeline *line, H5Z_filter_t id, unsigned flags)
+static void note_filter_in_front(pipeline *line, H5Z_filter_t id, unsigned first_value)
 {
-    /* H5Pmodify_filter reaches only the first of two shuffles. */
-    if (id == H5Z_FILTER_SHUFFLE && line->shuffles++ == 0) {
-        line->shuffle_flags = flags;
-    } else if (line->input == HW_INPUT_ARRAY) {
+    hw_settings *settings = &line->settings;
+    if (id == H5Z_FILTER_SHUFFLE && settings->shuffle_size == 0) {
+        settings->shuffle_size = first_value; /* the shuffle has had its turn to note the element size */
+        settings->checksum_shuffled = settings->input == HW_INPUT_CHECKSUMMED;
+    } else if (settings->input == HW_INPUT_ARRAY) {
         line->obstacle = id;
-        line->input = id == H5Z_FILTER_FLETCHER32 ? HW_INPUT_CHECKSUMMED : HW_INPUT_BYTES;
+        settings->input = id == H5Z_FILTER_FLETCHER32 ? HW_INPUT_CHECKSUMMED : HW_INPUT_BYTES;
     } else {
-        line->input = HW_INPUT_BYTES;
+        settings->input = HW_INPUT_BYTES;
     }
 }
 
 static h5warp_status read_pipeline(const hw_filter_hdf5 *hdf5, hid_t dcpl, pipeline *line)
 {
-    *line = (pipeline){.input = HW_INPUT_ARRAY};
+    *line = (pipeline){.settings.input = HW_INPUT_ARRAY};
     bool found = false;
     int filters = hdf5->H5Pget_nfilters(dcpl);
     for (int i = 0; i < filters; i++) {
@@ -54,7 +55,7 @@ static h5warp_status read_pipeline(const hw_filter_hdf5 *hdf5, hid_t dcpl, pipel
             line->count = count;
             memcpy(line->values, values, sizeof values);
         } else if (!found) {
-            note_filter_in_front(line, id, flags);
+            note_filter_in_front(line, id, values[0]);
         }
     }
     return found ? H5WARP_OK : hdf5_failed("H5Pget_nfilters");
@@ -109,35 +110,24 @@ static h5warp_status describe_dataset(const hw_filter_hdf5 *hdf5, hid_t dcpl, hi
     return status == H5WARP_OK ? h5warp_check_params(params) : status;
 }
 
-static h5warp_status write_pipeline(const hw_filter_hdf5 *hdf5, hid_t dcpl, pipeline *line,
-                                    const hw_settings *settings)
-{
-    /* A shuffle would hide the values from the codec. HDF5 has just told it the element size, and with a
-     * size of 1 it moves nothing, which costs less than undoing it on every chunk. */
-    const unsigned element_size = 1;
-    if (line->shuffles && line->input != HW_INPUT_BYTES &&
-        hdf5->H5Pmodify_filter(dcpl, H5Z_FILTER_SHUFFLE, line->shuffle_flags, 1, &element_size) < 0)
-        return hdf5_failed("H5Pmodify_filter");
-    hw_write_settings(settings, line->values);
-    if (hdf5->H5Pmodify_filter(dcpl, H5WARP_FILTER_ID, line->flags, H5WARP_MAX_CD_VALUES, line->values) < 0)
-        return hdf5_failed("H5Pmodify_filter");
-    return H5WARP_OK;
-}
-
 h5warp_status hw_configure(const hw_filter_hdf5 *hdf5, hid_t dcpl, hid_t type)
 {
     pipeline line;
+    h5warp_params *params = &line.settings.params;
     h5warp_status status = read_pipeline(hdf5, dcpl, &line);
+    if (status == H5WARP_OK)
+        status = hw_read_request(line.count, line.values, &params->mode, &params->bound);
     if (status != H5WARP_OK)
         return status;
-    hw_settings settings = {.input = line.input};
-    status = hw_read_request(line.count, line.values, &settings.params.mode, &settings.params.bound);
-    if (status != H5WARP_OK)
-        return status;
-    if (settings.params.mode != H5WARP_LOSSLESS && line.input != HW_INPUT_ARRAY)
+    if (params->mode != H5WARP_LOSSLESS && line.settings.input != HW_INPUT_ARRAY)
         return refuse_obstacle(line.obstacle);
-    status = describe_dataset(hdf5, dcpl, type, &settings.params);
+    status = describe_dataset(hdf5, dcpl, type, params);
     if (status == H5WARP_OK)
         status = hw_check_backend();
-    return status == H5WARP_OK ? write_pipeline(hdf5, dcpl, &line, &settings) : status;
+    if (status != H5WARP_OK)
+        return status;
+    hw_write_settings(&line.settings, line.values);
+    if (hdf5->H5Pmodify_filter(dcpl, H5WARP_FILTER_ID, line.flags, H5WARP_MAX_CD_VALUES, line.values) < 0)
+        return hdf5_failed("H5Pmodify_filter");
+    return H5WARP_OK;
 }

@@ -120,12 +120,59 @@ H5WARP_API void h5warp_link_hdf5(const h5warp_function *functions);
     X(H5Tget_size)                                                                                           \
     X(H5Tget_super)
 
+/* The further ones that h5warp_write and h5warp_read call, and those that not every HDF5 has. */
+#define H5WARP_HDF5_DATASET_FUNCTIONS(X)                                                                     \
+    X(H5Dget_chunk_storage_size)                                                                             \
+    X(H5Dget_create_plist)                                                                                   \
+    X(H5Dget_space)                                                                                          \
+    X(H5Dget_type)                                                                                           \
+    X(H5Dread)                                                                                               \
+    X(H5Dwrite)                                                                                              \
+    X(H5Dwrite_chunk)                                                                                        \
+    X(H5Eget_auto2)                                                                                          \
+    X(H5Eset_auto2)                                                                                          \
+    X(H5Ewalk2)                                                                                              \
+    X(H5Fget_intent)                                                                                         \
+    X(H5Idec_ref)                                                                                            \
+    X(H5Iget_file_id)                                                                                        \
+    X(H5Pget_chunk_opts)                                                                                     \
+    X(H5Pget_data_transform)                                                                                 \
+    X(H5Pget_edc_check)                                                                                      \
+    X(H5Pget_fill_time)                                                                                      \
+    X(H5Screate_simple)                                                                                      \
+    X(H5Sget_select_bounds)                                                                                  \
+    X(H5Sget_select_npoints)                                                                                 \
+    X(H5Sget_select_type)                                                                                    \
+    X(H5Sget_simple_extent_dims)                                                                             \
+    X(H5Sselect_hyperslab)                                                                                   \
+    X(H5Sselect_valid)                                                                                       \
+    X(H5Tcopy)                                                                                               \
+    X(H5Tequal)                                                                                              \
+    X(H5Tis_variable_str)                                                                                    \
+    X(H5Tset_order)                                                                                          \
+    X(H5Zregister)
+#if H5_VERS_MAJOR >= 2
+#define H5WARP_HDF5_RELEASE_FUNCTIONS(X) X(H5Dread_chunk2) X(H5Sselect_project_intersection)
+#elif H5_VERSION_GE(1, 10, 7)
+#define H5WARP_HDF5_RELEASE_FUNCTIONS(X) X(H5Dread_chunk) X(H5Sselect_project_intersection)
+#else
+#define H5WARP_HDF5_RELEASE_FUNCTIONS(X) X(H5Dread_chunk)
+#endif
+#ifdef H5_HAVE_PARALLEL
+#define H5WARP_HDF5_PARALLEL_FUNCTIONS(X) X(H5Fget_mpi_atomicity)
+#else
+#define H5WARP_HDF5_PARALLEL_FUNCTIONS(X)
+#endif
+#define H5WARP_ALL_HDF5_FUNCTIONS(X)                                                                         \
+    H5WARP_HDF5_FUNCTIONS(X)                                                                                 \
+    H5WARP_HDF5_DATASET_FUNCTIONS(X) H5WARP_HDF5_RELEASE_FUNCTIONS(X) H5WARP_HDF5_PARALLEL_FUNCTIONS(X)
+
 /* Registers the filter with the HDF5 that the program links, statically or not, so that it needs no
  * plugin. Returns a negative number on failure. */
 static inline herr_t h5warp_register(void)
 {
 #define H5WARP_FUNCTION(name) {#name, (void (*)(void))(name)},
-    static const h5warp_function functions[] = {H5WARP_HDF5_FUNCTIONS(H5WARP_FUNCTION){NULL, NULL}};
+    static const h5warp_function functions[] = {H5WARP_ALL_HDF5_FUNCTIONS(H5WARP_FUNCTION){NULL, NULL}};
 #undef H5WARP_FUNCTION
     h5warp_link_hdf5(functions);
     return H5Zregister(h5warp_filter_class());

@@ -26,6 +26,7 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 add_subdirectory(core)
 include(cmake/Library.cmake)
 add_subdirectory(plugin)
+add_subdirectory(dataset)
 
 if(H5WARP_TESTS)
   enable_testing()

@@ -1,13 +1,12 @@
 /* Reads and writes that code many chunks at once, from host or GPU memory, and so run several times as
  * fast as HDF5's filter pipeline. The file holds the same chunks as H5Dwrite would have stored.
  *
- * Only the calling thread calls HDF5, so HDF5's rules for threads apply unchanged. */
+ * Only the calling thread calls HDF5, so HDF5's rules for threads apply unchanged. A program that links HDF5
+ * statically calls h5warp_register() first. */
 #ifndef H5WARP_DATASET_H
 #define H5WARP_DATASET_H
 
-#include "h5warp_codec.h"
-
-#include <hdf5.h>
+#include "h5warp.h"
 
 #ifdef __cplusplus
 extern "C" {

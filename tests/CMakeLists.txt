@@ -7,3 +7,12 @@ function(h5warp_add_test name)
   target_link_libraries(test_${name} PRIVATE PkgConfig::CMOCKA ${ARGN})
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
+
+set(simulated hw_gpu_expected hw_device_of hw_device_alloc hw_device_free hw_pinned_alloc hw_pinned_free
+              hw_device_copy hw_device_copy_boxes h5warp_scratch_size h5warp_encode_batch h5warp_decode_batch)
+list(TRANSFORM simulated PREPEND LINKER:--wrap=)
+foreach(name dataset_boxes dataset_cases)
+  h5warp_add_test(${name} h5warp_dataset h5warp_filter h5warp_core HDF5::HDF5)
+  target_sources(test_${name} PRIVATE dataset_support.c simulated_gpu.c)
+  target_link_options(test_${name} PRIVATE ${simulated})
+endforeach()

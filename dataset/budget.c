@@ -1,0 +1,72 @@
+#include "dataset/budget.h"
+
+#include "dataset/chunk_io.h"
+#include "dataset/pipeline.h"
+
+#include <sys/param.h>
+
+#define MIB ((uint64_t)1 << 20)
+
+/* Pinning costs about 0.6 ms a MiB, so batches in host memory stay small. */
+#define HOST_BATCH_BYTES (16 * MIB)
+#define LARGEST_DEVICE_BATCH_BYTES (128 * MIB)
+#define LARGEST_PINNED_BYTES (256 * MIB)
+#define LARGEST_BATCH_CHUNKS 4096
+/* The first batch and the last overlap with nothing, so there should be several. */
+#define DEVICE_BATCHES 8
+#define CPU_WORKERS 2
+#define CPU_SCRATCH_PER_BYTE 8
+
+static uint64_t wanted_chunks(const hw_request *request, const hw_io_plan *plan, bool on_gpu)
+{
+    uint64_t chunks = HOST_BATCH_BYTES / plan->chunk_bytes;
+    if (request->device != HW_ON_HOST)
+        chunks = MAX(chunks,
+                     MIN(plan->piece_count / DEVICE_BATCHES, LARGEST_DEVICE_BATCH_BYTES / plan->chunk_bytes));
+    else if (!on_gpu)
+        chunks = MAX(chunks, (uint64_t)hw_thread_count());
+    return MAX(1, MIN(chunks, MIN(plan->piece_count, LARGEST_BATCH_CHUNKS)));
+}
+
+static uint64_t working_memory(const hw_request *request, const hw_io_plan *plan, const hw_budget *budget,
+                               bool on_gpu)
+{
+    uint64_t chunks = budget->batch_chunks;
+    uint64_t slot = chunks * (budget->stored_spacing + sizeof(hw_loaded));
+    uint64_t worker = chunks * (budget->raw_spacing + sizeof(hw_box_copy) + sizeof(h5warp_chunk));
+    if (!on_gpu)
+        worker += MIN(chunks, (uint64_t)hw_thread_count()) * plan->chunk_bytes * CPU_SCRATCH_PER_BYTE;
+    else /* the codec keeps a device copy of what is on the host */
+        worker += h5warp_scratch_size(&plan->params, chunks) + chunks * budget->stored_spacing +
+                  (request->device == HW_ON_HOST ? chunks * budget->raw_spacing : 0);
+    return slot * ((uint64_t)budget->workers + 1) + worker * (uint64_t)MAX(budget->workers, 1);
+}
+
+hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
+{
+    bool on_gpu = request->device != HW_ON_HOST || hw_gpu_expected(plan->piece_count * plan->chunk_bytes);
+    uint64_t wanted = wanted_chunks(request, plan, on_gpu);
+    int cpu_workers = hw_thread_count() > 1 ? CPU_WORKERS : 0;
+    hw_budget budget = {.batch_chunks = wanted,
+                        .workers = on_gpu ? HW_MAX_WORKERS : cpu_workers,
+                        .raw_spacing = hw_align_chunk(plan->chunk_bytes),
+                        .stored_spacing = hw_align_chunk(hw_stored_capacity(plan))};
+
+    /* Give up batch size first, and overlap last. */
+    while (working_memory(request, plan, &budget, on_gpu) > request->memory_limit) {
+        if (budget.batch_chunks > 1) {
+            budget.batch_chunks -= MAX(1, budget.batch_chunks / 8);
+        } else if (budget.workers > 0) {
+            budget.workers--;
+            budget.batch_chunks = wanted;
+        } else {
+            break;
+        }
+    }
+    budget.batches = (plan->piece_count - 1) / budget.batch_chunks + 1;
+    if (budget.batches == 1)
+        budget.workers = 0;
+    budget.workers = (int)MIN((uint64_t)budget.workers, budget.batches);
+    budget.pins = on_gpu && budget.batch_chunks * budget.raw_spacing <= LARGEST_PINNED_BYTES;
+    return budget;
+}

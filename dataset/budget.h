@@ -1,0 +1,25 @@
+/* Chooses the size of a batch and the number of workers, within the limit on working memory. */
+#ifndef H5WARP_DATASET_BUDGET_H
+#define H5WARP_DATASET_BUDGET_H
+
+#include "dataset/plan.h"
+
+/* Chunks in a working buffer start on multiples of this, as the codec wants on a GPU. */
+#define HW_CHUNK_ALIGNMENT 16
+
+typedef struct hw_budget {
+    size_t batch_chunks;
+    uint64_t batches;
+    int workers;
+    bool pins; /* host buffers are pinned */
+    size_t raw_spacing, stored_spacing;
+} hw_budget;
+
+static inline size_t hw_align_chunk(size_t size)
+{
+    return (size + HW_CHUNK_ALIGNMENT - 1) / HW_CHUNK_ALIGNMENT * HW_CHUNK_ALIGNMENT;
+}
+
+hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan);
+
+#endif

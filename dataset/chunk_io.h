@@ -1,0 +1,33 @@
+/* One chunk at a time to and from the file, through HDF5's direct chunk I/O. */
+#ifndef H5WARP_DATASET_CHUNK_IO_H
+#define H5WARP_DATASET_CHUNK_IO_H
+
+#include "dataset/plan.h"
+
+typedef enum hw_content {
+    HW_BLANK, /* never written */
+    HW_CODED, /* the bytes as stored */
+    HW_PLAIN  /* the values, which HDF5 had to read because the chunk had skipped a filter */
+} hw_content;
+
+typedef struct hw_loaded {
+    hw_content content;
+    uint8_t *bytes; /* room for hw_stored_capacity() */
+    size_t size;
+} hw_loaded;
+
+size_t hw_stored_capacity(const hw_io_plan *plan);
+
+h5warp_status hw_load_chunk(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece,
+                            hw_loaded *chunk);
+h5warp_status hw_store_chunk(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece,
+                             const void *bytes, size_t size);
+
+/* An open dataset remembers the last chunk that was written directly with that chunk's former filter
+ * mask, and would go on to misread it. This tells whether a write would end on such a chunk. */
+bool hw_would_leave_stale_mask(const hw_request *request, const hw_io_plan *plan);
+
+/* Puts the chunk's place in front of h5warp_last_error(). */
+h5warp_status hw_blame_chunk(h5warp_status status, const hw_io_plan *plan, const hw_piece *piece);
+
+#endif

@@ -1,0 +1,101 @@
+/* The entry points: they resolve the options and choose a way. */
+#include "core/error.h"
+#include "dataset/chunk_io.h"
+#include "dataset/transfer.h"
+
+#include <dlfcn.h>
+
+/* The size of h5warp_options in the first release. */
+#define LEAST_OPTIONS_SIZE (offsetof(h5warp_options, report) + sizeof(h5warp_report *))
+
+static h5warp_status copy_options(const h5warp_options *given, h5warp_options *options)
+{
+    *options = (h5warp_options)H5WARP_OPTIONS_INIT;
+    if (!given)
+        return H5WARP_OK;
+    if (given->size < LEAST_OPTIONS_SIZE)
+        return hw_fail(H5WARP_ERROR_ARGUMENT, "the options' size is not set; start from H5WARP_OPTIONS_INIT");
+    for (size_t at = sizeof *options; at < given->size; at++)
+        if (((const uint8_t *)given)[at] != 0)
+            return hw_fail(H5WARP_ERROR_ARGUMENT, "an option is set that h5warp %s does not have",
+                           H5WARP_VERSION);
+    memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);
+    return H5WARP_OK;
+}
+
+static h5warp_status bind_hdf5(const void *chosen, const void *caller, hw_calls *h5)
+{
+    h5warp_status status = hw_bind_calls(chosen ? chosen : caller, h5);
+    if (status == H5WARP_OK || chosen)
+        return status;
+    /* A foreign-function interface, or a tail call, hides the code that is really calling. */
+    const void *global = dlsym(RTLD_DEFAULT, "H5open");
+    return global ? hw_bind_calls(global, h5) : status;
+}
+
+static h5warp_status carry_out(const hw_request *request, h5warp_report *report)
+{
+    /* HDF5 codes some chunks itself, and would store them raw sooner than look for the plugin. */
+    if (request->h5->H5Zregister(h5warp_filter_class()) < 0)
+        return hw_hdf5_failed(request->h5, "H5Zregister");
+    hw_io_plan plan;
+    bool direct =
+        hw_plan_io(request, &plan) && !(request->writing && hw_would_leave_stale_mask(request, &plan));
+    h5warp_status status =
+        direct ? hw_transfer_directly(request, &plan, report) : hw_transfer_through_hdf5(request);
+    hw_free_io_plan(&plan);
+    return status;
+}
+
+static h5warp_status transfer(hw_request request, const h5warp_options *given, const void *caller)
+{
+    h5warp_options options;
+    hw_calls h5;
+    h5warp_status status = copy_options(given, &options);
+    if (status != H5WARP_OK)
+        return status;
+    h5warp_report unwanted, *report = options.report ? options.report : &unwanted;
+    *report = (h5warp_report){0};
+    status = bind_hdf5(options.hdf5, caller, &h5);
+    if (status != H5WARP_OK)
+        return status;
+    request.h5 = &h5;
+    request.device = request.buffer ? hw_device_of(request.buffer) : HW_ON_HOST;
+    request.stream = options.stream;
+    request.memory_limit = options.memory_limit ? options.memory_limit : H5WARP_DEFAULT_MEMORY_LIMIT;
+
+    /* HDF5 answers several plain questions with an error, which it would print. */
+    H5E_auto2_t printer = NULL;
+    void *printer_data = NULL;
+    if (h5.H5Eget_auto2(H5E_DEFAULT, &printer, &printer_data) >= 0 && printer)
+        h5.H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    status = carry_out(&request, report);
+    if (printer)
+        h5.H5Eset_auto2(H5E_DEFAULT, printer, printer_data);
+    return status;
+}
+
+h5warp_status h5warp_write(hid_t dataset, hid_t memory_type, hid_t memory_space, hid_t file_space,
+                           hid_t transfer_list, const void *buffer, const h5warp_options *options)
+{
+    hw_request request = {.writing = true,
+                          .dataset = dataset,
+                          .memory_type = memory_type,
+                          .memory_space = memory_space,
+                          .file_space = file_space,
+                          .transfer_list = transfer_list,
+                          .buffer = (void *)buffer};
+    return transfer(request, options, __builtin_return_address(0));
+}
+
+h5warp_status h5warp_read(hid_t dataset, hid_t memory_type, hid_t memory_space, hid_t file_space,
+                          hid_t transfer_list, void *buffer, const h5warp_options *options)
+{
+    hw_request request = {.dataset = dataset,
+                          .memory_type = memory_type,
+                          .memory_space = memory_space,
+                          .file_space = file_space,
+                          .transfer_list = transfer_list,
+                          .buffer = buffer};
+    return transfer(request, options, __builtin_return_address(0));
+}

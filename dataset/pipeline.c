@@ -1,0 +1,130 @@
+#include "dataset/pipeline.h"
+
+#include "core/error.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct outcome {
+    bool ready;
+    h5warp_status status;
+    char message[512];
+} outcome;
+
+typedef struct queue {
+    const hw_pipeline *pipeline;
+    uint64_t slots;
+    pthread_mutex_t lock; /* guards all below */
+    pthread_cond_t loaded_one, worked_one;
+    uint64_t loaded, taken;
+    int workers_started;
+    bool closed;
+    outcome outcomes[HW_MAX_SLOTS];
+} queue;
+
+static void *run_worker(void *argument)
+{
+    queue *q = argument;
+    pthread_mutex_lock(&q->lock);
+    int worker = q->workers_started++;
+    while (!q->closed) {
+        if (q->taken == q->loaded) {
+            pthread_cond_wait(&q->loaded_one, &q->lock);
+            continue;
+        }
+        int slot = (int)(q->taken++ % q->slots);
+        pthread_mutex_unlock(&q->lock);
+        h5warp_status status = q->pipeline->work(q->pipeline->context, slot, worker);
+        pthread_mutex_lock(&q->lock);
+        outcome *result = &q->outcomes[slot];
+        result->ready = true;
+        result->status = status;
+        if (status != H5WARP_OK)
+            (void)snprintf(result->message, sizeof result->message, "%s", h5warp_last_error());
+        pthread_cond_signal(&q->worked_one);
+    }
+    pthread_mutex_unlock(&q->lock);
+    return NULL;
+}
+
+static h5warp_status begin_batch(queue *q, uint64_t batch)
+{
+    h5warp_status status = q->pipeline->load(q->pipeline->context, batch, (int)(batch % q->slots));
+    if (status != H5WARP_OK)
+        return status;
+    pthread_mutex_lock(&q->lock);
+    q->loaded++;
+    pthread_cond_signal(&q->loaded_one);
+    pthread_mutex_unlock(&q->lock);
+    return H5WARP_OK;
+}
+
+static h5warp_status store(const hw_pipeline *pipeline, int slot)
+{
+    return pipeline->store ? pipeline->store(pipeline->context, slot) : H5WARP_OK;
+}
+
+static h5warp_status finish_batch(queue *q, uint64_t batch)
+{
+    int slot = (int)(batch % q->slots);
+    outcome *result = &q->outcomes[slot];
+    pthread_mutex_lock(&q->lock);
+    while (!result->ready)
+        pthread_cond_wait(&q->worked_one, &q->lock);
+    result->ready = false;
+    pthread_mutex_unlock(&q->lock);
+    if (result->status != H5WARP_OK)
+        return hw_fail(result->status, "%s", result->message);
+    return store(q->pipeline, slot);
+}
+
+static h5warp_status run_overlapped(queue *q)
+{
+    uint64_t batches = q->pipeline->batches, begun = 0, finished = 0;
+    h5warp_status status = H5WARP_OK;
+    while (finished < batches && status == H5WARP_OK) {
+        bool has_room = begun < batches && begun - finished < q->slots;
+        status = has_room ? begin_batch(q, begun++) : finish_batch(q, finished++);
+    }
+    return status;
+}
+
+static h5warp_status run_in_turn(const hw_pipeline *pipeline)
+{
+    h5warp_status status = H5WARP_OK;
+    for (uint64_t batch = 0; batch < pipeline->batches && status == H5WARP_OK; batch++) {
+        status = pipeline->load(pipeline->context, batch, 0);
+        if (status == H5WARP_OK)
+            status = pipeline->work(pipeline->context, 0, 0);
+        if (status == H5WARP_OK)
+            status = store(pipeline, 0);
+    }
+    return status;
+}
+
+h5warp_status hw_run_pipeline(const hw_pipeline *pipeline)
+{
+    queue q = {.pipeline = pipeline,
+               .slots = (uint64_t)pipeline->workers + 1,
+               .lock = PTHREAD_MUTEX_INITIALIZER,
+               .loaded_one = PTHREAD_COND_INITIALIZER,
+               .worked_one = PTHREAD_COND_INITIALIZER};
+    pthread_t threads[HW_MAX_WORKERS];
+    int started = 0;
+    while (started < pipeline->workers && pthread_create(&threads[started], NULL, run_worker, &q) == 0)
+        started++;
+
+    h5warp_status status = started > 0 ? run_overlapped(&q) : run_in_turn(pipeline);
+
+    pthread_mutex_lock(&q.lock);
+    q.closed = true;
+    pthread_cond_broadcast(&q.loaded_one);
+    pthread_mutex_unlock(&q.lock);
+    for (int i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
+    pthread_cond_destroy(&q.worked_one);
+    pthread_cond_destroy(&q.loaded_one);
+    pthread_mutex_destroy(&q.lock);
+    return status;
+}

@@ -1,0 +1,249 @@
+#include "dataset/plan.h"
+
+#include "plugin/cd_values.h"
+
+#include <stdlib.h>
+
+/* ---- The call ---- */
+
+static bool allows_direct_io(const hw_request *request)
+{
+    const hw_calls *h5 = request->h5;
+    hid_t list = request->transfer_list;
+    if (list != H5P_DEFAULT &&
+        (h5->H5Pget_edc_check(list) != H5Z_ENABLE_EDC || h5->H5Pget_data_transform(list, NULL, 0) > 0))
+        return false;
+    if (hw_is_mpi_file(h5, request->dataset))
+        return false;
+    if (!request->writing)
+        return true;
+    unsigned intent = 0;
+    hid_t file = h5->H5Iget_file_id(request->dataset);
+    h5->H5Fget_intent(file, &intent);
+    h5->H5Idec_ref(file);
+    return intent & HW_READ_WRITE;
+}
+
+/* ---- The dataset's storage ---- */
+
+/* The filter undoes the shuffle that it was told of, so the two together store the plain array. */
+static bool plan_codec(size_t count, const unsigned *values, unsigned shuffle_size, hw_io_plan *plan)
+{
+    hw_settings settings;
+    if (count > H5WARP_MAX_CD_VALUES || hw_read_settings(count, values, &settings) != H5WARP_OK)
+        return false;
+    plan->params = settings.params;
+    return settings.input == HW_INPUT_ARRAY && settings.shuffle_size == shuffle_size;
+}
+
+static bool plan_filters(const hw_calls *h5, hid_t creation, hw_io_plan *plan)
+{
+    bool found = false;
+    unsigned shuffle_size = 0;
+    int filters = h5->H5Pget_nfilters(creation);
+    for (int i = 0; i < filters; i++) {
+        unsigned values[H5WARP_MAX_CD_VALUES] = {0}, flags;
+        size_t count = H5WARP_MAX_CD_VALUES;
+        H5Z_filter_t id = h5->H5Pget_filter2(creation, (unsigned)i, &flags, &count, values, 0, NULL, NULL);
+        if (id == H5Z_FILTER_SHUFFLE && i == 0)
+            shuffle_size = values[0];
+        else if (id == H5WARP_FILTER_ID && !found && plan_codec(count, values, shuffle_size, plan))
+            found = true;
+        else if (id == H5Z_FILTER_FLETCHER32 && found && i == filters - 1)
+            plan->has_fletcher32 = true;
+        else
+            return false;
+    }
+    return found;
+}
+
+static bool plan_chunks(const hw_calls *h5, hid_t creation, hw_io_plan *plan)
+{
+    const hw_bounds *box = &plan->box;
+    unsigned options = 0;
+    if (h5->H5Pget_chunk(creation, HW_MAX_RANK, plan->chunk) != box->rank ||
+        h5->H5Pget_chunk_opts(creation, &options) < 0 || options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS)
+        return false;
+    hw_dense_strides(box->rank, plan->chunk, plan->element_size, plan->chunk_stride);
+    plan->chunk_bytes = plan->chunk_stride[0] * plan->chunk[0];
+    plan->piece_count = 1;
+    for (int axis = 0; axis < box->rank; axis++) {
+        uint64_t last = box->start[axis] + box->extent[axis] - 1;
+        plan->grid[axis] = last / plan->chunk[axis] - box->start[axis] / plan->chunk[axis] + 1;
+        plan->piece_count *= plan->grid[axis];
+    }
+    return plan->chunk_bytes == h5warp_raw_size(&plan->params.layout);
+}
+
+/* HDF5 starts a new chunk from the fill value, or from zeros where there is none or it is never written. */
+static bool plan_blanks(const hw_request *request, hid_t creation, hid_t file_type, hw_io_plan *plan)
+{
+    const hw_calls *h5 = request->h5;
+    H5D_fill_time_t time;
+    H5D_fill_value_t value;
+    if (h5->H5Pget_fill_time(creation, &time) < 0 || h5->H5Pfill_value_defined(creation, &value) < 0)
+        return false;
+    plan->reads_blanks = time != H5D_FILL_TIME_NEVER && value != H5D_FILL_VALUE_UNDEFINED;
+    /* Early allocation and shrinking write the fill value even then. */
+    plan->padding_varies = time == H5D_FILL_TIME_NEVER && value == H5D_FILL_VALUE_USER_DEFINED;
+    plan->blank = calloc(1, plan->element_size);
+    return plan->blank &&
+           (!plan->reads_blanks || h5->H5Pget_fill_value(creation, file_type, plan->blank) >= 0);
+}
+
+/* ---- Types ---- */
+
+/* Whether an element means the same in memory as in the file, which one that points elsewhere does not. */
+static bool is_self_contained(const hw_calls *h5, hid_t type)
+{
+    H5T_class_t type_class = h5->H5Tget_class(type);
+    if (type_class != H5T_COMPOUND && type_class != H5T_ARRAY)
+        return type_class != H5T_VLEN && type_class != H5T_REFERENCE && h5->H5Tis_variable_str(type) == 0;
+    bool contained = true;
+    int parts = type_class == H5T_ARRAY ? 1 : h5->H5Tget_nmembers(type);
+    for (int i = 0; i < parts && contained; i++) {
+        hid_t part =
+            type_class == H5T_ARRAY ? h5->H5Tget_super(type) : h5->H5Tget_member_type(type, (unsigned)i);
+        contained = is_self_contained(h5, part);
+        h5->H5Idec_ref(part);
+    }
+    return contained;
+}
+
+static bool differs_in_byte_order(const hw_calls *h5, hid_t memory_type, hid_t file_type)
+{
+    hid_t swapped = h5->H5Tcopy(memory_type);
+    bool same =
+        h5->H5Tset_order(swapped, h5->H5Tget_order(file_type)) >= 0 && h5->H5Tequal(swapped, file_type) > 0;
+    h5->H5Idec_ref(swapped);
+    return same;
+}
+
+static bool plan_types(const hw_request *request, hid_t file_type, hw_io_plan *plan)
+{
+    const hw_calls *h5 = request->h5;
+    const h5warp_field *field = &plan->params.layout.fields[0];
+    plan->element_size = h5->H5Tget_size(file_type);
+    plan->swap_width = 1;
+    if (h5->H5Tequal(request->memory_type, file_type) > 0)
+        return is_self_contained(h5, file_type);
+
+    /* A run of integers may be the codec's view of something wider, such as a long double. */
+    bool is_float = field->kind == H5WARP_FLOAT || field->kind == H5WARP_BFLOAT;
+    plan->swap_width = field->width;
+    return plan->params.layout.field_count == 1 && (is_float || field->count == 1) &&
+           differs_in_byte_order(h5, request->memory_type, file_type);
+}
+
+/* ---- Selections ---- */
+
+static bool plan_file_box(const hw_request *request, hw_bounds *box)
+{
+    const hw_calls *h5 = request->h5;
+    hw_bounds whole;
+    hid_t space = h5->H5Dget_space(request->dataset);
+    bool valid = hw_get_bounds(h5, space, &whole);
+    h5->H5Idec_ref(space);
+    if (!valid || whole.rank == 0)
+        return false;
+    if (request->file_space == H5S_ALL) {
+        *box = whole;
+        return true;
+    }
+    if (!hw_get_bounds(h5, request->file_space, box) || !box->is_box || box->rank != whole.rank)
+        return false;
+    for (int axis = 0; axis < box->rank; axis++)
+        if (box->dims[axis] != whole.dims[axis])
+            return false;
+    return true;
+}
+
+static bool is_one_run(const hw_bounds *box)
+{
+    int axis = 0;
+    while (axis < box->rank && box->extent[axis] == 1)
+        axis++;
+    for (axis++; axis < box->rank; axis++)
+        if (box->extent[axis] != box->dims[axis])
+            return false;
+    return true;
+}
+
+/* Pairs the axes of two boxes of one volume, leaving out those of extent 1. */
+static bool pair_axes(const hw_bounds *memory, const uint64_t *memory_stride, hw_io_plan *plan)
+{
+    int other = 0;
+    for (int axis = 0; axis < plan->box.rank; axis++) {
+        if (plan->box.extent[axis] == 1)
+            continue;
+        while (memory->extent[other] == 1)
+            other++;
+        if (memory->extent[other] != plan->box.extent[axis])
+            return false;
+        plan->array_stride[axis] = memory_stride[other++];
+    }
+    return true;
+}
+
+static bool plan_array(const hw_request *request, hw_io_plan *plan)
+{
+    plan->corner = request->buffer;
+    hw_dense_strides(plan->box.rank, plan->box.extent, plan->element_size, plan->array_stride);
+    if (request->memory_space == HW_DENSE_SPACE)
+        return true;
+
+    hw_bounds memory = plan->box;
+    if (request->memory_space != H5S_ALL && !hw_get_bounds(request->h5, request->memory_space, &memory))
+        return false;
+    if (!memory.is_box || memory.selected != plan->box.selected)
+        return false;
+    uint64_t stride[HW_MAX_RANK] = {0};
+    hw_dense_strides(memory.rank, memory.dims, plan->element_size, stride);
+    plan->corner += hw_offset_of(memory.rank, memory.start, stride);
+    return is_one_run(&memory) || pair_axes(&memory, stride, plan);
+}
+
+/* ---- The whole ---- */
+
+bool hw_plan_io(const hw_request *request, hw_io_plan *plan)
+{
+    const hw_calls *h5 = request->h5;
+    *plan = (hw_io_plan){0};
+    if (!request->buffer || !plan_file_box(request, &plan->box) || !allows_direct_io(request))
+        return false;
+    hid_t creation = h5->H5Dget_create_plist(request->dataset);
+    hid_t file_type = h5->H5Dget_type(request->dataset);
+    bool planned = plan_filters(h5, creation, plan) && plan_types(request, file_type, plan) &&
+                   plan_chunks(h5, creation, plan) && plan_array(request, plan) &&
+                   plan_blanks(request, creation, file_type, plan);
+    h5->H5Idec_ref(file_type);
+    h5->H5Idec_ref(creation);
+    return planned;
+}
+
+void hw_free_io_plan(hw_io_plan *plan)
+{
+    free(plan->blank);
+}
+
+void hw_get_piece(const hw_io_plan *plan, uint64_t index, hw_piece *piece)
+{
+    const hw_bounds *box = &plan->box;
+    piece->chunk_offset = piece->array_offset = 0;
+    piece->fills_chunk = piece->replaces_chunk = true;
+    for (int axis = box->rank - 1; axis >= 0; axis--) {
+        uint64_t size = plan->chunk[axis], box_end = box->start[axis] + box->extent[axis];
+        uint64_t origin = (box->start[axis] / size + index % plan->grid[axis]) * size;
+        uint64_t begin = origin > box->start[axis] ? origin : box->start[axis];
+        uint64_t end = box_end - origin > size ? origin + size : box_end;
+        index /= plan->grid[axis];
+
+        piece->origin[axis] = origin;
+        piece->extent[axis] = end - begin;
+        piece->chunk_offset += (begin - origin) * plan->chunk_stride[axis];
+        piece->array_offset += (begin - box->start[axis]) * plan->array_stride[axis];
+        piece->fills_chunk &= end - begin == size;
+        bool ends_in_blanks = end == box->dims[axis] && !plan->padding_varies;
+        piece->replaces_chunk &= begin == origin && (end - begin == size || ends_in_blanks);
+    }
+}

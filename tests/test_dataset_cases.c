@@ -1,0 +1,363 @@
+/* The dataset calls on what is unusual: requests for HDF5's own calls, odd chunks, limits and failures. */
+#include "tests/dataset_support.h"
+
+#include <stdlib.h>
+
+enum { ROWS = 40, COLUMNS = 48, COUNT = ROWS * COLUMNS, CHUNK_ROWS = 4, CHUNKS = ROWS / CHUNK_ROWS };
+enum { CHUNK_BYTES = sizeof(float) * CHUNK_ROWS * COLUMNS };
+
+static const hsize_t dims[] = {ROWS, COLUMNS}, chunk[] = {CHUNK_ROWS, COLUMNS};
+
+static hid_t filtered(const hsize_t *shape)
+{
+    hid_t creation = chunked(2, shape);
+    assert_true(h5warp_set_lossless(creation) >= 0);
+    return creation;
+}
+
+static twins float_twins(hid_t file, hid_t creation)
+{
+    return create_twins(file, H5T_NATIVE_FLOAT, 2, dims, creation);
+}
+
+static call whole_array(void)
+{
+    return (call){.type = H5T_NATIVE_FLOAT, .bytes = COUNT * sizeof(float)};
+}
+
+static uint64_t write_values(twins pair, const call *c)
+{
+    void *values = make_values(c->type, c->bytes / H5Tget_size(c->type));
+    uint64_t chunks = write_both(pair, c, values);
+    free(values);
+    return chunks;
+}
+
+static hid_t select_slab(const hsize_t *start, const hsize_t *stride, const hsize_t *count)
+{
+    hid_t space = H5Screate_simple(2, dims, NULL);
+    assert_true(H5Sselect_hyperslab(space, H5S_SELECT_SET, start, stride, count, NULL) >= 0);
+    return space;
+}
+
+static void assert_fails(hid_t dataset, const call *c, bool writing, h5warp_status status, const char *text)
+{
+    float values[COUNT] = {0};
+    assert_int_equal(try_call(dataset, c, writing, values, NULL), status);
+    if (!strstr(h5warp_last_error(), text))
+        fail_msg("\"%s\" is not in \"%s\"", text, h5warp_last_error());
+}
+
+/* ---- Through HDF5 ---- */
+
+/* The limits make a GPU array pass through the host whole, in rows and in parts of a row. */
+static void assert_right_through_hdf5(twins pair, call c)
+{
+    const size_t limits[] = {0, 1000, 100};
+    call whole = whole_array();
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
+        c.memory_limit = limits[i];
+        assert_int_equal(write_values(pair, &c), 0);
+        assert_int_equal(assert_reads_agree(pair, &c), 0);
+        assert_reads_agree(pair, &whole);
+    }
+    close_twins(pair);
+}
+
+static void other_storage_goes_through_hdf5(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, true);
+    hid_t creations[] = {H5Pcreate(H5P_DATASET_CREATE), chunked(2, chunk), filtered(chunk), chunked(2, chunk),
+                         filtered((hsize_t[]){7, 11})};
+    H5Pset_deflate(creations[1], 1);
+    H5Pset_shuffle(creations[2]);
+    H5Pset_fletcher32(creations[3]);
+    h5warp_set_lossless(creations[3]);
+    H5Pset_chunk_opts(creations[4], H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS);
+    for (size_t i = 0; i < sizeof creations / sizeof *creations; i++)
+        assert_right_through_hdf5(float_twins(file, creations[i]), whole_array());
+    end_test(file);
+}
+
+static void conversions_go_through_hdf5(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    call c = whole_array();
+    c.type = H5T_NATIVE_INT32;
+    assert_right_through_hdf5(float_twins(file, filtered(chunk)), c);
+
+    c = whole_array();
+    c.transfer_list = H5Pcreate(H5P_DATASET_XFER);
+    twins pair = float_twins(file, filtered(chunk));
+    assert_int_equal(write_values(pair, &c), CHUNKS);
+    H5Pset_data_transform(c.transfer_list, "2*x+1");
+    assert_int_equal(assert_reads_agree(pair, &c), 0);
+    close_twins(pair);
+    H5Pclose(c.transfer_list);
+    end_test(file);
+}
+
+static void other_selections_go_through_hdf5(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    hid_t strided = select_slab((hsize_t[]){1, 2}, (hsize_t[]){3, 2}, (hsize_t[]){10, 20});
+    hid_t tall = select_slab((hsize_t[]){3, 4}, NULL, (hsize_t[]){20, 10});
+    hid_t wide = select_slab((hsize_t[]){5, 6}, NULL, (hsize_t[]){10, 20});
+    hid_t pair_in_a_row = select_slab((hsize_t[]){9, 9}, NULL, (hsize_t[]){1, 2});
+    hid_t backwards = H5Screate_simple(2, dims, NULL), none = H5Screate_simple(2, dims, NULL);
+    H5Sselect_elements(backwards, H5S_SELECT_SET, 2, (hsize_t[]){2, 1, 2, 0});
+    H5Sselect_none(none);
+    const hid_t spaces[][2] = {{H5S_ALL, strided}, {strided, wide}, {tall, strided},
+                               {tall, wide},       {none, none},    {pair_in_a_row, backwards}};
+    for (size_t i = 0; i < sizeof spaces / sizeof *spaces; i++) {
+        call c = whole_array();
+        c.memory_space = spaces[i][0];
+        c.file_space = spaces[i][1];
+        assert_right_through_hdf5(float_twins(file, filtered(chunk)), c);
+    }
+    end_test(file);
+}
+
+static void pointers_in_a_record_go_through_hdf5(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    hid_t text = H5Tcreate(H5T_STRING, H5T_VARIABLE), record = H5Tcreate(H5T_COMPOUND, sizeof(char *));
+    H5Tinsert(record, "name", 0, text);
+    hid_t creation = chunked(1, (hsize_t[]){2});
+    H5Pset_filter(creation, H5WARP_FILTER_ID, H5Z_FLAG_OPTIONAL, 0, NULL);
+    twins pair = create_twins(file, record, 1, (hsize_t[]){2}, creation);
+    const char *names[] = {"first", "second"};
+    char *found[2] = {NULL, NULL};
+    call c = {.type = record, .bytes = sizeof names};
+    assert_int_equal(write_both(pair, &c, (void *)names), 0);
+    assert_int_equal(try_call(pair.ours, &c, false, (void *)found, NULL), H5WARP_OK);
+    for (int i = 0; i < 2; i++) {
+        assert_string_equal(found[i], names[i]);
+        H5free_memory(found[i]);
+    }
+    close_twins(pair);
+    end_test(file);
+}
+
+/* ---- Odd chunks ---- */
+
+static void store_unfiltered(twins pair, hsize_t row)
+{
+    void *values = make_values(H5T_NATIVE_FLOAT, CHUNK_BYTES / sizeof(float));
+    const hid_t datasets[] = {pair.ours, pair.theirs};
+    for (int i = 0; i < 2; i++) {
+        hsize_t size;
+        assert_true(H5Dwrite_chunk(datasets[i], H5P_DEFAULT, 1, (hsize_t[]){row, 0}, CHUNK_BYTES, values) >=
+                    0);
+        /* Makes HDF5 forget the mask that it has just cached wrongly. */
+        assert_true(H5Dget_chunk_storage_size(datasets[i], (hsize_t[]){0, 0}, &size) >= 0);
+    }
+    free(values);
+}
+
+static void chunks_that_skipped_the_filter_are_honoured(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    twins pair = float_twins(file, filtered(chunk));
+    call whole = whole_array(), part = whole_array();
+    write_values(pair, &whole);
+    store_unfiltered(pair, 8);
+    assert_int_equal(assert_reads_agree(pair, &whole), CHUNKS - 1);
+
+    part.file_space = select_slab((hsize_t[]){9, 5}, NULL, (hsize_t[]){6, 7});
+    assert_int_equal(write_values(pair, &part), 2);
+    assert_same_chunks(pair);
+
+    /* A write that ends on such a chunk must leave it readable at once. */
+    store_unfiltered(pair, 12);
+    write_values(pair, &part);
+    part.file_space = select_slab((hsize_t[]){12, 0}, NULL, chunk);
+    assert_reads_agree(pair, &part);
+    assert_same_chunks(pair);
+    close_twins(pair);
+    end_test(file);
+}
+
+static void the_chunk_cache_stays_coherent(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, true);
+    const hsize_t *shapes[] = {chunk, dims};
+    for (int i = 0; i < 4; i++) {
+        hid_t creation = filtered(shapes[i % 2]);
+        H5Pset_fill_time(creation, i < 2 ? H5D_FILL_TIME_IFSET : H5D_FILL_TIME_NEVER);
+        twins pair = float_twins(file, creation);
+        call whole = whole_array(), part = whole_array();
+        part.file_space = select_slab((hsize_t[]){3, 3}, NULL, (hsize_t[]){9, 9});
+        float *values = make_values(H5T_NATIVE_FLOAT, COUNT), ours[COUNT], theirs[COUNT];
+
+        H5Dwrite(pair.ours, H5T_NATIVE_FLOAT, H5S_ALL, part.file_space, H5P_DEFAULT, values);
+        H5Dwrite(pair.theirs, H5T_NATIVE_FLOAT, H5S_ALL, part.file_space, H5P_DEFAULT, values);
+        assert_reads_agree(pair, &whole);
+        H5Dread(pair.ours, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, ours);
+        assert_reads_agree(pair, &whole);
+
+        H5Dread(pair.ours, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, ours);
+        write_values(pair, &whole);
+        H5Dread(pair.ours, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, ours);
+        H5Dread(pair.theirs, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, theirs);
+        assert_memory_equal(ours, theirs, sizeof ours);
+        free(values);
+        close_twins(pair);
+    }
+    end_test(file);
+}
+
+/* ---- Failures ---- */
+
+static void a_damaged_chunk_is_named(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    for (int checksummed = 0; checksummed < 2; checksummed++) {
+        hid_t creation = filtered(chunk);
+        if (checksummed)
+            H5Pset_fletcher32(creation);
+        twins pair = float_twins(file, creation);
+        call c = whole_array();
+        write_values(pair, &c);
+        assert_true(H5Dwrite_chunk(pair.ours, H5P_DEFAULT, 0, (hsize_t[]){24, 0}, 12, "not a chunk") >= 0);
+        for (c.memory_limit = 0; c.memory_limit < 100 * CHUNK_BYTES; c.memory_limit += 33 * CHUNK_BYTES)
+            assert_fails(pair.ours, &c, false, H5WARP_ERROR_DAMAGED, "the chunk at (24, 0)");
+
+        c.file_space = select_slab((hsize_t[]){25, 0}, NULL, (hsize_t[]){1, 1});
+        assert_fails(pair.ours, &c, true, H5WARP_ERROR_DAMAGED, "the chunk at (24, 0)");
+        c.file_space = select_slab((hsize_t[]){0, 0}, NULL, (hsize_t[]){24, COLUMNS});
+        assert_reads_agree(pair, &c);
+        close_twins(pair);
+    }
+    end_test(file);
+}
+
+static herr_t count_error(hid_t stack, void *count)
+{
+    (void)stack;
+    ++*(int *)count;
+    return 0;
+}
+
+static void bad_arguments_are_explained_not_printed(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    twins pair = float_twins(file, filtered(chunk));
+    H5E_auto2_t printer;
+    void *printer_data;
+    int printed = 0;
+    H5Eget_auto2(H5E_DEFAULT, &printer, &printer_data);
+    H5Eset_auto2(H5E_DEFAULT, count_error, &printed);
+
+    call c = whole_array();
+    assert_fails(file, &c, true, H5WARP_ERROR_HDF5, "dataset");
+    c.memory_space = select_slab((hsize_t[]){0, 0}, NULL, chunk);
+    assert_fails(pair.ours, &c, false, H5WARP_ERROR_HDF5, "different number of elements");
+    c.file_space = select_slab((hsize_t[]){ROWS - 1, 0}, NULL, chunk);
+    assert_fails(pair.ours, &c, true, H5WARP_ERROR_HDF5, "not within extent");
+    assert_int_equal(h5warp_read(pair.ours, c.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, NULL, NULL),
+                     H5WARP_ERROR_HDF5);
+    assert_int_equal(H5Dget_storage_size(pair.ours), 0);
+
+    assert_int_equal(printed, 0);
+    H5Dclose(file);
+    assert_int_equal(printed, 1);
+    H5Eset_auto2(H5E_DEFAULT, printer, printer_data);
+    close_twins(pair);
+    end_test(file);
+}
+
+static void options_of_other_releases_are_told_apart(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    twins pair = float_twins(file, filtered(chunk));
+    float values[COUNT];
+    struct {
+        h5warp_options known;
+        size_t later;
+    } options[] = {{{.size = sizeof *options}, 0}, {{.size = sizeof *options}, 1}, {{.size = 0}, 0}};
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(h5warp_read(pair.ours, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values,
+                                     &options[i].known),
+                         i ? H5WARP_ERROR_ARGUMENT : H5WARP_OK);
+    close_twins(pair);
+    end_test(file);
+}
+
+static void each_gpu_fault_is_reported_or_survived(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    twins pair = float_twins(file, filtered((hsize_t[]){16, 20}));
+    call c = whole_array();
+    c.memory_limit = 80000;
+    float *values = make_values(c.type, COUNT), found[COUNT];
+    int failures = 0;
+    for (int writing = 1; writing >= 0; writing--) {
+        for (long fault = 1; fault == 1 || simulation.failing_call <= 0; fault++) {
+            memset(found, 0, sizeof found);
+            simulation.failing_call = fault;
+            h5warp_status status = try_call(pair.ours, &c, writing, writing ? values : found, NULL);
+            assert_int_equal(simulation.held, 0);
+            failures += status != H5WARP_OK;
+            if (status != H5WARP_OK)
+                assert_non_null(strstr(h5warp_last_error(), "a simulated fault"));
+            else if (!writing)
+                assert_memory_equal(found, values, sizeof found);
+        }
+    }
+    assert_true(failures > 10);
+    free(values);
+    close_twins(pair);
+    end_test(file);
+}
+
+/* ---- Memory and the link ---- */
+
+static void working_memory_keeps_to_the_limit(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    twins pair =
+        create_twins(file, H5T_NATIVE_FLOAT, 2, (hsize_t[]){1000, 250}, filtered((hsize_t[]){30, 40}));
+    call c = {.type = H5T_NATIVE_FLOAT, .bytes = sizeof(float) * 1000 * 250};
+    for (c.memory_limit = 80000; c.memory_limit < 2 * c.bytes; c.memory_limit *= 4) {
+        write_values(pair, &c);
+        assert_in_range(simulation.peak, 1, c.memory_limit);
+        assert_reads_agree(pair, &c);
+        assert_in_range(simulation.peak, 1, c.memory_limit);
+    }
+    close_twins(pair);
+    end_test(file);
+}
+
+static void whole_rows_are_coded_where_they_lie(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    twins pair = float_twins(file, filtered(chunk));
+    call c = whole_array();
+    write_values(pair, &c);
+    assert_reads_agree(pair, &c);
+    assert_int_equal(simulation.boxes_copied, 0);
+    assert_int_equal(simulation.link_bytes, 2 * sizeof(float)); /* the fill value, once for each call */
+    close_twins(pair);
+    end_test(file);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_EACH_PLACE(other_storage_goes_through_hdf5),
+        IN_EACH_PLACE(conversions_go_through_hdf5),
+        IN_EACH_PLACE(other_selections_go_through_hdf5),
+        IN_PLACE(pointers_in_a_record_go_through_hdf5, HOST),
+        IN_EACH_PLACE(chunks_that_skipped_the_filter_are_honoured),
+        IN_EACH_PLACE(the_chunk_cache_stays_coherent),
+        IN_EACH_PLACE(a_damaged_chunk_is_named),
+        IN_EACH_PLACE(bad_arguments_are_explained_not_printed),
+        IN_PLACE(options_of_other_releases_are_told_apart, HOST),
+        IN_PLACE(each_gpu_fault_is_reported_or_survived, SIMULATED_GPU),
+        IN_PLACE(working_memory_keeps_to_the_limit, HOST_BESIDE_SIMULATED_GPU),
+        IN_PLACE(working_memory_keeps_to_the_limit, SIMULATED_GPU),
+        IN_PLACE(whole_rows_are_coded_where_they_lie, SIMULATED_GPU),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,1 @@
+"""The h5warp benchmark. Run `python -m bench --help`; docs/benchmark.md gives the method."""

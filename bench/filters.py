@@ -1,0 +1,85 @@
+"""The filters that compete, as picklable recipes for h5py."""
+
+import os
+import struct
+from dataclasses import dataclass, field
+from typing import Any
+
+import h5py
+
+from .arrays import Array, Values, verify
+
+H5WARP_ID = 41700
+# SPERR overshoots by a rounding error. Ruling it out for that would flatter h5warp, which gets no slack.
+PEER_SLACK = 1.01
+
+
+@dataclass(frozen=True)
+class Filter:
+    name: str
+    keywords: dict[str, Any] = field(default_factory=dict)  # for create_dataset
+    plugin: tuple[str, dict[str, Any]] | None = None  # a class of hdf5plugin, and its arguments
+    bound: float = 0
+    relative: bool = False
+    peer: bool = True
+    slow: bool = False
+    blosc_threads: int = 1
+
+    def create(self, file: h5py.File, array: Array, copies: int = 0) -> h5py.Dataset:
+        """Makes the dataset "x". With `copies`, it has a leading axis of that length."""
+        stacked = (copies,) if copies else ()
+        keywords = {"chunks": (1,) * len(stacked) + array.chunks, "fillvalue": array.fill, **self.keywords}
+        if self.plugin:
+            # Imported late, so that h5warp's own figures need no hdf5plugin.
+            import hdf5plugin
+
+            os.environ["BLOSC_NTHREADS"] = str(self.blosc_threads)
+            keywords.update(getattr(hdf5plugin, self.plugin[0])(**self.plugin[1]))
+        return file.create_dataset("x", stacked + array.shape, array.dtype, **keywords)
+
+    def verify(self, written: Values, read: Values) -> None:
+        verify(written, read, self.bound * (PEER_SLACK if self.peer else 1), self.relative)
+
+
+def h5warp(bound: float = 0, relative: bool = False) -> Filter:
+    words = (4 if relative else 3, *struct.unpack("<II", struct.pack("<d", bound))) if bound else ()
+    keywords = {"compression": H5WARP_ID, "compression_opts": words}
+    name = "h5warp lossy" if bound else "h5warp lossless"
+    return Filter(name, keywords, bound=bound, relative=relative, peer=False)
+
+
+def sz3(bound: float) -> Filter:
+    return Filter("SZ3", plugin=("SZ3", {"absolute": bound}), bound=bound, slow=True)
+
+
+def zfp(bound: float) -> Filter:
+    return Filter("ZFP", plugin=("Zfp", {"accuracy": bound}), bound=bound, slow=True)
+
+
+def sperr(bound: float, swap: bool) -> Filter:
+    name = "SPERR swapped" if swap else "SPERR"
+    return Filter(name, plugin=("Sperr", {"absolute": bound, "swap": swap}), bound=bound, slow=True)
+
+
+def blosc(threads: int, bits: bool = False) -> Filter:
+    name = f"Blosc-LZ4, {threads} thread{'s' * (threads > 1)}"
+    return Filter(name, plugin=("Blosc", {"cname": "lz4", "shuffle": 1 + bits}), blosc_threads=threads)
+
+
+def blosc2(bits: bool) -> Filter:
+    name = "Blosc2 bitshuffle" if bits else "Blosc2 shuffle"
+    return Filter(name, plugin=("Blosc2", {"cname": "zstd", "clevel": 5, "filters": 1 + bits}))
+
+
+NONE = Filter("no filter", peer=False)
+CONTIGUOUS = Filter("no filter, contiguous", {"chunks": None}, peer=False)
+GZIP = Filter("gzip 4", {"compression": "gzip", "compression_opts": 4}, slow=True)
+SHUFFLE_GZIP = Filter("shuffle + gzip 4", {**GZIP.keywords, "shuffle": True}, slow=True)
+SHUFFLE_ZSTD = Filter("shuffle + zstd 5", {"shuffle": True}, ("Zstd", {"clevel": 5}))
+BITSHUFFLE = Filter("bitshuffle-LZ4", plugin=("Bitshuffle", {"cname": "lz4"}))
+
+
+def ratio_peers(bound: float) -> list[Filter]:
+    if bound:
+        return [sz3(bound), zfp(bound), sperr(bound, swap=False), sperr(bound, swap=True)]
+    return [SHUFFLE_GZIP, BITSHUFFLE, blosc2(bits=False), blosc2(bits=True)]

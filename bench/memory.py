@@ -1,0 +1,134 @@
+"""The suites that measure memory, on the host and on the GPU. Each figure comes from a new process."""
+
+import contextlib
+import math
+import re
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import h5py
+
+from . import library, trials
+from .arrays import KIB, MIB, Array, Values, blank, size_text
+from .child import Child
+from .filters import Filter, h5warp
+from .report import Row
+from .session import Session
+
+PLACES = "host", "GPU"
+T = TypeVar("T")
+
+
+def _host(field: str = "VmRSS") -> float:
+    """MiB, from a line of the process's status."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / KIB
+
+
+def _gpu() -> float:
+    """MiB in use on the GPU, by all processes; 0 on the CPU back end."""
+    system = library.probe()
+    if system.backend == b"cpu":
+        return 0.0
+    import cupy
+
+    free, total = cupy.cuda.Device(system.device).mem_info
+    return float(total - free) / MIB
+
+
+@contextlib.contextmanager
+def _gpu_samples() -> Iterator[list[float]]:
+    samples, done = [_gpu()], threading.Event()
+
+    def sample() -> None:
+        while not done.wait(0.001):
+            samples.append(_gpu())
+
+    thread = threading.Thread(target=sample)
+    thread.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        thread.join()
+    samples.append(_gpu())
+
+
+def _round_trip(array: Array, method: Filter, result: Values) -> None:
+    with trials.scratch_file(array) as path:
+        with h5py.File(path, "w") as file:
+            method.create(file, array).write_direct(array.values())
+        with h5py.File(path, "r") as file:
+            file["x"].read_direct(result)
+
+
+def _working_memory(array: Array, method: Filter) -> dict[str, float]:
+    """What one tiny chunk adds, which is code and threads, and then the peak of a round trip above that."""
+    tiny = array.chunked(4 * KIB).first(4 * KIB)
+    values, result = array.values(), blank(array.dtype, array.shape)
+    gpu_before, host_before = _gpu(), _host()
+    _round_trip(tiny, method, blank(tiny.dtype, tiny.shape))
+    with _gpu_samples() as gpu:
+        Path("/proc/self/clear_refs").write_text("5")  # resets this process's high-water mark
+        host = _host()
+        _round_trip(array, method, result)
+        peak = _host("VmHWM")
+    method.verify(values, result)
+    first_use = {"host, first use": host - host_before, "GPU, first use": gpu[0] - gpu_before}
+    return {"host": peak - host, "GPU": max(gpu) - gpu[0], **first_use}
+
+
+def _levels(array: Array, method: Filter, rounds: int) -> list[dict[str, float]]:
+    levels = []
+    for _ in range(rounds):
+        result = blank(array.dtype, array.shape)
+        _round_trip(array, method, result)
+        method.verify(array.values(), result)
+        levels.append({"GPU": _gpu(), "host": _host()})
+    return levels
+
+
+def _in_new_process(backend: str, function: Callable[..., T], *arguments: object) -> T:
+    with contextlib.closing(Child(backend, trials.start)) as child:
+        return child.call(function, *arguments)
+
+
+def _places(backend: str) -> tuple[str, ...]:
+    return PLACES if backend == "gpu" else PLACES[:1]
+
+
+def memory(session: Session) -> None:
+    """Peak working memory of the filter, against 8 chunks plus 64 MiB"""
+    rows: list[Row] = []
+    for backend in session.backends:
+        for nbytes, method in (
+            (4 * MIB, h5warp(session.bound)),
+            (64 * MIB, h5warp(session.bound)),
+            (64 * MIB, h5warp()),
+        ):
+            part = session.field.chunked(nbytes).first(session.scaled(128 * MIB))
+            used = _in_new_process(backend, _working_memory, part, method)
+            label = f"{size_text(part.chunk_bytes)} chunks, {method.name}, {backend}"
+            rows.append({"work": label, **used})
+            for place in _places(backend):
+                session.report.target(
+                    f"{label}: {place} MiB", used[place], most=8 * part.chunk_bytes / MIB + 64
+                )
+    session.report.table("Working memory through h5py, MiB, with HDF5's own chunk buffers", rows)
+
+
+def endurance(session: Session) -> None:
+    """Whether memory stays level while 100,000 chunks pass through the filter"""
+    part = session.field.chunked(4 * KIB)
+    part = part.first(session.scaled(4096) * part.chunk_bytes)
+    per_round = 2 * math.prod(-(-n // c) for n, c in zip(part.shape, part.chunks, strict=True))
+    rounds = 1 + math.ceil(session.scaled(100_000) / per_round)
+    rows: list[Row] = []
+    for backend in filter(lambda name: not session.skips(name), session.backends):
+        first, *_, last = _in_new_process(backend, _levels, part, h5warp(session.bound), rounds)
+        for place in _places(backend):
+            rows.append({"back end": backend, "memory": place, "before": first[place], "after": last[place]})
+            what = f"{backend}, {(rounds - 1) * per_round} chunks: growth of {place} memory, MiB"
+            session.report.target(what, last[place] - first[place], -math.inf, most=2)
+    session.report.table(f"MiB in use, writing and reading chunks of {size_text(part.chunk_bytes)}", rows)

@@ -1,0 +1,63 @@
+"""nvCOMP 5's ANS coder, through its batched C interface (nvcomp/ans.h)."""
+
+import ctypes
+from collections.abc import Callable
+from ctypes import byref, c_size_t, c_void_p
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, verify
+from .trials import KERNEL_CALLS, Timing, aligned, device_blank, from_device, timed, to_device
+
+
+class Options(ctypes.Structure):
+    """Both option structs have 64 bytes and go by value. All zeros are their defaults."""
+
+    _fields_ = (("words", ctypes.c_int * 16),)
+
+
+def ans(array: Array, piece: int) -> Timing:
+    """Codes the array's bytes, already on the GPU, as one batch of `piece` bytes each."""
+    import cupy
+
+    library = ctypes.CDLL("libnvcomp.so.5")
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, cupy.ndarray):
+            return c_void_p(value.data.ptr)
+        return c_size_t(value) if isinstance(value, int) else value
+
+    def bind(name: str, *arguments: Any) -> Callable[[], None]:
+        function, converted = getattr(library, f"nvcompBatchedANS{name}"), list(map(convert, arguments))
+
+        def call() -> None:
+            if status := function(*converted):
+                raise RuntimeError(f"nvcompBatchedANS{name} returned {status}")
+            cupy.cuda.runtime.deviceSynchronize()
+
+        return call
+
+    values, options, stream = array.values(), Options(), None
+    starts = np.arange(0, array.nbytes, piece, dtype=np.uint64)
+    count = len(starts)
+    slot, encode_temp, decode_temp = c_size_t(), c_size_t(), c_size_t()
+    bind("CompressGetMaxOutputChunkSize", piece, options, byref(slot))()
+    bind("CompressGetTempSizeAsync", count, piece, options, byref(encode_temp), array.nbytes)()
+    bind("DecompressGetTempSizeAsync", count, piece, options, byref(decode_temp), array.nbytes)()
+    stride = aligned(slot.value)
+
+    source, result, stored = to_device(values), device_blank(values), cupy.empty(count * stride, np.uint8)
+    temp = cupy.empty(max(encode_temp.value, decode_temp.value, 1), np.uint8)
+    sources, results = (to_device(starts + np.uint64(buffer.data.ptr)) for buffer in (source, result))
+    slots = to_device(np.arange(count, dtype=np.uint64) * np.uint64(stride) + np.uint64(stored.data.ptr))
+    sizes = to_device(np.minimum(np.uint64(array.nbytes) - starts, np.uint64(piece)))
+    stored_sizes, result_sizes = cupy.empty(count, np.uint64), cupy.empty(count, np.uint64)
+    statuses = cupy.empty(count, np.int32)
+
+    encode = sources, sizes, piece, count, temp, encode_temp, slots, stored_sizes
+    decode = slots, stored_sizes, sizes, result_sizes, count, temp, decode_temp, results
+    write = timed(bind("CompressAsync", *encode, options, statuses, stream), calls=KERNEL_CALLS)
+    read = timed(bind("DecompressAsync", *decode, options, statuses, stream), calls=KERNEL_CALLS)
+    verify(values, from_device(result))
+    return Timing(array.nbytes, int(stored_sizes.get().sum()), write, read)

@@ -1,0 +1,142 @@
+"""The suites that measure size. Their figures do not depend on the machine."""
+
+import math
+from collections.abc import Iterable, Sequence
+from statistics import geometric_mean
+
+from . import filters, generate, sizes
+from .arrays import KIB, Array
+from .child import Failure
+from .filters import GZIP, Filter, h5warp
+from .report import Cell, Row
+from .session import RANGE_FRACTION, Session
+
+FRACTIONS = {"lossless": 0, "1e-2": 1e-2, "1e-3": 1e-3, "1e-4": 1e-4}
+
+
+def _mean(gains: Sequence[float]) -> float | None:
+    return geometric_mean(gains) if gains else None
+
+
+def _peer(session: Session, array: Array, method: Filter) -> float | str:
+    """A ratio, or why there is none. A peer is given 10 s, and a second more for each megabyte."""
+    if session.skips(method.name):
+        return "skipped"
+    try:
+        return session.child("peers").call(sizes.ratio, array, method, timeout=10 + array.nbytes / 1e6)
+    except Failure as failure:
+        return "wrong values" if str(failure).startswith("wrong values") else "no result"
+
+
+def _against_peers(session: Session, title: str, arrays: Iterable[Array], fraction: float) -> list[float]:
+    """Shows a table, and returns our ratio over the best peer's for each array that counts."""
+    rows, gains = list[Row](), []
+    for array in arrays:
+        if fraction and not array.span:
+            continue
+        bound = fraction * array.span
+        ours = session.child().call(sizes.ratio, array, h5warp(bound))
+        peers = {method.name: _peer(session, array, method) for method in filters.ratio_peers(bound)}
+        best = max((ratio for ratio in peers.values() if isinstance(ratio, float)), default=None)
+        gain: Cell = None
+        if best and bound and array.masked:
+            # Most peers mishandle masks, which would flatter the mean.
+            gain = f"({ours / best:.2f})"
+        elif best:
+            gains.append(gain := ours / best)
+        rows.append({"array": array.name, "h5warp": ours, **peers, "h5warp ÷ best": gain})
+    if rows:
+        session.report.table(title, [*rows, {"array": "geometric mean", "h5warp ÷ best": _mean(gains)}])
+    return gains
+
+
+def _setting(name: str) -> str:
+    return f"{name} of the range" if FRACTIONS[name] else name
+
+
+def ratio(session: Session) -> None:
+    """Ratios array by array, against the best peer"""
+    lossy, lossless = (1.15, 1.2) if session.file else (0.95, 1.0)
+    for name, fraction in FRACTIONS.items():
+        setting = _setting(name)
+        gains = _against_peers(session, f"Ratio, {setting}", session.corpus, fraction)
+        session.report.target(
+            f"{setting}: mean of h5warp ÷ best peer", _mean(gains), lossy if fraction else lossless
+        )
+        if fraction and session.file:
+            session.report.target(f"{setting}: the worst array", min(gains, default=None), 0.75)
+
+
+def small_chunks(session: Session) -> None:
+    """Ratios in chunks of 64 KiB, and the size of a constant chunk"""
+    arrays = [array.chunked(64 * KIB) for array in session.corpus]
+    for name, fraction in FRACTIONS.items():
+        setting = f"64 KiB chunks, {_setting(name)}"
+        gains = _against_peers(session, f"Ratio, {setting}", arrays, fraction)
+        session.report.target(f"{setting}: mean of h5warp ÷ best peer", _mean(gains), 1)
+    plain = [array.first(0) for array in session.corpus if not array.dtype.names]
+    largest = max((session.child().call(sizes.constant_chunk, array) for array in plain), default=None)
+    session.report.target("bytes in the largest constant chunk", largest, most=99)
+
+
+def text(session: Session) -> None:
+    """Text and opaque bytes, against gzip 4"""
+    rows: list[Row] = []
+    for array in session.make(generate.texts, max(1000, session.scaled(20_000))):
+        ours, theirs = (session.child().call(sizes.ratio, array, method) for method in (h5warp(), GZIP))
+        rows.append({"data": array.name, "type": array.dtype.str[1:], "h5warp": ours, GZIP.name: theirs})
+        session.report.target(f"{array.name}: h5warp ÷ {GZIP.name}", ours / theirs, 0.9)
+    session.report.table("Ratio of text and opaque bytes", rows)
+
+
+def relative(session: Session) -> None:
+    """The pointwise relative mode, against rounded mantissas with shuffle and zstd"""
+    for bound in 1e-2, 1e-3:
+        rows, gains = list[Row](), []
+        for array in session.corpus:
+            if array.span or array.dtype.char in "FD":
+                ours = session.child().call(sizes.ratio, array, h5warp(bound, relative=True))
+                theirs = session.child("peers").call(sizes.rounded_ratio, array, bound)
+                gains.append(ours / theirs)
+                rows.append({"array": array.name, "h5warp": ours, "rounding": theirs, "gain": gains[-1]})
+        session.report.table(f"Ratio at a relative bound of {bound:g}", rows)
+        session.report.target(f"relative {bound:g}: mean of h5warp ÷ rounding", _mean(gains), 1.3)
+
+
+def slices(session: Session) -> None:
+    """A chunk of 16 slices, written one at a time"""
+    rows, kept = list[Row](), []
+    for array in session.corpus:
+        if array.span and math.prod(array.shape[:-2]) >= sizes.SLICES:
+            once, singly = session.child().call(sizes.slice_by_slice, array, RANGE_FRACTION * array.span)
+            kept.append(singly / once)
+            rows.append({"array": array.name, "one write": once, "16 writes": singly, "kept": kept[-1]})
+    session.report.table("Ratio at 1e-3 of the range", rows)
+    session.report.target("mean of 16 writes ÷ one write", _mean(kept), 0.85)
+
+
+def _worst_case(session: Session, title: str, figures: dict[str, dict[str, float]], most: float) -> None:
+    session.report.table(title, [{"array": name, **row} for name, row in figures.items()])
+    worst = max((figure for row in figures.values() for figure in row.values()), default=None)
+    session.report.target(f"{title}: the worst", worst, -math.inf, most)
+
+
+def tight(session: Session) -> None:
+    """Lossy against lossless, at bounds near and below the type's precision"""
+    figures = {a.name: session.child().call(sizes.tight_bounds, a) for a in session.corpus if a.span}
+    _worst_case(session, "Lossy ÷ lossless size of a chunk", figures, 1.02)
+
+
+def masks(session: Session) -> None:
+    """The cost of masking 30% of a field"""
+    fields = [array for array in session.corpus if array.span and not array.masked and len(array.shape) > 1]
+    figures = {
+        array.name: {
+            f"{kind}, {name}": cost
+            for name, fraction in FRACTIONS.items()
+            if fraction
+            for kind, cost in session.child().call(sizes.mask_cost, array, fraction * array.span).items()
+        }
+        for array in fields
+    }
+    _worst_case(session, "Bits a value added by a 30% mask", figures, 0.1)

@@ -6,6 +6,7 @@ project(h5warp VERSION ${version} LANGUAGES C)
 
 option(H5WARP_CUDA "Build the GPU back end if there is a CUDA compiler" ON)
 option(H5WARP_TESTS "Build the C tests, which need cmocka" OFF)
+option(H5WARP_FUZZ "Build the fuzzers, as scripts/fuzz does" OFF)
 option(H5WARP_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -27,8 +28,16 @@ add_subdirectory(core)
 include(cmake/Library.cmake)
 add_subdirectory(plugin)
 add_subdirectory(dataset)
+add_subdirectory(scripts)
+
+if(NOT SKBUILD) # the Python package has a layout of its own
+  include(cmake/Install.cmake)
+endif()
 
 if(H5WARP_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(H5WARP_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

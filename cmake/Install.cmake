@@ -1,0 +1,30 @@
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(H5WARP_INSTALL_PLUGINDIR ${CMAKE_INSTALL_LIBDIR}/hdf5/plugin
+    CACHE STRING "Where the plugin is installed, relative to the prefix or absolute")
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/h5warp)
+
+# For programs that only set the filter, and so link nothing of ours.
+add_library(h5warp_headers INTERFACE)
+set_target_properties(h5warp_headers PROPERTIES EXPORT_NAME headers)
+
+install(TARGETS h5warp_plugin LIBRARY DESTINATION ${H5WARP_INSTALL_PLUGINDIR})
+install(TARGETS h5warp h5warp_headers EXPORT h5warp INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
+
+install(EXPORT h5warp NAMESPACE h5warp:: FILE h5warpTargets.cmake DESTINATION ${package_dir})
+configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/h5warpConfig.cmake.in h5warpConfig.cmake
+  INSTALL_DESTINATION ${package_dir} PATH_VARS H5WARP_INSTALL_PLUGINDIR CMAKE_INSTALL_INCLUDEDIR)
+write_basic_package_version_file(h5warpConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/h5warpConfig.cmake ${PROJECT_BINARY_DIR}/h5warpConfigVersion.cmake
+        DESTINATION ${package_dir})
+
+# The paths are relative to the file itself, so that the tree can be installed under any prefix, or moved.
+cmake_path(ABSOLUTE_PATH H5WARP_INSTALL_PLUGINDIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
+           OUTPUT_VARIABLE full_plugin_dir)
+file(RELATIVE_PATH lib_to_plugin ${CMAKE_INSTALL_FULL_LIBDIR} ${full_plugin_dir})
+file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(${CMAKE_CURRENT_LIST_DIR}/h5warp.pc.in h5warp.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/h5warp.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,90 @@
+! Sets the h5warp filter from Fortran. Compile this file with your program: it needs no library but HDF5,
+! which loads the plugin from HDF5_PLUGIN_PATH.
+module h5warp
+  use, intrinsic :: iso_c_binding
+  implicit none
+  private
+  public :: h5warp_filter_id, h5warp_set_lossless_f, h5warp_set_absolute_f, h5warp_set_relative_f
+
+  integer(c_int), parameter :: h5warp_filter_id = 41700
+  integer(c_int), parameter :: cd_lossless = 0, cd_absolute_double = 3, cd_relative_double = 4
+  integer(c_int), parameter :: mandatory = 0
+  integer, parameter :: hid = c_int64_t
+
+  abstract interface
+    integer(c_int) function filter_setter(dcpl, filter, flags, count, values) bind(c)
+      import
+      integer(hid), value :: dcpl
+      integer(c_int), value :: filter, flags
+      integer(c_size_t), value :: count
+      integer(c_int), intent(in) :: values(*)
+    end function
+  end interface
+
+  procedure(filter_setter), bind(c, name="H5Pset_filter") :: add_filter
+  procedure(filter_setter), bind(c, name="H5Pmodify_filter") :: modify_filter
+
+  interface
+    integer(c_int) function count_filters(dcpl) bind(c, name="H5Pget_nfilters")
+      import
+      integer(hid), value :: dcpl
+    end function
+
+    integer(c_int) function filter_at(dcpl, position, flags, count, values, name_size, name, abilities) &
+        bind(c, name="H5Pget_filter2")
+      import
+      integer(hid), value :: dcpl
+      integer(c_int), value :: position
+      type(c_ptr), value :: flags, count, values, name, abilities
+      integer(c_size_t), value :: name_size
+    end function
+  end interface
+
+contains
+
+  ! Each adds the filter to a dataset creation property list, or changes its setting if it is there already.
+  ! hdferr is negative on failure. The bound is checked when the dataset is created.
+
+  subroutine h5warp_set_lossless_f(dcpl, hdferr)
+    integer(hid), intent(in) :: dcpl
+    integer, intent(out) :: hdferr
+    hdferr = set_filter(dcpl, cd_lossless, 0.0_c_double)
+  end subroutine
+
+  ! |error| <= bound
+  subroutine h5warp_set_absolute_f(dcpl, bound, hdferr)
+    integer(hid), intent(in) :: dcpl
+    real(c_double), intent(in) :: bound
+    integer, intent(out) :: hdferr
+    hdferr = set_filter(dcpl, cd_absolute_double, bound)
+  end subroutine
+
+  ! |error| <= bound * |value|
+  subroutine h5warp_set_relative_f(dcpl, bound, hdferr)
+    integer(hid), intent(in) :: dcpl
+    real(c_double), intent(in) :: bound
+    integer, intent(out) :: hdferr
+    hdferr = set_filter(dcpl, cd_relative_double, bound)
+  end subroutine
+
+  integer function set_filter(dcpl, mode, bound)
+    integer(hid), intent(in) :: dcpl
+    integer(c_int), intent(in) :: mode
+    real(c_double), intent(in) :: bound
+    integer(c_int64_t) :: bits
+    integer(c_int) :: values(3), position
+
+    ! The arithmetic shifts bring each word into the range of a signed integer, with the same 32 bits.
+    bits = transfer(bound, bits)
+    values = [mode, int(shifta(shiftl(bits, 32), 32), c_int), int(shifta(bits, 32), c_int)]
+    do position = 0, count_filters(dcpl) - 1
+      if (filter_at(dcpl, position, c_null_ptr, c_null_ptr, c_null_ptr, 0_c_size_t, c_null_ptr, c_null_ptr) &
+          == h5warp_filter_id) then
+        set_filter = modify_filter(dcpl, h5warp_filter_id, mandatory, 3_c_size_t, values)
+        return
+      end if
+    end do
+    set_filter = add_filter(dcpl, h5warp_filter_id, mandatory, 3_c_size_t, values)
+  end function
+
+end module

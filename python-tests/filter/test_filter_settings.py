@@ -1,24 +1,21 @@
 """The user's cd_values."""
 
-import ctypes
 import math
 import random
 
 import h5py
 import pytest
-from conftest import LIBRARY
-from filter_support import ABSOLUTE, FILTER, assert_kept, cd_values, create, round_trip, sample, words
-
-
-def parse(values):
-    mode, bound = ctypes.c_int(-1), ctypes.c_double(-1)
-    status = ctypes.CDLL(str(LIBRARY)).h5warp_parse_cd_values(
-        ctypes.c_size_t(len(values)),
-        (ctypes.c_uint * len(values))(*values),
-        ctypes.byref(mode),
-        ctypes.byref(bound),
-    )
-    return status, mode.value, bound.value
+from filter_support import (
+    ABSOLUTE,
+    FILTER,
+    assert_kept,
+    cd_values,
+    create,
+    parse_cd_values,
+    round_trip,
+    sample,
+    words,
+)
 
 
 @pytest.fixture
@@ -75,7 +72,7 @@ def test_a_chunk_of_2_gib_is_accepted(file):
 
 @pytest.mark.parametrize("setting", [None, (), (0,), (0, 0, 0)])
 def test_no_setting_means_lossless(file, setting):
-    assert parse(stored_values(file, setting)) == (0, 0, 0)
+    assert parse_cd_values(stored_values(file, setting)) == (0, 0, 0)
 
 
 def test_a_decimal_bound_is_the_nearest_double(file):
@@ -83,7 +80,7 @@ def test_a_decimal_bound_is_the_nearest_double(file):
     generator = random.Random(1)
     for _ in range(2000):
         digits, decimals = generator.randrange(1, 2 ** generator.randint(1, 31)), generator.randrange(320)
-        assert parse((1, digits, decimals, *stored[3:])) == (0, 1, float(f"{digits}e-{decimals}"))
+        assert parse_cd_values((1, digits, decimals, *stored[3:])) == (0, 1, float(f"{digits}e-{decimals}"))
 
 
 @pytest.mark.parametrize("mode", [1, 2])
@@ -95,9 +92,9 @@ def test_every_spelling_of_a_bound_stores_the_same_chunks(tmp_path, mode):
 
 
 def test_the_mode_in_effect_is_reported(file):
-    assert parse(stored_values(file, (4, *words(0.25)))) == (0, 2, 0.25)
-    assert parse(stored_values(file, ABSOLUTE, "i4")) == (0, 0, 0)
-    assert parse(ABSOLUTE) == (0, 0, 0)  # as HDF5 1.x stores them for variable-length strings
+    assert parse_cd_values(stored_values(file, (4, *words(0.25)))) == (0, 2, 0.25)
+    assert parse_cd_values(stored_values(file, ABSOLUTE, "i4")) == (0, 0, 0)
+    assert parse_cd_values(ABSOLUTE) == (0, 0, 0)  # as HDF5 1.x stores them for variable-length strings
 
 
 def test_the_stored_values_are_as_specified(file):
@@ -115,7 +112,7 @@ def test_stored_values_are_recomputed_when_they_are_used_again(tmp_path, file):
 def test_stored_values_tell_damaged_from_too_new(file):
     values = stored_values(file, ABSOLUTE)
     damaged, too_new = 4, 5
-    assert parse((*values[:3], values[3] + 1, *values[4:]))[0] == too_new
-    assert parse(values[:-1])[0] == damaged
-    assert parse((*values[:8], 0, *values[9:]))[0] == damaged
-    assert parse((1, 0, *values[2:]))[0] == damaged
+    assert parse_cd_values((*values[:3], values[3] + 1, *values[4:]))[0] == too_new
+    assert parse_cd_values(values[:-1])[0] == damaged
+    assert parse_cd_values((*values[:8], 0, *values[9:]))[0] == damaged
+    assert parse_cd_values((1, 0, *values[2:]))[0] == damaged

@@ -1,11 +1,13 @@
 """Sample data and checks shared by the tests of the filter."""
 
+import ctypes
 import struct
 import zlib
 from fractions import Fraction
 
 import h5py
 import numpy as np
+from conftest import LIBRARY
 
 FILTER = 41700
 LOSSLESS, ABSOLUTE, RELATIVE = (0,), (1, 5, 2), (2, 1, 2)
@@ -88,6 +90,18 @@ def stored_chunks(dataset):
 
 def cd_values(dataset):
     return dataset.id.get_create_plist().get_filter_by_id(FILTER)[1]
+
+
+def parse_cd_values(values):
+    """The status, mode and bound that libh5warp gives."""
+    mode, bound = ctypes.c_int(-1), ctypes.c_double(-1)
+    status = ctypes.CDLL(str(LIBRARY)).h5warp_parse_cd_values(
+        ctypes.c_size_t(len(values)),
+        (ctypes.c_uint * len(values))(*values),
+        ctypes.byref(mode),
+        ctypes.byref(bound),
+    )
+    return status, mode.value, bound.value
 
 
 def words(bound):

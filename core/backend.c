@@ -201,7 +201,7 @@ h5warp_status hw_choose_backend(size_t chunk_size, size_t count, int *device)
         size_t bytes = chunk_size * count;
         if (bytes < SMALLEST_GPU_JOB_BYTES || chunk_size < SMALLEST_GPU_CHUNK_BYTES)
             return H5WARP_OK;
-        if (state == IDLE && (bytes_seen += bytes) > LONG_JOB_BYTES)
+        if (state == IDLE && atomic_fetch_add(&bytes_seen, bytes) + bytes > LONG_JOB_BYTES)
             start_in_background();
     }
     if (state == READY)

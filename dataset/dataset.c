@@ -5,15 +5,12 @@
 
 #include <dlfcn.h>
 
-/* The size of h5warp_options in the first release. */
-#define LEAST_OPTIONS_SIZE (offsetof(h5warp_options, report) + sizeof(h5warp_report *))
-
 static h5warp_status copy_options(const h5warp_options *given, h5warp_options *options)
 {
     *options = (h5warp_options)H5WARP_OPTIONS_INIT;
     if (!given)
         return H5WARP_OK;
-    if (given->size < LEAST_OPTIONS_SIZE)
+    if (given->size < sizeof given->size)
         return hw_fail(H5WARP_ERROR_ARGUMENT, "the options' size is not set; start from H5WARP_OPTIONS_INIT");
     for (size_t at = sizeof *options; at < given->size; at++)
         if (((const uint8_t *)given)[at] != 0)
@@ -61,6 +58,9 @@ static h5warp_status transfer(hw_request request, const h5warp_options *given, c
         return status;
     request.h5 = &h5;
     request.device = request.buffer ? hw_device_of(request.buffer) : HW_ON_HOST;
+    if (options.require_gpu && request.device == HW_ON_HOST)
+        return hw_fail(H5WARP_ERROR_NO_GPU, "the array is not on a GPU that this build of h5warp can use; "
+                                            "`h5warp doctor` tells why");
     request.stream = options.stream;
     request.memory_limit = options.memory_limit ? options.memory_limit : H5WARP_DEFAULT_MEMORY_LIMIT;
 

@@ -31,11 +31,14 @@ typedef struct h5warp_options {
      * that issued the identifiers. The default is the copy that the calling code is linked with. */
     const void *hdf5;
     h5warp_report *report; /* filled in if not NULL */
+    /* If set, a buffer that no usable GPU holds gives H5WARP_ERROR_NO_GPU and is not taken for host memory.
+     */
+    int require_gpu;
 } h5warp_options;
 
 #define H5WARP_OPTIONS_INIT                                                                                  \
     {                                                                                                        \
-        sizeof(h5warp_options), NULL, 0, NULL, NULL                                                          \
+        sizeof(h5warp_options), NULL, 0, NULL, NULL, 0                                                       \
     }
 
 /* The first six arguments are those of H5Dwrite and H5Dread, but `buffer` may be in host or GPU memory.

@@ -34,6 +34,8 @@ if(NOT SKBUILD) # the Python package has a layout of its own
   include(cmake/Install.cmake)
 endif()
 
+add_subdirectory(python) # after every target that a wheel holds
+
 if(H5WARP_TESTS)
   enable_testing()
   add_subdirectory(tests)

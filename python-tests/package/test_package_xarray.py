@@ -1,0 +1,44 @@
+"""xarray writes through h5netcdf, and reads with both engines, alone and under Dask."""
+
+import h5py
+import h5warp
+import pytest
+from conftest import run_python
+from package_support import largest_error, wave
+
+xr = pytest.importorskip("xarray")
+pytest.importorskip("h5netcdf")
+pytest.importorskip("netCDF4")
+pytest.importorskip("dask")
+
+DATA = wave((8, 60, 70))
+
+
+@pytest.mark.parametrize("engine", ["h5netcdf", "netcdf4"])
+def test_each_engine_reads_under_each_scheduler(tmp_path, engine):
+    lazy = xr.Dataset({"t": (("time", "y", "x"), DATA)}).chunk(time=2)
+    encoding = {**h5warp.Filter(abs=0.05).encoding, "chunksizes": (2, 60, 70)}
+    lazy.to_netcdf(tmp_path / "a.nc", engine="h5netcdf", encoding={"t": encoding})
+    with h5py.File(tmp_path / "a.nc") as f:
+        assert (h5warp.info(f["t"]).bound, f["t"].chunks) == (0.05, (2, 60, 70))
+        assert largest_error(f["t"], DATA) <= 0.05
+        largest = float(f["t"][...].max())
+    code = """
+        import sys, dask, xarray, h5warp
+        with xarray.open_dataset(sys.argv[1], engine=sys.argv[2], chunks={}) as ds:
+            with dask.config.set({"multiprocessing.initializer": h5warp.register, "num_workers": 2}):
+                for scheduler in "synchronous", "threads", "processes":
+                    print(float(ds.t.max().compute(scheduler=scheduler)))
+    """
+    printed = run_python(code, tmp_path / "a.nc", engine, HDF5_PLUGIN_PATH=None).stdout
+    assert [float(line) for line in printed.split()] == [largest] * 3
+
+
+def test_range_heeds_a_variables_fill_values():
+    variable = xr.DataArray([-999.0, -888, 2, 10], attrs={"missing_value": -888})
+    variable.encoding["_FillValue"] = -999.0
+    assert (
+        h5warp.Filter(range=0.5, of=variable).bound
+        == h5warp.Filter(range=0.5, of=variable.chunk(2)).bound
+        == 4
+    )

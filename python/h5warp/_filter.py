@@ -1,0 +1,97 @@
+"""The filter's setting, in the form that h5py and xarray take."""
+
+import math
+import struct
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._bounds import check_bound, choose_mode, fraction_of_range
+from ._library import FILTER_ID, Mode
+
+_CHUNK_BYTES = 4 << 20
+_CD_MODE_WITH_DOUBLE = {Mode.ABSOLUTE: 3, Mode.RELATIVE: 4}
+
+
+def _choose_chunks(shape: tuple[int, ...], element_size: int) -> tuple[int, ...]:
+    """Halves the longest axis in turn. The codec predicts along every axis, and edges get little padding."""
+    chunks = list(shape)
+    while math.prod(chunks) * element_size > _CHUNK_BYTES and max(chunks) > 1:
+        longest = chunks.index(max(chunks))
+        chunks[longest] = (chunks[longest] + 1) // 2
+    return tuple(chunks)
+
+
+class Filter(Mapping[str, Any]):
+    """Keyword arguments for h5py's `create_dataset`. With no bound, the filter is lossless.
+
+    Args:
+        abs: No value's error is larger than this.
+        rel: No value's error is larger than this fraction of the value.
+        range: As `abs`, for this fraction of the range of `of`. NaN, infinities, masked values and fill
+            values do not count. Data with no range is stored losslessly.
+        of: The array or dataset to be stored. The filter then also supplies chunks that suit it.
+        fill: One or more fill values for `range` to leave out, beside those that `of` declares.
+    """
+
+    def __init__(
+        self,
+        *,
+        abs: float | None = None,
+        rel: float | None = None,
+        range: float | None = None,
+        of: Any = None,
+        fill: Any = None,
+    ) -> None:
+        if sum(bound is not None for bound in (abs, rel, range)) > 1:
+            raise ValueError("give only one of abs, rel and range")
+        if of is not None and not hasattr(of, "dtype"):
+            of = np.asarray(of)
+            if not of.ndim:
+                raise ValueError("of must be an array or a dataset")
+        if fill is not None and (range is None or np.asarray(fill).dtype.kind not in "iufc"):
+            raise ValueError("fill takes numbers, and goes with range; h5py's fillvalue declares a dataset's")
+        if range is not None:
+            fraction = check_bound("range", range)
+            if of is None:
+                raise ValueError("range needs the data: Filter(range=..., of=array)")
+            abs = fraction_of_range(fraction, of, fill) or None
+        self._mode, self._bound = choose_mode(abs, rel)
+
+        options: tuple[int, ...] = (0,)
+        if self._mode != Mode.LOSSLESS:
+            options = (
+                _CD_MODE_WITH_DOUBLE[self._mode],
+                *struct.unpack("<II", struct.pack("<d", self._bound)),
+            )
+        self._arguments: dict[str, Any] = {"compression": FILTER_ID, "compression_opts": options}
+        if of is not None and of.shape and all(of.shape):
+            self._arguments["chunks"] = _choose_chunks(tuple(of.shape), of.dtype.itemsize)
+
+    @property
+    def mode(self) -> str:
+        """One of "lossless", "absolute" and "relative"."""
+        return self._mode.name.lower()
+
+    @property
+    def bound(self) -> float:
+        """0 if lossless."""
+        return self._bound
+
+    @property
+    def encoding(self) -> dict[str, Any]:
+        """A variable's encoding for xarray's `to_netcdf(engine="h5netcdf")`."""
+        return {"chunksizes" if name == "chunks" else name: value for name, value in self.items()}
+
+    def __getitem__(self, name: str) -> Any:
+        return self._arguments[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arguments)
+
+    def __len__(self) -> int:
+        return len(self._arguments)
+
+    def __repr__(self) -> str:
+        return f"<h5warp.Filter {self.mode}, bound {self.bound!r}, chunks {self.get('chunks')}>"

@@ -1,0 +1,113 @@
+"""libh5warp through ctypes. The structures mirror h5warp_codec.h and h5warp_dataset.h."""
+
+import ctypes
+import enum
+from ctypes import (
+    POINTER,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_uint,
+    c_uint8,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
+from pathlib import Path
+from typing import Any
+
+from ._location import NATIVE
+
+FILTER_ID = 41700
+MAX_FIELDS = 20
+NATIVE_ROOT = (Path(__file__).parent / NATIVE).resolve()
+PLUGIN_PATH = str(NATIVE_ROOT / "plugins")
+"""The folder to put in HDF5_PLUGIN_PATH for other programs."""
+
+
+class Error(OSError):
+    """A failure of HDF5, the GPU or the codec."""
+
+
+class DamagedError(Error, ValueError):
+    """Stored bytes that are truncated, altered or not h5warp's."""
+
+
+class Mode(enum.IntEnum):
+    LOSSLESS = 0
+    ABSOLUTE = 1
+    RELATIVE = 2
+
+
+class Kind(enum.IntEnum):
+    OPAQUE = 0
+    UNSIGNED = 1
+    SIGNED = 2
+    FLOAT = 3
+    BFLOAT = 4
+
+
+class Field(ctypes.Structure):
+    _fields_ = (("kind", c_uint8), ("width", c_uint8), ("big_endian", c_uint8), ("count", c_uint32))
+
+
+class Layout(ctypes.Structure):
+    _fields_ = (("shape", c_uint32 * 4), ("field_count", c_uint32), ("fields", Field * MAX_FIELDS))
+
+
+class Params(ctypes.Structure):
+    _fields_ = (
+        ("layout", Layout),
+        ("mode", c_int),
+        ("bound", c_double),
+        ("has_fill", c_int),
+        ("fill", c_uint8 * 16),
+    )
+
+
+class Options(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("stream", c_void_p),
+        ("memory_limit", c_size_t),
+        ("hdf5", c_void_p),
+        ("report", c_void_p),
+        ("require_gpu", c_int),
+    )
+
+
+library = ctypes.CDLL(str(NATIVE_ROOT / "lib" / "libh5warp.so.1"))
+
+_EXCEPTIONS: dict[int, type[Exception]] = {1: ValueError, 2: MemoryError, 4: DamagedError}
+
+
+def _raise_on_failure(status: Any, _function: Any, _arguments: Any) -> Any:
+    if status:
+        raise _EXCEPTIONS.get(status, Error)(library.h5warp_last_error().decode(errors="replace"))
+
+
+def _declare(name: str, result: Any, *arguments: Any) -> None:
+    """A result of `Error` stands for an h5warp_status, which is raised."""
+    function = getattr(library, name)
+    function.argtypes = arguments
+    if result is Error:
+        function.errcheck = _raise_on_failure
+    else:
+        function.restype = result
+
+
+_declare("h5warp_last_error", c_char_p)
+_declare("h5warp_version", c_char_p)
+_declare("h5warp_filter_class", c_void_p)
+_declare("h5warp_parse_cd_values", Error, c_size_t, POINTER(c_uint), POINTER(c_int), POINTER(c_double))
+_declare("h5warp_set_shape", Error, POINTER(Layout), c_int, POINTER(c_uint64))
+_declare("h5warp_check_params", Error, POINTER(Params))
+_declare("h5warp_raw_size", c_size_t, POINTER(Layout))
+_declare("h5warp_encode_bound", c_size_t, c_size_t)
+_declare("h5warp_encode", Error, POINTER(Params), c_void_p, c_void_p, c_size_t, POINTER(c_size_t))
+_declare("h5warp_decode", Error, c_void_p, c_size_t, c_void_p, c_size_t)
+_declare("h5warp_inspect", Error, c_void_p, c_size_t, POINTER(Layout))
+_declare("h5warp_write", Error, *[c_int64] * 5, c_void_p, POINTER(Options))
+_declare("h5warp_read", Error, *[c_int64] * 5, c_void_p, POINTER(Options))

@@ -1,0 +1,3 @@
+"""Where bin/, lib/ and plugins/ are, from this folder. CMake writes another for a build tree."""
+
+NATIVE = "."

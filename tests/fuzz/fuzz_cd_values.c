@@ -76,6 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (hw_read_settings(count, values, &settings) == H5WARP_OK) {
         size_t chunk_size = size - used;
         if (settings.input != HW_INPUT_BYTES) {
+            require(count == H5WARP_MAX_CD_VALUES);
             check_rewriting(values, &settings);
             chunk_size = h5warp_raw_size(&settings.params.layout) +
                          (settings.input == HW_INPUT_CHECKSUMMED ? HW_FLETCHER32_BYTES : 0);

@@ -36,7 +36,7 @@ static h5warp_status next_call(void)
 
 static void hold(size_t size)
 {
-    size_t held = simulation.held += size, peak = simulation.peak;
+    size_t held = atomic_fetch_add(&simulation.held, size) + size, peak = simulation.peak;
     while (held > peak && !atomic_compare_exchange_weak(&simulation.peak, &peak, held))
         continue;
 }

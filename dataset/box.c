@@ -117,7 +117,7 @@ static void copy_on_host(const hw_box_copy *copies, size_t count, size_t swap_wi
         largest = bytes > largest ? bytes : largest;
         total += bytes;
     }
-    host_job job = {copies, (largest + TASK_BYTES - 1) / TASK_BYTES, swap_width};
+    host_job job = {copies, 1 + (largest - 1) / TASK_BYTES, swap_width};
     if (total > TASK_BYTES) {
         hw_parallel(count * job.parts, copy_part, &job);
         return;

@@ -14,7 +14,6 @@ typedef struct outcome {
 
 typedef struct queue {
     const hw_pipeline *pipeline;
-    uint64_t slots;
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t loaded_one, worked_one;
     uint64_t loaded, taken;
@@ -22,6 +21,11 @@ typedef struct queue {
     bool closed;
     outcome outcomes[HW_MAX_SLOTS];
 } queue;
+
+static int slot_of(const queue *q, uint64_t batch)
+{
+    return (int)(batch % ((uint64_t)q->pipeline->workers + 1));
+}
 
 static void *run_worker(void *argument)
 {
@@ -33,7 +37,7 @@ static void *run_worker(void *argument)
             pthread_cond_wait(&q->loaded_one, &q->lock);
             continue;
         }
-        int slot = (int)(q->taken++ % q->slots);
+        int slot = slot_of(q, q->taken++);
         pthread_mutex_unlock(&q->lock);
         h5warp_status status = q->pipeline->work(q->pipeline->context, slot, worker);
         pthread_mutex_lock(&q->lock);
@@ -50,7 +54,7 @@ static void *run_worker(void *argument)
 
 static h5warp_status begin_batch(queue *q, uint64_t batch)
 {
-    h5warp_status status = q->pipeline->load(q->pipeline->context, batch, (int)(batch % q->slots));
+    h5warp_status status = q->pipeline->load(q->pipeline->context, batch, slot_of(q, batch));
     if (status != H5WARP_OK)
         return status;
     pthread_mutex_lock(&q->lock);
@@ -67,7 +71,7 @@ static h5warp_status store(const hw_pipeline *pipeline, int slot)
 
 static h5warp_status finish_batch(queue *q, uint64_t batch)
 {
-    int slot = (int)(batch % q->slots);
+    int slot = slot_of(q, batch);
     outcome *result = &q->outcomes[slot];
     pthread_mutex_lock(&q->lock);
     while (!result->ready)
@@ -84,7 +88,7 @@ static h5warp_status run_overlapped(queue *q)
     uint64_t batches = q->pipeline->batches, begun = 0, finished = 0;
     h5warp_status status = H5WARP_OK;
     while (finished < batches && status == H5WARP_OK) {
-        bool has_room = begun < batches && begun - finished < q->slots;
+        bool has_room = begun < batches && begun - finished <= (uint64_t)q->pipeline->workers;
         status = has_room ? begin_batch(q, begun++) : finish_batch(q, finished++);
     }
     return status;
@@ -106,7 +110,6 @@ static h5warp_status run_in_turn(const hw_pipeline *pipeline)
 h5warp_status hw_run_pipeline(const hw_pipeline *pipeline)
 {
     queue q = {.pipeline = pipeline,
-               .slots = (uint64_t)pipeline->workers + 1,
                .lock = PTHREAD_MUTEX_INITIALIZER,
                .loaded_one = PTHREAD_COND_INITIALIZER,
                .worked_one = PTHREAD_COND_INITIALIZER};

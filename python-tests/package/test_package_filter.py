@@ -12,7 +12,7 @@ from package_support import largest_error, wave
 
 @pytest.mark.parametrize(
     ("arguments", "mode", "bound"),
-    [({}, "lossless", 0), ({"abs": 0.001}, "absolute", 0.001), ({"rel": np.float64(0.01)}, "relative", 0.01)],
+    [({}, "lossless", 0), ({"abs": 0.001}, "abs", 0.001), ({"rel": np.float64(0.01)}, "rel", 0.01)],
 )
 def test_the_setting_holds_and_shows(tmp_path, arguments, mode, bound):
     data = wave((40, 50, 60))
@@ -20,7 +20,7 @@ def test_the_setting_holds_and_shows(tmp_path, arguments, mode, bound):
         f.create_dataset("a", data=data, **h5warp.Filter(of=data, **arguments))
     with h5py.File(tmp_path / "a.h5") as f:
         error, info = np.abs(f["a"][...].astype("f8") - data), h5warp.info(f["a"])
-        assert (error <= bound * (np.abs(data.astype("f8")) if mode == "relative" else 1)).all()
+        assert (error <= bound * (np.abs(data.astype("f8")) if mode == "rel" else 1)).all()
         assert (info.mode, info.bound, info.chunks) == (mode, bound, data.shape)
         assert info.ratio == data.nbytes / f["a"].id.get_storage_size() > 1
 
@@ -62,7 +62,7 @@ def test_wrong_arguments_raise_at_once(arguments):
 )
 def test_range_counts_only_real_values(data, fill, expected):
     setting = h5warp.Filter(range=0.5, of=data, fill=fill)
-    assert (setting.mode, setting.bound) == ("absolute" if expected else "lossless", expected)
+    assert (setting.mode, setting.bound) == ("abs" if expected else "lossless", expected)
 
 
 def test_range_heeds_what_a_dataset_declares(tmp_path):

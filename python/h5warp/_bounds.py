@@ -26,9 +26,9 @@ def choose_mode(absolute: float | None, relative: float | None) -> tuple[Mode, f
     if absolute is not None and relative is not None:
         raise ValueError("give abs or rel, not both")
     if absolute is not None:
-        return Mode.ABSOLUTE, check_bound("abs", absolute)
+        return Mode.ABS, check_bound("abs", absolute)
     if relative is not None:
-        return Mode.RELATIVE, check_bound("rel", relative)
+        return Mode.REL, check_bound("rel", relative)
     return Mode.LOSSLESS, 0.0
 
 

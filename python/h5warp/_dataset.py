@@ -187,7 +187,7 @@ class Info:
     """How a dataset is compressed."""
 
     mode: str
-    """The mode in effect: "lossless", "absolute" or "relative"."""
+    """The mode in effect: "lossless", "abs" or "rel"."""
     bound: float
     """0 if lossless."""
     ratio: float

@@ -11,7 +11,7 @@ from ._bounds import check_bound, choose_mode, fraction_of_range
 from ._library import FILTER_ID, Mode
 
 _CHUNK_BYTES = 4 << 20
-_CD_MODE_WITH_DOUBLE = {Mode.ABSOLUTE: 3, Mode.RELATIVE: 4}
+_CD_MODE_WITH_DOUBLE = {Mode.ABS: 3, Mode.REL: 4}
 
 
 def _choose_chunks(shape: tuple[int, ...], element_size: int) -> tuple[int, ...]:
@@ -71,7 +71,7 @@ class Filter(Mapping[str, Any]):
 
     @property
     def mode(self) -> str:
-        """One of "lossless", "absolute" and "relative"."""
+        """One of "lossless", "abs" and "rel"."""
         return self._mode.name.lower()
 
     @property

@@ -37,8 +37,8 @@ class DamagedError(Error, ValueError):
 
 class Mode(enum.IntEnum):
     LOSSLESS = 0
-    ABSOLUTE = 1
-    RELATIVE = 2
+    ABS = 1
+    REL = 2
 
 
 class Kind(enum.IntEnum):

@@ -28,6 +28,7 @@ add_subdirectory(core)
 include(cmake/Library.cmake)
 add_subdirectory(plugin)
 add_subdirectory(dataset)
+add_subdirectory(tools)
 add_subdirectory(scripts)
 
 if(NOT SKBUILD) # the Python package has a layout of its own

@@ -1,0 +1,146 @@
+"""verify, with two files and with one."""
+
+import h5py
+import numpy as np
+import pytest
+from tool_support import FILTER_ID, damage_chunk, field, largest_error, read, repack, row, tool, write
+
+
+def pair(folder, original, changed, setting=(0,)):
+    """Two files. The second declares a setting, but holds exactly `changed`, in a chunk stored raw."""
+    original, changed = np.asarray(original), np.asarray(changed)
+    with h5py.File(folder / "copy.h5", "w") as file:
+        options = {"chunks": changed.shape, "compression": FILTER_ID, "compression_opts": setting}
+        dataset = file.create_dataset("t", changed.shape, changed.dtype, **options)
+        dataset.id.write_direct_chunk((0,) * changed.ndim, changed.tobytes(), filter_mask=1)
+    return write(folder / "in.h5", {"t": original}), folder / "copy.h5"
+
+
+def test_the_largest_error_and_the_psnr(tmp_path, backend):
+    values = field((30, 100, 110))
+    values[0, 0, :2] = np.nan, -999
+    source = write(tmp_path / "in.h5", {"t": values, "exact": values}, fillvalue=-999)
+    target = repack(source, "--abs", "t=0.5")
+    data, returned = values.ravel()[2:].astype("f8"), read(target, "t").ravel()[2:]
+    psnr = 20 * np.log10(np.ptp(data) / np.sqrt(np.mean((data - returned) ** 2)))
+    table = tool("verify", source, target, H5WARP_BACKEND=backend).stdout
+    assert row(table, "/t") == [
+        "abs",
+        "0.5",
+        f"{largest_error(data, returned):.6g}",
+        f"{psnr:.2f}",
+        "dB",
+        "ok",
+    ]
+    assert row(table, "/exact") == ["lossless", "0", "inf", "dB", "ok"]
+
+
+ABS_HALF, REL_QUARTER = (1, 5, 1), (2, 25, 2)
+OTHER_NAN = np.array(0x7FF8000000000001).view("f8")
+
+
+@pytest.mark.parametrize(
+    ("original", "changed", "setting", "status"),
+    [
+        (1.0, 1.5, ABS_HALF, 0),
+        (1.0, np.nextafter(1.5, 2), ABS_HALF, 1),
+        (1e-30, 0.5, ABS_HALF, 0),
+        (-1e-30, 0.5, ABS_HALF, 1),  # the difference rounds to the bound
+        (0.5, -1e-30, ABS_HALF, 1),
+        (-8.0, -10.0, REL_QUARTER, 0),
+        (-8.0, -10.001, REL_QUARTER, 1),
+        (0.0, 1e-300, REL_QUARTER, 1),
+        (1.0, np.nan, ABS_HALF, 1),
+        (np.nan, 1.0, ABS_HALF, 1),
+        (np.nan, OTHER_NAN, ABS_HALF, 1),
+        (np.inf, np.inf, ABS_HALF, 0),
+        (np.inf, -np.inf, ABS_HALF, 1),
+        (0.0, -0.0, (0,), 1),
+        (1 + 1j, 1.5 + 0.5j, ABS_HALF, 0),
+        (1 + 1j, 1 + 1.6j, ABS_HALF, 1),
+        (np.float16(2e-7), np.float16(3e-7), REL_QUARTER, 1),
+        (2**62, 2**62 + 1, ABS_HALF, 1),
+        (b"abc", b"abd", (0,), 1),
+    ],
+)
+def test_the_bound_is_tested_exactly(tmp_path, original, changed, setting, status):
+    tool("verify", *pair(tmp_path, [original], [changed], setting), status=status)
+
+
+def test_mismatches_are_counted_and_placed(tmp_path):
+    changed = field((30, 100, 110))
+    changed[27, 3, 9] += 1
+    changed[29, 0, 0] += 2
+    result = tool("verify", *pair(tmp_path, field((30, 100, 110)), changed, ABS_HALF), status=1)
+    assert "2 values outside the bound, first at (27, 3, 9)" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [
+        ({"u": field()}, "missing"),
+        ({"t": field()[1:]}, "shapes differ"),
+        ({"t": field(dtype="f8")}, "types differ"),
+    ],
+)
+def test_datasets_that_do_not_correspond(tmp_path, other, cause):
+    files = write(tmp_path / "a.h5", {"t": field()}), write(tmp_path / "b.h5", other)
+    assert cause in tool("verify", *files, status=1).stdout
+
+
+def test_strings_sequences_and_references_are_compared(tmp_path):
+    for n in (0, 1):
+        with h5py.File(tmp_path / f"{n}.h5", "w") as file:
+            file["text"] = ["same", f"not {n}"]
+            file.create_dataset("ragged", (1,), h5py.vlen_dtype("i4"))[0] = [1, n]
+            file["object"] = [file[("text", "ragged")[n]].ref]
+            file.create_dataset("region", (1,), h5py.regionref_dtype)[0] = file["text"].regionref[n : n + 1]
+    assert "4 of 4 datasets" in tool("verify", tmp_path / "0.h5", tmp_path / "1.h5", status=1).stdout
+
+
+@pytest.mark.parametrize(("fill", "extra"), [(1, False), (0, True)])
+def test_unwritten_space_is_compared(tmp_path, fill, extra):
+    with h5py.File(tmp_path / "a.h5", "w") as a, h5py.File(tmp_path / "b.h5", "w") as b:
+        a.create_dataset("t", (100,), "f4", chunks=(10,))[:10] = 5
+        b.create_dataset("t", (100,), "f4", chunks=(10,), fillvalue=fill)[:10] = 5
+        if extra:
+            b["t"][77] = 5
+    tool("verify", tmp_path / "a.h5", tmp_path / "b.h5", status=1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"compression": FILTER_ID},
+        {"compression": FILTER_ID, "shuffle": True, "fletcher32": True},
+        {"compression": "gzip"},
+        {"fletcher32": True},
+    ],
+)
+def test_damaged_chunks_are_named(tmp_path, options):
+    path = write(tmp_path / "in.h5", {"t": field(), "u": field()}, chunks=(4, 20, 50), **options)
+    assert row(tool("verify", path).stdout, "/t") == ["6", "ok"]
+    damage_chunk(path, "t", (4, 20, 0))
+    damage_chunk(path, "t", (8, 0, 0))
+    said = tool("verify", path, status=1).stdout
+    named = [
+        line.split(" is damaged")[0] for line in said.splitlines() if " is damaged" in line and line[0] == "/"
+    ]
+    assert named == ["/t: chunk at (4, 20, 0)", "/t: chunk at (8, 0, 0)"]
+    assert row(said, "/u") == ["6", "ok"]
+
+
+def test_damage_fails_one_dataset_of_a_comparison(tmp_path, backend):
+    source = write(tmp_path / "in.h5", {"t": field(), "u": field()})
+    target = repack(source)
+    damage_chunk(target, "t", (0, 0, 0))
+    said = tool("verify", source, target, status=1, H5WARP_BACKEND=backend).stdout
+    assert "unreadable:" in row(said, "/t")
+    assert row(said, "/u")[-1] == "ok"
+
+
+def test_data_with_no_checksum_is_not_called_sound(tmp_path):
+    for path in pair(tmp_path, field(), field()):
+        said = tool("verify", path).stdout
+        assert row(said, "/t") == ["0", "no", "checksums"]
+        assert "nothing was checked" in said

@@ -1,0 +1,159 @@
+#include "tools/commands.h"
+#include "tools/stored.h"
+#include "tools/table.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+typedef struct summary {
+    const hw_dataset *dataset;
+    const char *mode; /* NULL unless the dataset has the h5warp filter */
+    double bytes, stored;
+    hsize_t chunks_written;
+} summary;
+
+static hw_words type_words(const hw_dataset *dataset)
+{
+    static const char *const kinds[] = {[H5WARP_UNSIGNED] = "uint",
+                                        [H5WARP_SIGNED] = "int",
+                                        [H5WARP_FLOAT] = "float",
+                                        [H5WARP_BFLOAT] = "bfloat"};
+    static const char *const classes[] = {"integer",  "float",     "time", "string",   "bitfield", "opaque",
+                                          "compound", "reference", "enum", "sequence", "array",    "complex"};
+    const h5warp_field *number = &dataset->number;
+    size_t type_class = (size_t)H5Tget_class(dataset->type);
+    hw_words words = {"other"};
+    if (number->kind != H5WARP_OPAQUE)
+        snprintf(words.text, sizeof words.text, "%s%zu", number->count == 2 ? "complex" : kinds[number->kind],
+                 8 * dataset->array.element_size);
+    else if (type_class < sizeof classes / sizeof *classes)
+        snprintf(words.text, sizeof words.text, "%s", classes[type_class]);
+    return words;
+}
+
+static const char *layout_name(const hw_dataset *dataset)
+{
+    static const char *const names[] = {[H5D_COMPACT] = "compact",
+                                        [H5D_CONTIGUOUS] = "contiguous",
+                                        [H5D_CHUNKED] = "chunked",
+                                        [H5D_VIRTUAL] = "virtual"};
+    return names[dataset->layout];
+}
+
+static summary summarize(const hw_dataset *dataset)
+{
+    static const char *const modes[] = {"lossless", "abs", "rel"};
+    hw_region written = hw_find_written(dataset);
+    summary found = {dataset, dataset->h5warp_filter < 0 ? NULL : modes[dataset->setting.mode],
+                     hw_written_bytes(dataset, &written), (double)H5Dget_storage_size(dataset->id),
+                     written.count};
+    free(written.indices);
+    return found;
+}
+
+static void add_row(hw_table *table, const summary *found)
+{
+    const hw_dataset *dataset = found->dataset;
+    const hw_shape *shape = &dataset->array.shape;
+    char filters[H5Z_MAX_NFILTERS * (sizeof dataset->filters->name + 1)] = "-", *end = filters;
+    for (int i = 0; i < dataset->filter_count; i++)
+        end = stpcpy(stpcpy(end, i ? "+" : ""), dataset->filters[i].name);
+    hw_table_add(table, (const char *[]){dataset->object->path, type_words(dataset).text,
+                                         shape->rank      ? hw_join(shape->rank, shape->extent, "x").text
+                                         : dataset->empty ? "null"
+                                                          : "scalar",
+                                         dataset->layout == H5D_CHUNKED
+                                             ? hw_join(shape->rank, dataset->chunk.extent, "x").text
+                                             : layout_name(dataset),
+                                         filters, found->mode ? found->mode : "-",
+                                         dataset->setting.mode == H5WARP_LOSSLESS
+                                             ? "-"
+                                             : hw_exact_number(dataset->setting.bound).text,
+                                         hw_size_words(found->bytes).text, hw_size_words(found->stored).text,
+                                         hw_ratio_words(found->bytes, found->stored).text});
+}
+
+/* ---- JSON. Jansson passes on the NULL of a failed allocation, so the outermost call shows it. ---- */
+
+static void append(json_t *array, json_t *value)
+{
+    if (json_array_append_new(array, value) < 0)
+        hw_die("out of memory");
+}
+
+static json_t *json_text(const char *text)
+{
+    char *valid = hw_valid_utf8(text);
+    json_t *string = json_string(valid);
+    free(valid);
+    return string;
+}
+
+static json_t *json_shape(const hw_shape *shape)
+{
+    json_t *extents = json_array();
+    for (int axis = 0; axis < shape->rank; axis++)
+        append(extents, json_integer((json_int_t)shape->extent[axis]));
+    return extents;
+}
+
+static json_t *json_dataset(const summary *found)
+{
+    const hw_dataset *dataset = found->dataset;
+    json_t *filters = json_array();
+    for (int i = 0; i < dataset->filter_count; i++)
+        append(filters, json_pack("{si so}", "id", dataset->filters[i].id, "name",
+                                  json_text(dataset->filters[i].name)));
+    bool chunked = dataset->layout == H5D_CHUNKED;
+    // clang-format off
+    return json_pack("{so ss so ss so so so ss? so sI sI so}",
+        "name", json_text(dataset->object->path),
+        "type", type_words(dataset).text,
+        "shape", json_shape(&dataset->array.shape),
+        "layout", layout_name(dataset),
+        "chunks", chunked ? json_shape(&dataset->chunk) : json_null(),
+        "chunks_written", chunked ? json_integer((json_int_t)found->chunks_written) : json_null(),
+        "filters", filters,
+        "mode", found->mode,
+        "bound", dataset->setting.mode == H5WARP_LOSSLESS ? json_null() : json_real(dataset->setting.bound),
+        "raw_bytes", (json_int_t)found->bytes,
+        "stored_bytes", (json_int_t)found->stored,
+        "ratio", found->stored > 0 ? json_real(found->bytes / found->stored) : json_null());
+    // clang-format on
+}
+
+static void print_json(const char *path, json_t *datasets)
+{
+    json_t *root = json_pack("{so so}", "file", json_text(path), "datasets", datasets);
+    if (!root)
+        hw_die("out of memory");
+    json_dumpf(root, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    putchar('\n');
+    json_decref(root);
+}
+
+int hw_info(const hw_request *request)
+{
+    hw_inventory inventory = hw_inventory_open(request->files[0]);
+    json_t *datasets = request->json ? json_array() : NULL;
+    hw_table table = {.alignment = "lllllllrrr"};
+    if (!request->json)
+        hw_table_add(&table, (const char *[]){"dataset", "type", "shape", "chunks", "filters", "mode",
+                                              "bound", "size", "stored", "ratio"});
+    for (size_t i = 0; i < inventory.object_count; i++) {
+        if (inventory.objects[i]->kind != H5O_TYPE_DATASET)
+            continue;
+        HW_SCOPED_DATASET dataset = hw_dataset_open(&inventory, inventory.objects[i]);
+        summary found = summarize(&dataset);
+        if (request->json)
+            append(datasets, json_dataset(&found));
+        else
+            add_row(&table, &found);
+    }
+    if (request->json)
+        print_json(inventory.path, datasets);
+    else
+        hw_table_print(&table);
+    hw_inventory_close(&inventory);
+    return HW_EXIT_SUCCESS;
+}

@@ -28,3 +28,9 @@ file(RELATIVE_PATH lib_to_plugin ${CMAKE_INSTALL_FULL_LIBDIR} ${full_plugin_dir}
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(${CMAKE_CURRENT_LIST_DIR}/h5warp.pc.in h5warp.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/h5warp.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(h5warp_tool PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib} INSTALL_RPATH_USE_LINK_PATH ON)
+target_compile_definitions(h5warp_tool PRIVATE HW_INSTALLED_PLUGINS="${bin_to_lib}/${lib_to_plugin}")
+install(TARGETS h5warp_tool)
+install(FILES ${PROJECT_SOURCE_DIR}/tools/h5warp.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

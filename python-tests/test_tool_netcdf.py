@@ -20,7 +20,7 @@ variables:
   float lev(lev) ;
   float zonal(y, x) ;
   float meridional(y, x) ;
-  float temp(time, lev, y, x) ;
+  float temp(lev, y, x) ;
     temp:units = "K" ; temp:coordinates = "zonal meridional" ; temp:_FillValue = -999.f ;
     temp:_DeflateLevel = 4 ; temp:_Shuffle = "true" ; temp:_Fletcher32 = "true" ;
     string temp:tags = "one", "two" ; wind temp:prevailing = {1, 2} ;
@@ -44,7 +44,8 @@ data:
   raw = 0X0102030405, 0X060708090A ;
 group: ocean {
   dimensions: depth = 2 ;
-  variables: double salt(time, depth) ; salt:coordinates = "height" ; double height(depth) ; wind drift(depth) ;
+  variables: double salt(time, depth) ; salt:coordinates = "height" ;
+    double height(depth) ; wind drift(depth) ;
   data: salt = 35.1, 35.2, 35.3, 35.4 ; height = -1.5, -2.5 ;
 }
 }
@@ -65,8 +66,8 @@ WRITERS = {
         import xarray
         days = np.arange("2000-01-01", "2000-01-13", dtype="M8[D]").astype("M8[ns]")
         coordinates = {"time": days, "east": (("y", "x"), values[1] / 7), "x": np.arange(50) / 3}
-        data = xarray.Dataset({"temp": (("time", "y", "x"), values), "flag": ("time", ["a"] * 12)}, coordinates)
-        data.to_netcdf(path, engine=engine, unlimited_dims=["time"])
+        variables = {"temp": (("time", "y", "x"), values), "flag": ("time", ["a"] * 12)}
+        xarray.Dataset(variables, coordinates).to_netcdf(path, engine=engine, unlimited_dims=["time"])
         """,
 }
 

@@ -10,12 +10,17 @@ from conftest import need_program, run_command
 from tool_support import FILTER_ID, field, filter_ids, info, read, repack, tool, write
 
 
+def first_name(file, reference):
+    """HDF5's own name for the target depends on the order in which links are stored."""
+    return file.visit(lambda name: name if file[name] == file[reference] else None) or "/"
+
+
 def plain(file, value):
     """A value in a form that compares across files."""
     if isinstance(value, h5py.RegionReference):
-        return (file[value].name, file[value][value].tolist()) if value else None
+        return (first_name(file, value), file[value][value].tolist()) if value else None
     if isinstance(value, h5py.Reference):
-        return file[value].name if value else None
+        return first_name(file, value) if value else None
     if isinstance(value, np.ndarray | np.void) and value.dtype.hasobject:
         return [plain(file, item) for item in (value if value.dtype.names and not value.ndim else value.flat)]
     if isinstance(value, np.void) and value.dtype.names:

@@ -1,4 +1,3 @@
-include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
@@ -14,12 +13,6 @@ target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
 target_link_libraries(h5warp_tool PRIVATE h5warp h5warp_hdf5_headers ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY}
                                           ZLIB::ZLIB Threads::Threads m)
 
-file(RELATIVE_PATH library_from_tool ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-target_compile_definitions(h5warp_tool PRIVATE HW_PLUGIN_NAME="$<TARGET_FILE_NAME:h5warp_plugin>"
-                                               HW_PLUGIN_FROM_TOOL="${library_from_tool}/hdf5/plugin")
+target_compile_definitions(h5warp_tool PRIVATE HW_PLUGIN_NAME="$<TARGET_FILE_NAME:h5warp_plugin>")
 set_target_properties(h5warp_tool PROPERTIES
-  OUTPUT_NAME h5warp
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
-  BUILD_RPATH_USE_ORIGIN ON
-  INSTALL_RPATH $ORIGIN/${library_from_tool}
-  INSTALL_RPATH_USE_LINK_PATH ON)
+  OUTPUT_NAME h5warp RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin BUILD_RPATH_USE_ORIGIN ON)

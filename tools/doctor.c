@@ -13,6 +13,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* From the tool's folder: in a build or a wheel, and in an installed tree. */
+#define PLUGINS_BESIDE_BIN "../plugins"
+#ifndef HW_INSTALLED_PLUGINS
+#define HW_INSTALLED_PLUGINS PLUGINS_BESIDE_BIN
+#endif
+
 #define SAMPLE_EDGE 64
 #define SAMPLE_VALUES ((size_t)SAMPLE_EDGE * SAMPLE_EDGE * SAMPLE_EDGE)
 #define SAMPLE_BOUND 1e-3
@@ -91,7 +97,7 @@ static void examine_machine(report *self)
 /* The folder, to be freed, of the plugin that came with this tool; NULL if there is none. */
 static char *own_plugin_folder(void)
 {
-    static const char *const places[] = {"../plugins", HW_PLUGIN_FROM_TOOL};
+    static const char *const places[] = {PLUGINS_BESIDE_BIN, HW_INSTALLED_PLUGINS};
     char *program = realpath("/proc/self/exe", NULL), *folder = NULL;
     const char *home = program ? dirname(program) : NULL;
     for (size_t i = 0; home && !folder && i < sizeof places / sizeof *places; i++) {

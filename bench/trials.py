@@ -47,6 +47,7 @@ def timed(
 
 def start() -> None:
     """Starts CUDA and registers libh5warp's filter. The plugin's copy would have to start CUDA anew."""
+    sys.path.insert(0, str(library.BUILD / "python"))
     library.probe()
     h5py.h5z.register_filter(library.library().h5warp_filter_class())
 
@@ -146,7 +147,6 @@ def through_hdf5(array: Array, method: Filter, route: Route = "h5py", device: bo
     source, result = _buffers(values, device)
     staging = blank(array.dtype, array.shape) if device and route == "h5py" else None
     if route == "Python":
-        sys.path.insert(0, str(library.BUILD / "python"))
         import h5warp
 
     def write(dataset: h5py.Dataset) -> None:

@@ -25,3 +25,6 @@ if(H5WARP_CUDA AND CMAKE_CUDA_COMPILER)
   add_test(NAME example_heat COMMAND example_heat)
   set_tests_properties(example_heat PROPERTIES SKIP_REGULAR_EXPRESSION "there is no usable GPU")
 endif()
+
+h5warp_add_test(filter_callback h5warp_filter h5warp_core)
+target_link_options(test_filter_callback PRIVATE LINKER:--wrap=malloc)

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import pytest
 from client_support import MPI_VARIABLES, RELEASES, setting_of, values_of
-from conftest import BUILD, ROOT, need_program, run_command
+from conftest import BUILD, ROOT, need_program, run_command, run_python
 from filter_support import ABSOLUTE, FILTER, assert_kept, sample
 
 TEMPERATURE = sample("f4", (4, 90, 180))
@@ -48,6 +48,7 @@ def follow(prefix, tmp_path):
             PATH=os.pathsep.join([str(prefix / "bin"), *folders, os.environ["PATH"]]),
             PKG_CONFIG_PATH=next(prefix.rglob("h5warp.pc")).parent,
             HDF5_PLUGIN_PATH=None,
+            LD_RUN_PATH=release.prefix and release.prefix / "lib",
             **MPI_VARIABLES,
         )
 
@@ -58,6 +59,19 @@ def assert_converted(path, kind):
     mode, digits, decimals = KINDS[kind]
     assert setting_of(path, "temp") == (mode, digits / 10**decimals)
     assert_kept(values_of(path, "temp"), TEMPERATURE, KINDS[kind])
+
+
+def test_the_readme(tmp_path):
+    (tmp_path / "build").symlink_to(BUILD)
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file["temp"] = TEMPERATURE
+    commands = blocks("../README.md", "console")[1].replace("$ ", "")
+    run_command("bash", "-ec", commands, cwd=tmp_path, HDF5_PLUGIN_PATH=None)
+    assert_converted(tmp_path / "out.h5", "absolute")
+
+    given = "import h5py\narray = h5py.File('in.h5')['temp'][...]\n"
+    run_python(given + blocks("../README.md", "python")[0], cwd=tmp_path, HDF5_PLUGIN_PATH=None)
+    assert setting_of(tmp_path / "out.h5", "t") == (1, 0.01)
 
 
 def test_the_installed_tree_is_as_documented(prefix):

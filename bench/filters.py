@@ -25,17 +25,16 @@ class Filter:
     slow: bool = False
     blosc_threads: int = 1
 
-    def create(self, file: h5py.File, array: Array, copies: int = 0) -> h5py.Dataset:
-        """Makes the dataset "x". With `copies`, it has a leading axis of that length."""
-        stacked = (copies,) if copies else ()
-        keywords = {"chunks": (1,) * len(stacked) + array.chunks, "fillvalue": array.fill, **self.keywords}
+    def create(self, file: h5py.File, array: Array, copies: int = 1) -> h5py.Dataset:
+        """Makes the dataset "x". Copies of the array follow each other along the first axis."""
+        keywords = {"chunks": array.chunks, "fillvalue": array.fill, **self.keywords}
         if self.plugin:
             # Imported late, so that h5warp's own figures need no hdf5plugin.
             import hdf5plugin
 
             os.environ["BLOSC_NTHREADS"] = str(self.blosc_threads)
             keywords.update(getattr(hdf5plugin, self.plugin[0])(**self.plugin[1]))
-        return file.create_dataset("x", stacked + array.shape, array.dtype, **keywords)
+        return file.create_dataset("x", (copies * array.shape[0], *array.shape[1:]), array.dtype, **keywords)
 
     def verify(self, written: Values, read: Values) -> None:
         verify(written, read, self.bound * (PEER_SLACK if self.peer else 1), self.relative)

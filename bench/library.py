@@ -131,14 +131,14 @@ def _hdf5() -> c_void_p:
     return ctypes.cast(ctypes.CDLL(h5py.defs.__file__).H5open, c_void_p)
 
 
-def transfer(name: str, dataset: h5py.Dataset, address: int, index: int | None = None) -> None:
-    """Calls h5warp_write or h5warp_read on the whole dataset, or on one index of its first axis."""
+def transfer(name: str, dataset: h5py.Dataset, address: int, rows: slice | None = None) -> None:
+    """Calls h5warp_write or h5warp_read on the whole dataset, or on a range of its first axis."""
     memory_type = h5py.h5t.py_create(dataset.dtype)
     spaces = [H5S_ALL, H5S_ALL]
-    if index is not None:
-        box = (1, *dataset.shape[1:])
+    if rows is not None:
+        box = (rows.stop - rows.start, *dataset.shape[1:])
         memory_space, file_space = h5py.h5s.create_simple(box), dataset.id.get_space()
-        file_space.select_hyperslab((index,) + (0,) * (len(box) - 1), box)
+        file_space.select_hyperslab((rows.start,) + (0,) * (len(box) - 1), box)
         spaces = [memory_space.id, file_space.id]
     outcome = Outcome()
     options = Options(size=ctypes.sizeof(Options), hdf5=_hdf5(), report=ctypes.pointer(outcome))

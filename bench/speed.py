@@ -147,6 +147,8 @@ def from_gpu(session: Session) -> None:
 def growth(session: Session) -> None:
     """Time per byte when the dataset grows tenfold"""
     part = session.field.first(session.scaled(64 * MIB))
+    # No chunk may lie in two copies, or it would be coded twice.
+    part = replace(part, shape=(part.shape[0] - part.shape[0] % part.chunks[0], *part.shape[1:]))
     run = partial(session.child().call, trials.stacked, part, h5warp(session.bound))
     small, large = Contender("once", partial(run, 1)), Contender("tenfold", partial(run, 10))
     session.race(_label(part, session.backend), [small, large]).target(large.name, small.name, write=0.9)

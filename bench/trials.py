@@ -175,9 +175,14 @@ def through_hdf5(array: Array, method: Filter, route: Route = "h5py", device: bo
     return timing
 
 
+def _places(dataset: h5py.Dataset, values: Values) -> list[slice]:
+    """Where each copy of the values lies in the dataset."""
+    return [slice(at, at + len(values)) for at in range(0, len(dataset), len(values))]
+
+
 def _write_copies(dataset: h5py.Dataset, values: Values) -> None:
-    for index in range(len(dataset)):
-        dataset[index] = values
+    for rows in _places(dataset, values):
+        dataset.write_direct(values, dest_sel=rows)
 
 
 def write_stack(path: Path, array: Array, method: Filter, copies: int) -> None:
@@ -188,9 +193,9 @@ def write_stack(path: Path, array: Array, method: Filter, copies: int) -> None:
 def verify_stack(path: Path, array: Array, method: Filter) -> int:
     """Checks a file that holds copies of the array under the h5warp filter. Returns the stored bytes."""
     with h5py.File(path, "r") as file:
-        for index in range(len(file["x"])):
+        for rows in _places(file["x"], array.values()):
             result = blank(array.dtype, array.shape)
-            library.transfer("h5warp_read", file["x"], _address(result), index)
+            library.transfer("h5warp_read", file["x"], _address(result), rows)
             method.verify(array.values(), result)
     return stored_size(path)
 
@@ -200,8 +205,8 @@ def stacked(array: Array, method: Filter, copies: int) -> Timing:
     values, result = _buffers(array.values(), device=False)
 
     def read(dataset: h5py.Dataset) -> None:
-        for index in range(copies):
-            dataset.read_direct(result, np.s_[index])
+        for rows in _places(dataset, values):
+            dataset.read_direct(result, rows)
 
     with scratch_file(array) as path:
         measured = _time_file(

@@ -90,7 +90,7 @@ def test_a_file_of_awkward_datasets(tmp_path):
         file["counts"] = random.poisson(3, (3, 41, 43)).astype("u2")
         file["records"] = np.zeros(500, np.dtype("i2,f8", align=True))
         file["scalar"], file["names"] = 1.0, ["variable"] * 1000
-    suites = "filter", "frames", "transfers", "from-host", "ratio", "relative", "slices", "masks"
+    suites = "filter", "frames", "transfers", "from-host", "growth", "ratio", "relative", "slices", "masks"
     output = bench(tmp_path, *suites, "--file", path, "--skip", "SPERR|SZ3").stdout
     for suite in suites:
         assert rows_of(tmp_path, suite), suite

@@ -25,7 +25,7 @@ enum {
     START_PATIENCE_SECONDS = 20,
 };
 
-typedef enum gpu_state { IDLE, STARTING, READY, UNUSABLE, FORKED } gpu_state;
+typedef enum gpu_state { IDLE, STARTING, READY, UNUSABLE, FORKED, EXITING } gpu_state;
 
 static _Atomic gpu_state state;
 static atomic_bool cuda_touched;
@@ -128,10 +128,19 @@ static bool open_device(const hw_settings *settings)
     return false;
 }
 
+/* HDF5's exit handler may store chunks after CUDA's has run. Those go to the CPU under any back end. */
+static void leave_gpu(void)
+{
+    gpu_state ready = READY;
+    atomic_compare_exchange_strong(&state, &ready, EXITING);
+}
+
 static void *start_gpu(void *unused)
 {
     const hw_settings *settings = hw_get_settings();
     bool ready = open_device(settings);
+    if (ready)
+        atexit(leave_gpu); /* registered after CUDA's handler, so it runs first */
     if (ready)
         note("back end gpu (device %d, %s): H5WARP_BACKEND is %s", gpu.device, gpu.text,
              hw_backend_name(settings->backend));

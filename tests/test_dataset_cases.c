@@ -107,8 +107,11 @@ static void other_selections_go_through_hdf5(void **state)
     hid_t backwards = H5Screate_simple(2, dims, NULL), none = H5Screate_simple(2, dims, NULL);
     H5Sselect_elements(backwards, H5S_SELECT_SET, 2, (hsize_t[]){2, 1, 2, 0});
     H5Sselect_none(none);
-    const hid_t spaces[][2] = {{H5S_ALL, strided}, {strided, wide}, {tall, strided},
-                               {tall, wide},       {none, none},    {pair_in_a_row, backwards}};
+    hid_t flat = H5Screate_simple(1, (hsize_t[]){200}, NULL),
+          cube = H5Screate_simple(3, (hsize_t[]){2, 2, 50}, NULL);
+    const hid_t spaces[][2] = {{H5S_ALL, strided}, {flat, strided},           {cube, strided},
+                               {strided, wide},    {tall, strided},           {tall, wide},
+                               {none, none},       {pair_in_a_row, backwards}};
     for (size_t i = 0; i < sizeof spaces / sizeof *spaces; i++) {
         call c = whole_array();
         c.memory_space = spaces[i][0];

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ._dlpack import is_on_gpu
 from ._library import Mode
 
 _BLOCK_ELEMENTS = 1 << 22
@@ -75,8 +74,10 @@ def fraction_of_range(fraction: float, array: Any, fill: Any) -> float:
 
     low, high = math.inf, -math.inf
     for block in _blocks(array):
-        if not is_on_gpu(block):
-            block = np.ma.compressed(block.detach() if hasattr(block, "detach") else np.asanyarray(block))
+        if getattr(block, "requires_grad", False):
+            block = block.detach()
+        if isinstance(block, np.ndarray) or not hasattr(block, "__dlpack__"):
+            block = np.ma.compressed(np.asanyarray(block))
         for part in (block.real, block.imag) if is_complex else (block,):
             with np.errstate(over="ignore", invalid="ignore"):
                 counts = abs(part) < math.inf

@@ -27,6 +27,7 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 if(SKBUILD) # a wheel must run where zstd is not installed
   find_library(ZSTD_LIBRARY libzstd.a REQUIRED)
 endif()
+add_subdirectory(cpu)
 add_subdirectory(core)
 include(cmake/Library.cmake)
 add_subdirectory(plugin)

@@ -27,7 +27,7 @@ static h5warp_status explain(h5warp_status status)
 
 static h5warp_status encode_on_host(const hw_plan *plan, const uint8_t *raw, uint8_t *stored, size_t *size)
 {
-    if (true || !hw_plan_is_numeric(plan))
+    if (!hw_plan_is_numeric(plan))
         return hw_split_encode(plan, raw, stored, size);
     return explain(hw_cpu_encode(plan, raw, stored, size));
 }

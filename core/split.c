@@ -102,8 +102,7 @@ h5warp_status hw_split_encode(const hw_plan *plan, const uint8_t *raw, uint8_t *
     }
     parts p = numeric_part(plan);
     hw_plan inner;
-    if (p.inner_size && p.opaque_size && hw_make_plan(&p.inner, &inner) == H5WARP_OK &&
-        hw_plan_is_numeric(&inner))
+    if (p.inner_size && hw_make_plan(&p.inner, &inner) == H5WARP_OK && hw_plan_is_numeric(&inner))
         return encode_parts(plan, &p, raw, stored, stored_size);
     return finish(plan, raw, 0, raw, plan->raw_size, stored, stored_size);
 }

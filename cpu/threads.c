@@ -1,5 +1,6 @@
 #include "cpu/threads.h"
 
+#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -75,6 +76,7 @@ static job *job_with_work(void)
 
 static void *work(void *unused)
 {
+    fesetenv(FE_DFL_ENV); /* not that of whichever thread started this one */
     for (poller idle = {0};;) {
         job *j = job_with_work();
         if (j) {

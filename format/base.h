@@ -22,6 +22,7 @@
 #endif
 
 #ifdef __CUDA_ARCH__
+#define HW_ON_GPU
 #define HW_UNROLL _Pragma("unroll")
 #elif defined(__CUDACC__)
 #define HW_UNROLL
@@ -73,6 +74,34 @@ HW_HOT uint32_t hw_zigzag(int32_t x)
 HW_HOT int32_t hw_unzigzag(uint32_t x)
 {
     return (int32_t)((x >> 1) ^ (0 - (x & 1)));
+}
+
+HW_HOT uint32_t hw_bits_of_float(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+HW_HOT float hw_float_of_bits(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+HW_HOT uint64_t hw_bits_of_double(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+HW_HOT double hw_double_of_bits(uint64_t bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 HW_HOT uint64_t hw_load(const uint8_t *bytes, int size)

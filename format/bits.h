@@ -74,6 +74,7 @@ HW_HOT uint32_t hw_bits_number(hw_bits *bits, uint32_t value, int order, uint32_
     } else {
         while (length < 31 && !hw_bits_fixed(bits, 0, 1))
             length++;
+        hw_bits_require(bits, length < 31);
     }
     value = (1U << length) + hw_bits_fixed(bits, biased, length) - (1U << order);
     hw_bits_require(bits, value <= limit);

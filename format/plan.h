@@ -7,6 +7,7 @@
 
 #define HW_MAX_UNIT_VALUES ((uint32_t)1 << 21)
 #define HW_MAX_COLUMNS 1024
+#define HW_SHORT_ROW 8
 
 typedef struct hw_plan {
     h5warp_params params; /* lossless and without a fill value, where those do not apply */
@@ -23,10 +24,10 @@ typedef struct hw_place {
     uint32_t shape[H5WARP_AXES], count;
     uint32_t stride[H5WARP_AXES], start; /* bytes */
     uint32_t column_offset;
+    uint8_t slice_axis; /* the one that is slowest in the chunk */
     uint8_t kind, width, big_endian;
-    bool dense; /* an array of native 4- or 8-byte words as it lies */
-    bool has_fill;
-    uint64_t fill;
+    bool dense;    /* an array of native 4- or 8-byte words as it lies */
+    uint64_t fill; /* 0 for none: zeros come back exactly in any case */
 } hw_place;
 
 /* Completes a plan whose params are set and valid. */
@@ -56,6 +57,28 @@ HW_INLINE void hw_plan_complete(hw_plan *plan)
     hw_bits bits = hw_bits_writer(plan->header, HW_MAX_HEADER);
     uint32_t method = HW_METHOD_CODED;
     plan->header_size = hw_frame_header(&bits, layout, &method);
+}
+
+/* A short fastest axis, such as x, y, z, moves to the front, so that rows are long and hold like values. */
+HW_INLINE void hw_place_rotate(hw_place *place)
+{
+    uint32_t *shape = place->shape, *stride = place->stride;
+    place->slice_axis = 0;
+    while (place->slice_axis < H5WARP_AXES - 1 && shape[place->slice_axis] == 1)
+        place->slice_axis++;
+    if (shape[0] < HW_SHORT_ROW && shape[1] < HW_SHORT_ROW && shape[2] < HW_SHORT_ROW)
+        return;
+    while (shape[3] < HW_SHORT_ROW) {
+        uint32_t last_extent = shape[3], last_stride = stride[3];
+        for (int axis = H5WARP_AXES - 1; axis > 0; axis--) {
+            shape[axis] = shape[axis - 1];
+            stride[axis] = stride[axis - 1];
+        }
+        shape[0] = last_extent;
+        stride[0] = last_stride;
+        place->slice_axis++;
+        place->dense &= last_extent == 1;
+    }
 }
 
 /* Units run through the columns of one box, then through the boxes in C order. */
@@ -88,8 +111,8 @@ HW_INLINE hw_place hw_plan_place(const hw_plan *plan, uint32_t unit)
         place.count *= place.shape[axis];
         stride *= layout->shape[axis];
     }
-    place.has_fill = plan->params.has_fill;
-    place.fill = place.has_fill ? hw_load(plan->params.fill + place.column_offset, field->width) : 0;
+    hw_place_rotate(&place);
+    place.fill = plan->params.has_fill ? hw_load(plan->params.fill + place.column_offset, field->width) : 0;
     if (field->big_endian)
         place.fill = hw_swap_bytes(place.fill, field->width);
     return place;
@@ -112,19 +135,19 @@ HW_INLINE uint32_t hw_directory_size(const hw_plan *plan)
     return 4 * (plan->units - 1);
 }
 
-/* Finds a unit in a coded body. False if the directory is damaged. */
-HW_INLINE bool hw_find_unit(const hw_plan *plan, const uint8_t *body, uint32_t body_size, uint32_t unit,
-                            uint32_t *start, uint32_t *size)
+/* Finds one of `count` pieces, units or streams, behind such a directory. False if that is damaged. */
+HW_INLINE bool hw_find_piece(const uint8_t *body, uint32_t body_size, uint32_t count, uint32_t piece,
+                             uint32_t *start, uint32_t *size)
 {
-    uint32_t directory = hw_directory_size(plan);
+    uint32_t directory = 4 * (count - 1);
     if (body_size < directory)
         return false;
     uint32_t total = body_size - directory;
-    uint32_t begin = unit ? (uint32_t)hw_load(body + 4 * (size_t)(unit - 1), 4) : 0;
-    uint32_t end = unit + 1 < plan->units ? (uint32_t)hw_load(body + 4 * (size_t)unit, 4) : total;
+    uint32_t begin = piece ? (uint32_t)hw_load(body + 4 * (size_t)(piece - 1), 4) : 0;
+    uint32_t end = piece + 1 < count ? (uint32_t)hw_load(body + 4 * (size_t)piece, 4) : total;
     *start = directory + begin;
     *size = end - begin;
-    return begin < end && end <= total && begin % 2 == 0;
+    return begin < end && end <= total && (begin | end) % 2 == 0;
 }
 
 /* Coding must save something, and a stored size must never equal the raw size: HDF5 keeps a chunk's old

@@ -1,0 +1,17 @@
+find_package(Threads REQUIRED)
+
+add_library(h5warp_cpu STATIC
+  checksum.c chunk.c context.c decode_unit.c difference.c encode_unit.c entropy.c interpolate.c ranks.c
+  stages_scalar.c threads.c workspace.c)
+target_link_libraries(h5warp_cpu PUBLIC Threads::Threads m)
+
+# Each floating-point step must round as it does on the GPU, whatever flags the user adds.
+target_compile_options(h5warp_cpu PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(h5warp_cpu PRIVATE stages_avx2.c)
+  set_source_files_properties(stages_avx2.c PROPERTIES COMPILE_OPTIONS "-O3;-mavx2;-mbmi;-mbmi2;-mpopcnt")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_sources(h5warp_cpu PRIVATE stages_neon.c)
+  set_source_files_properties(stages_neon.c PROPERTIES COMPILE_OPTIONS -O3)
+endif()

@@ -1,0 +1,126 @@
+#include "cpu/entropy.h"
+#include "cpu/predict.h"
+#include "cpu/unit.h"
+
+#include <stdatomic.h>
+
+typedef struct decoder {
+    const hw_cpu *cpu;
+    hw_unit unit;
+    const uint8_t *in;
+    void *words;
+    int32_t *planes[HW_SLOTS]; /* NULL for those that the unit lacks */
+    uint32_t tail_starts[HW_MAX_UNIT_VALUES / HW_TAIL_RUN + 1];
+    atomic_bool damaged;
+} decoder;
+
+static hw_stretch stretch_of(const decoder *d, uint32_t first, uint32_t count)
+{
+    const hw_map *map = &d->unit.map;
+    return (hw_stretch){hw_words_at(d->words, map->type, first), NULL,
+                        map->low_bits ? d->planes[HW_LOW] + first : NULL,
+                        map->has_symbols ? d->planes[HW_SYMBOLS] + first : NULL, count};
+}
+
+static void unmap_keys(void *context, uint32_t first, uint32_t count, int32_t *keys)
+{
+    const decoder *d = context;
+    hw_stretch stretch = stretch_of(d, first, count);
+    stretch.main = keys;
+    d->cpu->stages->unmap(&d->unit.map, &stretch, (const int32_t *const *)&d->planes[HW_LOW]);
+}
+
+static void unmap_range(void *context, uint32_t first, uint32_t end)
+{
+    const decoder *d = context;
+    unmap_keys(context, first, end - first, d->planes[HW_MAIN] + first);
+}
+
+/* The main plane, which comes last, goes on into words. */
+static h5warp_status decode_plane(decoder *d, int slot, uint32_t *residuals)
+{
+    const hw_cpu *cpu = d->cpu;
+    hw_plane plane;
+    hw_begin_plane(&plane, &d->unit, slot);
+    int part = HW_PART_PLANES + slot;
+    h5warp_status status =
+        hw_decode_residuals(cpu, &plane, d->in + d->unit.starts[part], d->unit.sizes[part], residuals);
+    if (status || !hw_predictor_allowed(&plane, slot))
+        return status ? status : H5WARP_ERROR_DAMAGED;
+    if (plane.predictor == HW_INTERPOLATION)
+        return hw_cpu_interpolate(cpu, &plane, NULL, residuals, unmap_keys, d) ? H5WARP_OK
+                                                                               : H5WARP_ERROR_MEMORY;
+    d->planes[slot] = hw_reserve(cpu->workspace, HW_BUFFER_PLANES + slot, plane.count * sizeof(int32_t));
+    if (!d->planes[slot])
+        return H5WARP_ERROR_MEMORY;
+    hw_cpu_restore(cpu, &plane, residuals, d->planes[slot]);
+    if (slot == HW_MAIN)
+        hw_for_ranges(cpu, plane.count, HW_TASK_VALUES, unmap_range, d);
+    return H5WARP_OK;
+}
+
+static void unpack_tail_runs(void *context, uint32_t first, uint32_t end)
+{
+    decoder *d = context;
+    const uint8_t *tails = d->in + d->unit.starts[HW_PART_TAILS];
+    for (const uint32_t *start = d->tail_starts + first / HW_TAIL_RUN; first < end;
+         first += HW_TAIL_RUN, start++) {
+        hw_stretch stretch = stretch_of(d, first, HW_MIN(end - first, (uint32_t)HW_TAIL_RUN));
+        if (!d->cpu->stages->unpack_tails(&d->unit.map, &stretch, tails + start[0], start[1] - start[0]))
+            d->damaged = true;
+    }
+}
+
+static bool unpack_tails(decoder *d)
+{
+    const uint8_t *directory = d->in + d->unit.starts[HW_PART_TAILS];
+    uint32_t runs = HW_DIVIDE_UP(d->cpu->count, HW_TAIL_RUN);
+    d->tail_starts[0] = 2 * runs;
+    for (size_t run = 0; run < runs; run++)
+        d->tail_starts[run + 1] = d->tail_starts[run] + 2 * (uint32_t)hw_load(directory + 2 * run, 2);
+    if (d->tail_starts[runs] > d->unit.sizes[HW_PART_TAILS])
+        return false;
+    hw_for_ranges(d->cpu, d->cpu->count, HW_TASK_VALUES, unpack_tail_runs, d);
+    return !d->damaged;
+}
+
+static h5warp_status decode_parts(decoder *d)
+{
+    const hw_unit *unit = &d->unit;
+    uint32_t *residuals = hw_reserve(d->cpu->workspace, HW_BUFFER_RESIDUALS,
+                                     HW_ROUND_UP(d->cpu->count, HW_GROUP) * sizeof *residuals);
+    h5warp_status status = residuals ? H5WARP_OK : H5WARP_ERROR_MEMORY;
+    for (int slot = HW_SLOTS - 1; slot >= 0 && !status; slot--)
+        if (hw_unit_has_plane(unit, slot))
+            status = decode_plane(d, slot, residuals);
+    if (status)
+        return status;
+    bool intact = unit->map.kind != HW_MAP_FIXED || unpack_tails(d);
+    for (uint32_t entry = 0; entry < unit->listed && intact; entry++)
+        intact = hw_apply_listed(d->in + unit->starts[HW_PART_LIST], unit, entry, d->words);
+    return intact ? H5WARP_OK : H5WARP_ERROR_DAMAGED;
+}
+
+static void copy_plain_words(void *context, uint32_t first, uint32_t end)
+{
+    const decoder *d = context;
+    for (uint32_t i = first; i < end; i++)
+        hw_set_word(d->words, d->unit.map.type, i, hw_plain_word(&d->unit, d->in, i));
+}
+
+h5warp_status hw_decode_unit(const hw_cpu *cpu, const hw_place *place, const uint8_t *in, uint32_t size,
+                             uint8_t *raw)
+{
+    decoder d = {.cpu = cpu, .in = in};
+    if (!hw_read_unit_header(&d.unit, place, in, size))
+        return H5WARP_ERROR_DAMAGED;
+    d.words = hw_unit_words(cpu, place, raw);
+    h5warp_status status = d.words ? H5WARP_OK : H5WARP_ERROR_MEMORY;
+    if (!status && hw_unit_has_planes(&d.unit))
+        status = decode_parts(&d);
+    else if (!status)
+        hw_for_ranges(cpu, place->count, HW_TASK_VALUES, copy_plain_words, &d);
+    if (!status)
+        hw_move_words(cpu, place, raw, d.words, false);
+    return status;
+}

@@ -1,0 +1,91 @@
+/* The inner loops of the CPU back end. Their bodies, in stages/, are compiled once for each instruction set.
+ * Every set gives the same results as the scalar one. */
+#ifndef H5WARP_CPU_STAGES_H
+#define H5WARP_CPU_STAGES_H
+
+#include "format/unit.h"
+
+/* Values that a loop keeps on its stack at once. */
+#define HW_PIECE 1024
+
+/* A stretch of a unit, with each pointer at its first value. Planes that the unit lacks are NULL. */
+typedef struct hw_stretch {
+    void *words;
+    int32_t *main, *low, *symbols;
+    uint32_t count;
+} hw_stretch;
+
+/* One level of interpolation. A row holds its even points, with copies of the outer ones on either side, and
+ * then its odd points. So every neighbour of a run of points is itself a run. */
+typedef struct hw_grid {
+    int32_t *points;
+    uint32_t shape[H5WARP_AXES], evens[H5WARP_AXES];
+    uint32_t pitch[H5WARP_AXES]; /* along the rows, from an even point to the odd one after it */
+    uint32_t halved;
+} hw_grid;
+
+typedef struct hw_band_job {
+    const hw_plane *plane;
+    const hw_band *band;
+    const hw_grid *grid;
+    const int32_t *keys; /* NULL to decode */
+    uint32_t *residuals;
+} hw_band_job;
+
+typedef struct hw_stream_job {
+    const hw_plane *plane;
+    const hw_tables *tables;
+    uint32_t *residuals;        /* the plane's, padded to a whole group */
+    uint8_t *tokens, *contexts; /* likewise, for the encoder */
+    uint32_t first, count;
+} hw_stream_job;
+
+/* For each slot of a table: its token, the token's share less 1, and the slot's place within that share. */
+typedef uint32_t hw_slot_table[HW_PROBABILITY_ONE];
+
+typedef struct hw_stages {
+    const char *name;
+    void (*survey)(hw_survey *survey, hw_type type, uint64_t fill, const void *words, uint32_t count);
+    void (*map)(const hw_map *map, const hw_stretch *stretch);
+    /* Adds the symbols that are not 0 to counts[0], and those that are listed to counts[1]. */
+    void (*check)(const hw_map *map, const hw_stretch *stretch, uint8_t *symbols, uint32_t counts[2]);
+    void (*unmap)(const hw_map *map, const hw_stretch *stretch, const int32_t *const dictionary[2]);
+    /* One run of tails. With no `out`, only its size in bytes. */
+    uint32_t (*pack_tails)(const hw_map *map, const void *words, uint32_t count, uint8_t *out);
+    bool (*unpack_tails)(const hw_map *map, const hw_stretch *stretch, const uint8_t *in, uint32_t size);
+
+    void (*trial)(hw_plane *plane, uint32_t trial, const int32_t *keys, hw_trials *trials);
+    /* Pieces are of rows, at most HW_PIECE long. */
+    void (*code_band)(const hw_band_job *job, uint32_t first_piece, uint32_t end_piece);
+    void (*interleave)(const hw_grid *grid, const int32_t *row, uint32_t first, uint32_t count, int32_t *out);
+    /* Both take part of a row, from the start of a segment. */
+    void (*difference)(const hw_plane *plane, const int32_t *keys, uint32_t index, uint32_t count,
+                       uint32_t *out);
+    void (*restore_row)(const hw_plane *plane, const uint32_t *residuals, uint32_t count, int32_t *out);
+    void (*restore_across)(int32_t *values, size_t stride, uint32_t lines, uint32_t columns, uint32_t order);
+
+    void (*model)(const hw_stream_job *job, hw_histogram *histogram);
+    /* Writes backwards from `end`, and returns the stream's start. */
+    uint8_t *(*encode_stream)(const hw_stream_job *job, uint8_t *end);
+    void (*spread_table)(const uint32_t *entries, uint32_t *slots);
+    bool (*decode_stream)(const hw_stream_job *job, const uint32_t *slots, const uint8_t *in, uint32_t size);
+} hw_stages;
+
+extern const hw_stages hw_scalar_stages;
+
+/* AVX2 or NEON. Only for a processor that has it. */
+const hw_stages *hw_vector_stages(void);
+
+/* The fastest that this processor runs. */
+const hw_stages *hw_best_stages(void);
+
+/* The copies of a row's outer even points. */
+HW_INLINE void hw_pad_row(int32_t *row, uint32_t evens, uint32_t first, uint32_t count)
+{
+    if (first == 0)
+        row[-2] = row[-1] = row[0];
+    if (first + count == evens)
+        row[evens] = row[evens + 1] = row[evens + 2] = row[evens - 1];
+}
+
+#endif

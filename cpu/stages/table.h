@@ -1,0 +1,24 @@
+/* The rest of the stages, and the table of them all, named by STAGES and STAGES_NAME. */
+#include "cpu/stages/prediction.h"
+#include "cpu/stages/streams.h"
+#include "cpu/stages/values.h"
+
+const hw_stages STAGES = {
+    .name = STAGES_NAME,
+    .survey = survey,
+    .map = map_words,
+    .check = check_words,
+    .unmap = unmap_keys,
+    .pack_tails = pack_tails,
+    .unpack_tails = unpack_tails,
+    .trial = run_trial,
+    .code_band = code_band,
+    .interleave = interleave,
+    .difference = difference,
+    .restore_row = restore_row,
+    .restore_across = restore_across,
+    .model = model,
+    .encode_stream = encode_stream,
+    .spread_table = spread_table,
+    .decode_stream = decode_stream,
+};

@@ -1,0 +1,94 @@
+/* The steps that decide things are written once, for a "team": a thread block on the GPU, and one thread on
+ * the CPU. Every member calls such a function. Its scratch is shared, and its sums are of integers, so the
+ * size of the team cannot change the result. */
+#ifndef H5WARP_FORMAT_TEAM_H
+#define H5WARP_FORMAT_TEAM_H
+
+#include "format/base.h"
+
+#ifdef HW_ON_GPU
+#define HW_EACH(i, count) for (uint32_t i = threadIdx.x; i < (uint32_t)(count); i += blockDim.x)
+#define HW_LEADER (threadIdx.x == 0)
+#define HW_SYNC() __syncthreads()
+#else
+#define HW_EACH(i, count) for (uint32_t i = 0; i < (uint32_t)(count); i++)
+#define HW_LEADER true
+#define HW_SYNC() ((void)0)
+#endif
+
+HW_HOT void hw_team_add(int32_t *sum, int32_t value)
+{
+#ifdef HW_ON_GPU
+    atomicAdd(sum, value);
+#else
+    *sum += value;
+#endif
+}
+
+HW_HOT void hw_team_max(int32_t *greatest, int32_t value)
+{
+#ifdef HW_ON_GPU
+    atomicMax(greatest, value);
+#else
+    *greatest = HW_MAX(*greatest, value);
+#endif
+}
+
+#define HW_EMPTY_SLOT (~(uint64_t)0)
+
+/* Puts `key` in a slot of a hash set if that is empty, and returns what the slot held. */
+HW_HOT uint64_t hw_team_claim(uint64_t *slot, uint64_t key)
+{
+#ifdef HW_ON_GPU
+    return atomicCAS((unsigned long long *)slot, HW_EMPTY_SLOT, key);
+#else
+    uint64_t held = *slot;
+    if (held == HW_EMPTY_SLOT)
+        *slot = key;
+    return held;
+#endif
+}
+
+/* `size` is a multiple of 4. */
+HW_INLINE void hw_team_clear(void *memory, size_t size)
+{
+#ifdef HW_ON_GPU
+    HW_SYNC();
+    HW_EACH(i, size / 4)
+        ((uint32_t *)memory)[i] = 0;
+    HW_SYNC();
+#else
+    memset(memory, 0, size);
+#endif
+}
+
+HW_INLINE void hw_team_copy(uint8_t *to, const uint8_t *from, uint32_t size)
+{
+    HW_EACH(i, size)
+        to[i] = from[i];
+}
+
+HW_HOT uint32_t hw_hash(uint64_t key)
+{
+    key *= 0x9e3779b97f4a7c15U;
+    return (uint32_t)(((key ^ key >> 32) * 0xd6e8feb86659fd93U) >> 32);
+}
+
+/* Sample number `i` of `samples`, among `count` values: one from each equal stretch, and never periodic.
+ * samples <= count. */
+HW_HOT uint32_t hw_sample(uint32_t i, uint32_t samples, uint32_t count)
+{
+    uint32_t stretch = count / samples, spare = count % samples;
+    return i * stretch + i * spare / samples + (uint32_t)((uint64_t)hw_hash(i + 1) * stretch >> 32);
+}
+
+/* Estimates are in sixteenths of a bit. */
+#define HW_BIT 16
+
+/* log2(1 + magnitude), roughly. */
+HW_HOT int32_t hw_log_cost(float magnitude)
+{
+    return (int32_t)(hw_bits_of_float(magnitude + 1.0F) >> 19) - 127 * HW_BIT;
+}
+
+#endif

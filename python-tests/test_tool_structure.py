@@ -183,6 +183,21 @@ def test_virtual_datasets_stay_virtual_and_their_sources_untouched(tmp_path):
     assert part.read_bytes() == before
 
 
+def test_files_that_the_copy_would_not_find_are_named(tmp_path):
+    layout = h5py.VirtualLayout((9,), "f4")
+    layout[:] = h5py.VirtualSource("part.h5", "t", (9,))
+    write(tmp_path / "part.h5", {"t": field((9,))})
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file.create_virtual_dataset("all", layout)
+        file["link"] = h5py.ExternalLink("part.h5", "t")
+        file["self"] = h5py.ExternalLink("in.h5", "all")
+    (tmp_path / "far").mkdir()
+    near, far = (tool("repack", "in.h5", name, cwd=tmp_path).stderr for name in ("out.h5", "far/out.h5"))
+    assert re.findall(r"(\S+) needs part.h5", far) == ["/all", "/link"]
+    assert "part.h5" not in near
+    assert "/self refers to its own file" in near
+
+
 def test_external_data_moves_into_the_file(tmp_path):
     raw = tmp_path / "values.raw"
     raw.write_bytes(field().tobytes())

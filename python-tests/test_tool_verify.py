@@ -22,6 +22,7 @@ def test_the_largest_error_and_the_psnr(tmp_path, backend):
     source = write(tmp_path / "in.h5", {"t": values, "exact": values}, fillvalue=-999)
     target = repack(source, "--abs", "t=0.5")
     data, returned = values.ravel()[2:].astype("f8"), read(target, "t").ravel()[2:]
+    assert largest_error(data, returned) > 0
     psnr = 20 * np.log10(np.ptp(data) / np.sqrt(np.mean((data - returned) ** 2)))
     table = tool("verify", source, target, H5WARP_BACKEND=backend).stdout
     assert row(table, "/t") == [

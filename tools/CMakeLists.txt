@@ -5,8 +5,8 @@ find_library(JANSSON_LIBRARY jansson REQUIRED)
 
 add_executable(h5warp_tool
   args.c chunk_writer.c chunking.c comparison.c coordinates.c dataset.c doctor.c geometry.c info.c inventory.c
-  main.c message.c numbers.c output.c plan.c progress.c properties.c readers.c references.c repack.c request.c
-  stored.c structure.c table.c text.c verify.c
+  main.c message.c neighbours.c numbers.c output.c plan.c progress.c properties.c readers.c references.c
+  repack.c request.c stored.c structure.c table.c text.c verify.c
   # libh5warp does not export these.
   ../cpu/threads.c ../plugin/cd_values.c ../plugin/datatype.c)
 target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})

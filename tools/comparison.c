@@ -178,7 +178,9 @@ hw_comparison hw_compare(const hw_dataset *original, const hw_dataset *copy)
     if (written[1].count > 0)
         hw_require_filters(copy);
     self.sparse = !written[0].whole || !written[1].whole;
-    const hw_shape *grain = copy->layout == H5D_CHUNKED ? &copy->chunk : &original->array.grain;
+    const hw_shape *grain = copy->layout == H5D_CHUNKED              ? &copy->chunk
+                            : !written[0].whole && !written[1].whole ? &original->chunk
+                                                                     : &original->array.grain;
     hw_region either = hw_cover(&original->array.shape, grain, written, 2);
     hw_read_slabs(original, &either, self.sparse, compare_slab, &self);
     compare_unwritten(&self, &either);

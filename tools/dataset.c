@@ -13,9 +13,6 @@
 /* What the codec may use beside the tool's two slabs. */
 #define CODING_MEMORY (512 * HW_MIB)
 
-/* HDF5 reads any part of a larger chunk directly, if it has no filter. */
-#define LARGEST_UNFILTERED_GRAIN (32.0 * HW_MIB)
-
 /* netCDF reads this as missing, declared or not. It is the same number as a float and as a double. */
 #define NETCDF_DEFAULT_FILL 9.969209968386869e36
 
@@ -101,7 +98,8 @@ static void describe_shape(hw_dataset *dataset)
     if (hw_must(H5Pget_chunk(dataset->creation, rank, dataset->chunk.extent)) != rank ||
         hw_volume(&dataset->chunk) == 0)
         hw_die_doing("its chunk shape is damaged");
-    if (dataset->filter_count || hw_bytes(&dataset->chunk, array->element_size) <= LARGEST_UNFILTERED_GRAIN)
+    /* HDF5 reads any part of an unfiltered chunk directly, if it is too large to cache. */
+    if (dataset->filter_count || hw_bytes(&dataset->chunk, array->element_size) <= HW_CHUNK_CACHE_BYTES)
         array->grain = dataset->chunk;
 }
 

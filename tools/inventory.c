@@ -9,9 +9,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* HDF5 reads a chunk that fits its cache in one piece, and a larger unfiltered one row by row. */
-#define CHUNK_CACHE_BYTES ((size_t)32 << 20)
-
 static _Noreturn void explain_failed_open(const char *path)
 {
     char start[3] = "";
@@ -26,6 +23,15 @@ static _Noreturn void explain_failed_open(const char *path)
     hw_die_doing(hw_hdf5_cause());
 }
 
+/* HDF5 moves a chunk that fits its cache in one piece, and a larger unfiltered one row by row. One slot is
+ * enough, since the tool finishes with each chunk before the next. */
+hid_t hw_caching_access(void)
+{
+    hid_t access = hw_must(H5Pcreate(H5P_FILE_ACCESS));
+    hw_must(H5Pset_cache(access, 0, 1, HW_CHUNK_CACHE_BYTES, 1));
+    return access;
+}
+
 hid_t hw_open_file(const char *path)
 {
     hw_doing("open %s", path);
@@ -34,8 +40,7 @@ hid_t hw_open_file(const char *path)
         hw_die_doing(strerror(errno));
     if (!S_ISREG(status.st_mode))
         hw_die_doing(S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
-    HW_SCOPED access = hw_must(H5Pcreate(H5P_FILE_ACCESS));
-    hw_must(H5Pset_cache(access, 0, 1, CHUNK_CACHE_BYTES, 1)); /* one slot: no chunk is read twice */
+    HW_SCOPED access = hw_caching_access();
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
     if (file < 0)
         explain_failed_open(path);
@@ -145,11 +150,10 @@ void hw_inventory_close(hw_inventory *inventory)
     hw_close(&inventory->file);
 }
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-// NOLINTNEXTLINE(readability-non-const-parameter,misc-unused-parameters): HDF5 fixes the signature
 static herr_t refuse_other_file(const char *parent_file, const char *parent_group, const char *file,
                                 const char *object, unsigned *flags, hid_t access, void *context)
 {
+    (void)parent_file, (void)parent_group, (void)file, (void)object, (void)flags, (void)access, (void)context;
     return -1;
 }
 

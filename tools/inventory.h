@@ -34,6 +34,11 @@ typedef struct hw_inventory {
     void *by_address;
 } hw_inventory;
 
+#define HW_CHUNK_CACHE_BYTES ((size_t)32 << 20)
+
+/* A file access list with that much chunk cache. */
+hid_t hw_caching_access(void);
+
 /* Opens a file to read, or dies with the cause. */
 hid_t hw_open_file(const char *path);
 

@@ -90,7 +90,7 @@ hid_t hw_file_access(const hw_inventory *source)
     H5F_libver_t oldest = info.super.version >= 3                                  ? H5F_LIBVER_V110
                           : info.super.version == 2 || has_large_attribute(source) ? H5F_LIBVER_V18
                                                                                    : H5F_LIBVER_EARLIEST;
-    hid_t access = hw_must(H5Pcreate(H5P_FILE_ACCESS));
+    hid_t access = hw_caching_access();
     hw_must(H5Pset_libver_bounds(access, oldest, H5F_LIBVER_LATEST));
     return access;
 }

@@ -17,8 +17,8 @@
 #define MOST_READERS 32
 #define SLAB_BYTES (128 * HW_MIB)
 
-/* Variable-length values take an unknown multiple of their size. */
-#define INDIRECT_SLAB_BYTES (HW_MIB / 8)
+/* A variable-length value may be a whole image, so few are read at a time. */
+#define INDIRECT_VALUES 256
 
 /* A smaller slab takes less time to read than to hand out. */
 #define SMALLEST_SHARED_BYTES (1.0 * HW_MIB)
@@ -263,6 +263,17 @@ static void visit_slab(void *context, const hw_box *box)
         free(values);
 }
 
+static void visit_in_parts(void *context, const hw_box *box)
+{
+    hw_array values = {.shape = box->size, .grain = hw_ones(box->size.rank), .element_size = 1};
+    hw_shape part = hw_choose_slab(&values, &values.grain, INDIRECT_VALUES),
+             parts = hw_grid(&box->size, &part);
+    for (hsize_t n = 0; n < hw_volume(&parts); n++) {
+        hw_box cell = hw_cell(box, &part, n);
+        visit_slab(context, &cell);
+    }
+}
+
 void hw_read_slabs(const hw_dataset *dataset, const hw_region *region, bool sparse, hw_slab_user *use,
                    void *context)
 {
@@ -277,8 +288,8 @@ void hw_read_slabs(const hw_dataset *dataset, const hw_region *region, bool spar
     }
     self.pending =
         (request){.address = dataset->object->address, .grain = array->grain, .shares = self.shares};
-    hw_shape slab =
-        hw_choose_slab(array, &region->chunk, dataset->indirect ? INDIRECT_SLAB_BYTES : SLAB_BYTES);
-    hw_for_each_slab(region, &array->shape, &slab, visit_slab, &self);
+    size_t bytes = dataset->indirect ? INDIRECT_VALUES * array->element_size : SLAB_BYTES;
+    hw_shape slab = hw_choose_slab(array, &region->chunk, bytes);
+    hw_for_each_slab(region, &array->shape, &slab, dataset->indirect ? visit_in_parts : visit_slab, &self);
     advance(&self, NULL);
 }

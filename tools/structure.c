@@ -1,6 +1,7 @@
 #include "tools/structure.h"
 
 #include "tools/message.h"
+#include "tools/neighbours.h"
 #include "tools/properties.h"
 
 #include <stdlib.h>
@@ -18,11 +19,11 @@ static void doing_copy(const copier *self, const char *path)
     hw_doing("copy %s to %s", path, self->shown_as);
 }
 
-static void add_unnamed_type(copier *self, hobj_ref_t address)
+static void track_object(copier *self, size_t index)
 {
-    size_t index = hw_add_unnamed_type(self->source, address)->index;
     self->map.addresses = hw_grow(self->map.addresses, index, sizeof *self->map.addresses);
     self->types = hw_grow(self->types, index, sizeof *self->types);
+    self->map.addresses[index] = 0;
     self->types[index] = H5I_INVALID_HID;
 }
 
@@ -34,7 +35,7 @@ static hid_t type_in_copy(copier *self, hid_t type)
         return type;
     hobj_ref_t address = hw_address_of(type);
     if (!hw_object_at(self->source, address))
-        add_unnamed_type(self, address);
+        track_object(self, hw_add_unnamed_type(self->source, address)->index);
     size_t index = hw_object_at(self->source, address)->index;
     if (self->types[index] < 0) {
         HW_SCOPED creation = hw_type_creation(type);
@@ -58,6 +59,8 @@ static hid_t create_dataset(copier *self, const hw_link *link, hid_t group, hid_
     }
     HW_SCOPED_DATASET dataset = hw_dataset_open(self->source, link->target);
     doing_copy(self, link->path);
+    if (dataset.layout == H5D_VIRTUAL)
+        hw_check_virtual_sources(&dataset, self->shown_as);
     HW_SCOPED creation = hw_dataset_creation(&dataset, plan);
     hid_t type = type_in_copy(self, dataset.type);
     return hw_must(H5Dcreate2(group, link->name, type, dataset.space, naming, creation, H5P_DEFAULT));
@@ -116,6 +119,8 @@ static void copy_symbolic_link(const copier *self, const hw_link *link, hid_t gr
     size_t size = info.u.val_size;
     char *value = hw_allocate(size + 1, 1);
     hw_must(H5Lget_val(self->source->file, link->path, value, size, H5P_DEFAULT));
+    if (type == H5L_TYPE_EXTERNAL)
+        hw_check_external_link(self->source, link, value, size, self->shown_as);
     hw_must(type == H5L_TYPE_SOFT ? H5Lcreate_soft(value, group, link->name, naming, H5P_DEFAULT)
                                   : H5Lcreate_ud(group, link->name, type, value, size, naming, H5P_DEFAULT));
     free(value);
@@ -193,12 +198,9 @@ hw_object_map hw_copy_structure(hw_inventory *source, const hw_plan *plans, cons
                                 const char *shown_as)
 {
     copier self = {.source = source, .plans = plans, .shown_as = shown_as, .map = {.source = source}};
-    for (size_t i = 0; i < source->object_count; i++) {
-        self.map.addresses = hw_grow(self.map.addresses, i, sizeof *self.map.addresses);
-        self.types = hw_grow(self.types, i, sizeof *self.types);
-        self.map.addresses[i] = 0;
-        self.types[i] = H5I_INVALID_HID;
-    }
+    track_object(&self, 0); /* the root */
+    for (size_t i = 1; i < source->object_count; i++)
+        track_object(&self, i);
     HW_SCOPED access = hw_file_access(source);
     HW_SCOPED creation = hw_file_creation(source);
     hw_doing("create %s", shown_as);

@@ -21,15 +21,11 @@ static const struct link_map *object_at(const void *address)
     return dladdr1(address, &info, &object, RTLD_DL_LINKMAP) ? object : NULL;
 }
 
-static void *find_linked(const struct link_map *object, const char *name)
+static void *find_linked(const h5warp_function *function, const char *name)
 {
-    const h5warp_function *function = linked_functions;
-    while (function && function->name && strcmp(function->name, name) != 0)
+    while (function->name && strcmp(function->name, name) != 0)
         function++;
-    if (!function || !function->name)
-        return NULL;
-    /* The list may describe another copy of HDF5 than the one that is calling. */
-    return object_at((void *)function->address) == object ? (void *)function->address : NULL;
+    return function->name ? (void *)function->address : NULL;
 }
 
 h5warp_status hw_bind(const void *address, const hw_symbol *symbols, size_t count, void *table)
@@ -39,8 +35,11 @@ h5warp_status hw_bind(const void *address, const hw_symbol *symbols, size_t coun
         return hw_fail(H5WARP_ERROR_HDF5, "no loaded copy of HDF5 lies at address %p", address);
     /* The program itself has no name. The handle is never closed, so that the table stays valid. */
     void *handle = dlopen(object->l_name[0] ? object->l_name : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    /* The list may describe another copy of HDF5. One function shows which, and each look is slow. */
+    const h5warp_function *linked = linked_functions;
+    bool is_linked = linked && linked->name && object_at((void *)linked->address) == object;
     for (size_t i = 0; i < count; i++) {
-        void *function = find_linked(object, symbols[i].name);
+        void *function = is_linked ? find_linked(linked, symbols[i].name) : NULL;
         if (!function && handle)
             function = dlsym(handle, symbols[i].name);
         if (!function && !symbols[i].optional)

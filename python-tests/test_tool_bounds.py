@@ -213,11 +213,11 @@ def test_the_same_range_twice_is_the_same_bound(source):
     assert stored_chunks(repack(once, "--range", "1e-2"), "t") == stored_chunks(once, "t")
 
 
-def test_new_chunks_keep_the_bound_to_the_original(lossy):
+def test_lossy_data_keeps_its_values_in_new_chunks(lossy):
     target = repack(lossy, "--chunks", "12x9x11")
     assert bounds(target) == {"/t": ("abs", 0.1)}
     assert info(target)["/t"]["chunks"] == [12, 9, 11]
-    assert largest_error(read(target, "t"), field()) <= 0.1
+    assert read(target, "t").tobytes() == read(lossy, "t").tobytes()
 
 
 @pytest.mark.parametrize("words", [["--abs", "0.2"], ["--abs", "t=0.01"], ["--rel", "0.1"]])

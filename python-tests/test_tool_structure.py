@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from conftest import need_program, run_command
-from tool_support import FILTER_ID, field, filter_ids, info, read, repack, tool, write
+from tool_support import FILTER_ID, field, filter_ids, info, read, refused, repack, row, tool, write
 
 
 def first_name(file, reference):
@@ -250,22 +250,83 @@ def test_groups_nested_deeply(tmp_path):
     np.testing.assert_array_equal(read(repack(source), name), field())
 
 
-def test_a_link_of_a_programs_own_class(tmp_path):
-    with open("/proc/self/maps") as maps:
-        paths = re.findall(r"/\S*/libhdf5(?:_serial|_openmpi|_mpich)?(?:-\w+)?\.so\S*", maps.read())
-    hdf5 = ctypes.CDLL(min(paths, key=lambda path: "h5py" not in path))
+@pytest.fixture
+def hdf5():
+    """The HDF5 that h5py uses, for calls that h5py lacks."""
+    return ctypes.CDLL(h5py.h5.__file__)
+
+
+def hid(item):
+    return ctypes.c_int64(item.id)
+
+
+def test_the_references_of_hdf5_1_12(tmp_path, hdf5):
+    if h5py.version.hdf5_version_tuple < (1, 12):
+        pytest.skip("h5py's HDF5 is older than 1.12")
+    default, references = ctypes.c_int64(0), (ctypes.c_uint64 * 8 * 4)()
+    standard = ctypes.c_int64.in_dll(hdf5, "H5T_STD_REF_g")
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file.create_dataset("t", data=field()).attrs["units"] = "K"
+        region, space = file["t"].id.get_space(), h5py.h5s.create_simple((4,))
+        region.select_hyperslab((1, 2, 3), (2, 2, 2))
+        hdf5.H5Rcreate_object(hid(file.id), b"t", default, references[0])
+        hdf5.H5Rcreate_region(hid(file.id), b"t", hid(region), default, references[1])
+        hdf5.H5Rcreate_attr(hid(file.id), b"t", b"units", default, references[2])
+        hdf5.H5Dcreate2.restype = ctypes.c_int64
+        dataset = ctypes.c_int64(hdf5.H5Dcreate2(hid(file.id), b"to", standard, hid(space), *[default] * 3))
+        assert hdf5.H5Dwrite(dataset, standard, *[default] * 3, references) >= 0
+        hdf5.H5Dclose(dataset)
+        for reference in references[:3]:
+            hdf5.H5Rdestroy(reference)
+    if row(tool("doctor").stdout, "HDF5")[0].startswith("1.10."):
+        assert "/to in " in refused(tmp_path / "in.h5")
+        return
+    target = repack(tmp_path / "in.h5")
+    tool("verify", tmp_path / "in.h5", target)
+    (tmp_path / "in.h5").unlink()
+    with h5py.File(target) as file:
+        dataset = file["to"]
+        assert hdf5.H5Dread(hid(dataset.id), standard, *[default] * 3, references) >= 0
+        hdf5.H5Ropen_object.restype = ctypes.c_int64
+        assert [hdf5.H5Rget_type(reference) for reference in references[:3]] == [2, 3, 4]
+        for reference in references[:3]:
+            assert h5py.h5i.wrap_identifier(hdf5.H5Ropen_object(reference, default, default)) == file["t"].id
+            hdf5.H5Rdestroy(reference)
+
+
+def test_a_link_of_a_programs_own_class(tmp_path, hdf5):
     follow = ctypes.CFUNCTYPE(ctypes.c_int64)(lambda: -1)
     link_class = (ctypes.c_int * 2)(1, 200), (ctypes.c_void_p * 7)()
     link_class[1][4] = ctypes.cast(follow, ctypes.c_void_p)
     assert hdf5.H5Lregister(b"".join(map(bytes, link_class))) >= 0
     value, default = b"the link's own bytes", ctypes.c_int64(0)
     with h5py.File(tmp_path / "in.h5", "w") as file:
-        place, size = ctypes.c_int64(file.id.id), ctypes.c_size_t(len(value))
+        place, size = hid(file.id), ctypes.c_size_t(len(value))
         assert hdf5.H5Lcreate_ud(place, b"own", 200, value, size, default, default) >= 0
     target = repack(tmp_path / "in.h5")
     assert value in target.read_bytes()
     with h5py.File(target) as file:
         assert file.id.links.get_info(b"own").type == 200
+
+
+def test_a_paged_file_stays_paged(tmp_path):
+    with h5py.File(tmp_path / "in.h5", "w", fs_strategy="page", fs_persist=True, fs_page_size=8192) as file:
+        file["t"] = field()
+    with h5py.File(repack(tmp_path / "in.h5")) as file:
+        assert file.id.get_create_plist().get_file_space_page_size() == 8192
+        np.testing.assert_array_equal(file["t"], field())
+
+
+def test_a_virtual_dataset_that_grows_with_its_source(tmp_path):
+    write(tmp_path / "part.h5", {"t": field((30, 4))}, maxshape=(None, 4))
+    layout = h5py.VirtualLayout((1, 4), "f4", maxshape=(None, 4))
+    part = h5py.VirtualSource("part.h5", "t", (1, 4), maxshape=(None, 4))
+    layout[: h5py.h5s.UNLIMITED] = part[: h5py.h5s.UNLIMITED]
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file.create_virtual_dataset("all", layout)
+    target = repack(tmp_path / "in.h5")
+    write(tmp_path / "part.h5", {"t": field((45, 4))}, maxshape=(None, 4))
+    np.testing.assert_array_equal(read(target, "all"), field((45, 4)))
 
 
 def test_an_empty_file(tmp_path):

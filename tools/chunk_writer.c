@@ -46,31 +46,52 @@ static const uint8_t *moved_marker(const hw_chunk_writer *writer, const uint8_t 
     return NULL;
 }
 
-/* A chunk describes itself, so each may have its own fill value, or be lossless. */
+/* A chunk describes itself, so each may be coded with parameters of its own. It is decoded again unless
+ * `decoded` is NULL. */
+static h5warp_status encode(const h5warp_params *params, const void *raw, size_t size,
+                            hw_stored_chunk *stored, void *decoded)
+{
+    size_t capacity = h5warp_encode_bound(size);
+    if (!stored->bytes)
+        stored->bytes = hw_allocate(capacity, 1);
+    h5warp_status status = h5warp_encode(params, raw, stored->bytes, capacity, &stored->size);
+    return status == H5WARP_OK && decoded ? h5warp_decode(stored->bytes, stored->size, decoded, size)
+                                          : status;
+}
+
+static h5warp_status encode_losslessly(h5warp_params params, const void *raw, size_t size,
+                                       hw_stored_chunk *stored)
+{
+    params.mode = H5WARP_LOSSLESS;
+    params.bound = 0;
+    return encode(&params, raw, size, stored, NULL);
+}
+
 const char *hw_code_keeping_markers(const hw_chunk_writer *writer, const void *raw, size_t size,
                                     hw_stored_chunk *stored)
 {
-    size_t capacity = h5warp_encode_bound(size);
-    stored->bytes = hw_allocate(capacity, 1);
     void *decoded = hw_allocate(size, 1);
     h5warp_params params = writer->params;
-    h5warp_status status;
-    for (bool first_try = true;; first_try = false) {
-        status = h5warp_encode(&params, raw, stored->bytes, capacity, &stored->size);
-        if (status != H5WARP_OK || params.mode == H5WARP_LOSSLESS)
-            break;
-        status = h5warp_decode(stored->bytes, stored->size, decoded, size);
-        const uint8_t *marker = status == H5WARP_OK ? moved_marker(writer, raw, decoded, size) : NULL;
-        if (!marker)
-            break;
-        if (first_try) {
-            params.has_fill = 1;
-            memcpy(params.fill, marker, writer->element_size);
-        } else {
-            params.mode = H5WARP_LOSSLESS;
-            params.bound = 0;
-        }
+    h5warp_status status = encode(&params, raw, size, stored, decoded);
+    const uint8_t *marker = status == H5WARP_OK ? moved_marker(writer, raw, decoded, size) : NULL;
+    if (marker) {
+        params.has_fill = 1;
+        memcpy(params.fill, marker, writer->element_size);
+        status = encode(&params, raw, size, stored, decoded);
+        if (status == H5WARP_OK && moved_marker(writer, raw, decoded, size))
+            status = encode_losslessly(params, raw, size, stored);
     }
+    free(decoded);
+    return status == H5WARP_OK ? NULL : h5warp_last_error();
+}
+
+const char *hw_code_keeping_values(const hw_chunk_writer *writer, const void *raw, size_t size,
+                                   hw_stored_chunk *stored)
+{
+    void *decoded = hw_allocate(size, 1);
+    h5warp_status status = encode(&writer->params, raw, size, stored, decoded);
+    if (status == H5WARP_OK && memcmp(raw, decoded, size) != 0)
+        status = encode_losslessly(writer->params, raw, size, stored);
     free(decoded);
     return status == H5WARP_OK ? NULL : h5warp_last_error();
 }
@@ -115,6 +136,7 @@ static void code_chunk(void *context, size_t index)
     uint8_t *raw = hw_allocate(size, 1);
     hw_box part = hw_cell(self->slab, &writer->chunk, self->first + index);
     gather(self, &part, raw);
+    self->stored[index].bytes = NULL;
     const char *cause = writer->code(writer, raw, size, &self->stored[index]);
     self->failures[index] = cause ? hw_format("%s", cause) : NULL;
     free(raw);

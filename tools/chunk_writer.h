@@ -16,8 +16,8 @@ struct hw_chunk_writer {
     size_t element_size;
     const void *fill; /* one element, to pad edge chunks with */
     hw_chunk_coder *code;
-    h5warp_params params; /* for hw_code_keeping_markers */
-    hw_markers markers;   /* likewise */
+    h5warp_params params; /* the filter's, for the two coders that use h5warp */
+    hw_markers markers;   /* for hw_code_keeping_markers */
 };
 
 /* As the shuffle and deflate filters would. */
@@ -26,6 +26,10 @@ hw_chunk_coder hw_code_gzip;
 /* As the h5warp filter would, unless that would move a marker or turn data into one. The filter knows only
  * HDF5's fill value, and not the attributes that declare others. */
 hw_chunk_coder hw_code_keeping_markers;
+
+/* As the h5warp filter would, unless that would change any value. Lossy data holds a few values that were
+ * exact only as the extremes of their old chunk. */
+hw_chunk_coder hw_code_keeping_values;
 
 /* The box is made of whole chunks. */
 void hw_write_chunks(const hw_chunk_writer *writer, const hw_box *box, const void *values);

@@ -9,8 +9,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define NUMBERS_PER_TASK ((size_t)256 * HW_BLOCK)
-
 typedef struct part {
     hw_errors errors;
     size_t first_mismatch; /* an element of the slab */
@@ -35,15 +33,30 @@ static void count_mismatch(part *self, size_t element)
         self->first_mismatch = element;
 }
 
-static void measure(hw_errors *errors, double original, double changed)
+static void measure(hw_errors *total, const hw_markers *markers, const double *original,
+                    const double *changed, size_t count)
 {
-    double error = isnan(changed) ? INFINITY : fabs(changed - original);
-    errors->measured++;
-    errors->squares += (long double)error * error;
-    if (error > errors->largest)
-        errors->largest = error;
-    if (error > errors->largest_share * fabs(original))
-        errors->largest_share = error / fabs(original);
+    hw_errors errors = *total; /* a copy stays in registers */
+    hw_widen(&errors.range, markers, original, count);
+    for (size_t i = 0; i < count; i++) {
+        if (original[i] == changed[i]) {
+            errors.measured += isfinite(original[i]) && !hw_is_marker(markers, original[i]);
+        } else if (isfinite(original[i])) {
+            double error = isnan(changed[i]) ? INFINITY : fabs(changed[i] - original[i]);
+            errors.measured++;
+            errors.squares += (long double)error * error;
+            errors.largest = error > errors.largest ? error : errors.largest;
+            if (error > errors.largest_share * fabs(original[i]))
+                errors.largest_share = error / fabs(original[i]);
+        }
+    }
+    *total = errors;
+}
+
+static bool same_bits(const comparer *self, size_t first, size_t count)
+{
+    size_t width = self->original->number.width;
+    return memcmp(self->values + first * width, self->copy_values + first * width, count * width) == 0;
 }
 
 /* What is not finite, and everything in a lossless dataset, must keep its very bits. */
@@ -52,8 +65,7 @@ static bool is_acceptable(const comparer *self, size_t index, double original, d
     hw_setting setting = self->copy->setting;
     if (setting.mode != H5WARP_LOSSLESS && isfinite(original) && isfinite(changed))
         return hw_within_bound(setting.mode, setting.bound, original, changed);
-    size_t width = self->original->number.width;
-    return memcmp(self->values + index * width, self->copy_values + index * width, width) == 0;
+    return same_bits(self, index, 1);
 }
 
 static void compare_numbers(void *context, size_t task)
@@ -61,20 +73,18 @@ static void compare_numbers(void *context, size_t task)
     const comparer *self = context;
     const h5warp_field *number = &self->original->number;
     part found = {.errors.range = HW_EMPTY_RANGE};
-    size_t end = hw_least(self->numbers, (task + 1) * NUMBERS_PER_TASK);
-    for (size_t first = task * NUMBERS_PER_TASK; first < end; first += HW_BLOCK) {
+    size_t end = hw_least(self->numbers, (task + 1) * HW_NUMBERS_PER_TASK);
+    for (size_t first = task * HW_NUMBERS_PER_TASK; first < end; first += HW_BLOCK) {
         double original[HW_BLOCK], changed[HW_BLOCK];
         size_t count = hw_least(HW_BLOCK, end - first);
+        bool identical = same_bits(self, first, count);
         hw_load(number, self->values, first, count, original);
-        hw_load(number, self->copy_values, first, count, changed);
-        hw_widen(&found.errors.range, &self->markers, original, count);
-        for (size_t i = 0; i < count; i++) {
+        if (!identical)
+            hw_load(number, self->copy_values, first, count, changed);
+        measure(&found.errors, &self->markers, original, identical ? original : changed, count);
+        for (size_t i = 0; i < count && !identical; i++)
             if (!is_acceptable(self, first + i, original[i], changed[i]))
                 count_mismatch(&found, (first + i) / number->count);
-            if (isfinite(original[i]) &&
-                (original[i] != changed[i] || !hw_is_marker(&self->markers, original[i])))
-                measure(&found.errors, original[i], changed[i]);
-        }
     }
     self->parts[task] = found;
 }
@@ -139,7 +149,7 @@ static void compare_slab(void *context, const hw_box *box, void *values)
         return;
     }
     self->numbers = count * self->original->number.count;
-    size_t tasks = hw_divide_up(self->numbers, NUMBERS_PER_TASK);
+    size_t tasks = hw_divide_up(self->numbers, HW_NUMBERS_PER_TASK);
     self->parts = hw_allocate(tasks, sizeof *self->parts);
     hw_pool_run(tasks, compare_numbers, self);
     for (size_t i = 0; i < tasks; i++)

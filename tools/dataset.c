@@ -224,7 +224,8 @@ hid_t hw_memory_space(const hw_shape *size)
     return hw_must(H5Screate_simple(size->rank, size->extent, NULL));
 }
 
-static const h5warp_options options = {.size = sizeof options, .memory_limit = CODING_MEMORY};
+static const h5warp_options options = {
+    .size = sizeof options, .memory_limit = CODING_MEMORY, .hdf5 = (void *)H5open};
 
 static const char *cause_of(h5warp_status status)
 {

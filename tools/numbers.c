@@ -52,7 +52,9 @@ static inline void load(h5warp_field field, size_t width, const uint8_t *bytes, 
 void hw_load(const h5warp_field *field, const void *array, size_t first, size_t count, double *values)
 {
     const uint8_t *bytes = (const uint8_t *)array + first * field->width;
-    if (field->width == 8)
+    if (field->kind == H5WARP_FLOAT && field->width == 4 && !field->big_endian)
+        load((h5warp_field){.kind = H5WARP_FLOAT}, 4, bytes, count, values); /* the common case, vectorised */
+    else if (field->width == 8)
         load(*field, 8, bytes, count, values);
     else if (field->width == 4)
         load(*field, 4, bytes, count, values);
@@ -60,14 +62,6 @@ void hw_load(const h5warp_field *field, const void *array, size_t first, size_t 
         load(*field, 2, bytes, count, values);
     else
         load(*field, 1, bytes, count, values);
-}
-
-bool hw_is_marker(const hw_markers *markers, double value)
-{
-    for (size_t i = 0; i < markers->count; i++)
-        if (value == markers->values[i])
-            return true;
-    return false;
 }
 
 void hw_join_ranges(hw_range *range, hw_range other)

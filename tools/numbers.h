@@ -4,12 +4,14 @@
 
 #include "h5warp_codec.h"
 
+#include <math.h>
 #include <stdbool.h>
 
 #define HW_MOST_MARKERS 64
 
 /* Numbers are loaded this many at a time, so that they stay in the cache. */
 #define HW_BLOCK 1024
+#define HW_NUMBERS_PER_TASK ((size_t)256 * HW_BLOCK)
 
 typedef struct hw_markers {
     double values[HW_MOST_MARKERS];
@@ -27,7 +29,13 @@ typedef struct hw_range {
 /* Loads numbers `first` to `first + count` of an array of the field's kind, width and byte order. */
 void hw_load(const h5warp_field *field, const void *array, size_t first, size_t count, double *values);
 
-bool hw_is_marker(const hw_markers *markers, double value);
+static inline bool hw_is_marker(const hw_markers *markers, double value)
+{
+    for (size_t i = 0; i < markers->count; i++)
+        if (value == markers->values[i])
+            return true;
+    return false;
+}
 
 /* Widens a range to hold the values that are finite and are not markers. */
 void hw_widen(hw_range *range, const hw_markers *markers, const double *values, size_t count);

@@ -15,8 +15,6 @@
 /* The index that chunks need takes this much, so a smaller dataset cannot gain. */
 #define SMALLEST_CHUNKED_BYTES 2048
 
-#define NUMBERS_PER_TASK ((size_t)256 * HW_BLOCK)
-
 typedef struct planner {
     const hw_request *request;
     const hw_rule **named_bounds, **named_chunks;
@@ -40,9 +38,9 @@ typedef struct range_scan {
 static void scan_part(void *context, size_t part)
 {
     const range_scan *scan = context;
-    size_t end = hw_least(scan->count, (part + 1) * NUMBERS_PER_TASK);
+    size_t end = hw_least(scan->count, (part + 1) * HW_NUMBERS_PER_TASK);
     hw_range range = scan->range;
-    for (size_t first = part * NUMBERS_PER_TASK; first < end; first += HW_BLOCK) {
+    for (size_t first = part * HW_NUMBERS_PER_TASK; first < end; first += HW_BLOCK) {
         double values[HW_BLOCK];
         size_t count = hw_least(HW_BLOCK, end - first);
         hw_load(scan->number, scan->slab, first, count, values);
@@ -56,7 +54,7 @@ static void scan_slab(void *context, const hw_box *box, void *values)
     range_scan *scan = context;
     scan->slab = values;
     scan->count = hw_volume(&box->size) * scan->number->count;
-    size_t parts = hw_divide_up(scan->count, NUMBERS_PER_TASK);
+    size_t parts = hw_divide_up(scan->count, HW_NUMBERS_PER_TASK);
     scan->parts = hw_allocate(parts, sizeof *scan->parts);
     hw_pool_run(parts, scan_part, scan);
     for (size_t i = 0; i < parts; i++)
@@ -129,6 +127,7 @@ static bool keeps_old_loss(const planner *self, const hw_dataset *dataset, hw_pl
         return false;
     if (asked.mode == H5WARP_LOSSLESS || (asked.mode == old.mode && asked.bound == old.bound)) {
         plan->setting = old;
+        plan->already_lossy = true;
         plan->note = "already lossy";
         return true;
     }

@@ -16,10 +16,11 @@ typedef enum hw_route {
 typedef struct hw_plan {
     hw_route route;
     hw_setting setting;
-    hw_region written; /* in the input */
-    hw_shape chunk;    /* in the output; ones, if that is not chunked */
-    double bytes;      /* of the values written */
-    const char *note;  /* why it is not stored as the options might suggest; or "" */
+    bool already_lossy; /* with that setting, so that no value may change */
+    hw_region written;  /* in the input */
+    hw_shape chunk;     /* in the output; ones, if that is not chunked */
+    double bytes;       /* of the values written */
+    const char *note;   /* why it is not stored as the options might suggest; or "" */
 } hw_plan;
 
 /* A plan for each dataset, by its index among the objects. Dies if the request cannot be met. */

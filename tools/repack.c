@@ -43,9 +43,13 @@ static void choose_coder(transfer *self)
         writer->code = hw_code_gzip;
     if (self->plan->route != HW_ROUTE_H5WARP || self->plan->setting.mode == H5WARP_LOSSLESS)
         return;
-    writer->markers = hw_find_markers(self->source);
     HW_SCOPED creation = hw_must(H5Dget_create_plist(writer->dataset));
-    if (writer->markers.any_only_in_attributes && hw_codec_params(creation, &writer->params))
+    if (!hw_codec_params(creation, &writer->params))
+        hw_die_doing("the filter stored parameters that it cannot read");
+    writer->markers = hw_find_markers(self->source);
+    if (self->plan->already_lossy)
+        writer->code = hw_code_keeping_values;
+    else if (writer->markers.any_only_in_attributes)
         writer->code = hw_code_keeping_markers;
 }
 

@@ -28,3 +28,9 @@ endif()
 
 h5warp_add_test(filter_callback h5warp_filter h5warp_core)
 target_link_options(test_filter_callback PRIVATE LINKER:--wrap=malloc)
+
+add_library(h5warp_test_support STATIC backends.c patterns.c samples.c)
+target_compile_options(h5warp_test_support PRIVATE -ffp-contract=off)
+foreach(name backends samples)
+  h5warp_add_test(${name} h5warp_test_support h5warp_core)
+endforeach()

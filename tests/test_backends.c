@@ -1,0 +1,174 @@
+/* Every back end writes the same bytes, and reads the same values from them. */
+#include "core/layout.h"
+#include "tests/backends.h"
+#include "tests/testing.h"
+
+#include <stdio.h>
+
+static bool cpu_agrees(const sample *s)
+{
+    use_cpu(false, 1);
+    bytes stored = cpu_encoded(&s->params, s->raw), values = cpu_decoded(stored, s->size);
+    bool agrees = plan_of(&s->params).params.mode != H5WARP_LOSSLESS ||
+                  same_bytes(s, "the scalar round trip", s->raw, s->size, values.data, values.size);
+    for (int threads = 1; threads <= 3; threads += 2) {
+        use_cpu(true, threads);
+        bytes own = cpu_encoded(&s->params, s->raw), own_values = cpu_decoded(stored, s->size);
+        agrees &= same_bytes(s, threads > 1 ? "threads encoding" : "vectors encoding", stored.data,
+                             stored.size, own.data, own.size);
+        agrees &= same_bytes(s, threads > 1 ? "threads decoding" : "vectors decoding", values.data,
+                             values.size, own_values.data, own_values.size);
+        free(own.data);
+        free(own_values.data);
+    }
+    free(stored.data);
+    free(values.data);
+    return agrees;
+}
+
+TEST(cpu_stages_and_threads_agree)
+{
+    assert_int_equal(count_failures(SAMPLES, cpu_agrees), 0);
+}
+
+enum { BATCH = 5 };
+
+/* Chunks of one plan, with what the CPU makes of each. */
+typedef struct expected {
+    const sample *sample;
+    hw_plan plan;
+    size_t count;
+    uint8_t *raw[BATCH];
+    bytes stored[BATCH], values[BATCH];
+} expected;
+
+/* After the sample come a constant chunk, an incompressible one, and the sample turned by two amounts. */
+static expected expect(const sample *s, size_t count)
+{
+    expected e = {.sample = s, .plan = plan_of(&s->params), .count = count};
+    size_t element = e.plan.element_size;
+    uint64_t random = 1;
+    for (size_t i = 0; i < count; i++) {
+        size_t turn = s->size / element * i / 7 * element;
+        e.raw[i] = allocate(s->size);
+        for (size_t at = 0; at < s->size; at++)
+            e.raw[i][at] = i == 2 ? (uint8_t)next_random(&random)
+                                  : s->raw[i == 1 ? at % element : (at + turn) % s->size];
+        e.stored[i] = cpu_encoded(&s->params, e.raw[i]);
+        e.values[i] = cpu_decoded(e.stored[i], s->size);
+    }
+    return e;
+}
+
+static bool gpu_matches(const expected *e, const route *by, bool encoding)
+{
+    const sample *s = e->sample;
+    h5warp_chunk chunks[BATCH];
+    uint8_t *outputs[BATCH];
+    for (size_t i = 0; i < e->count; i++) {
+        outputs[i] = allocate(h5warp_encode_bound(s->size));
+        chunks[i] = encoding ? (h5warp_chunk){e->raw[i], outputs[i], 0, H5WARP_OK}
+                             : (h5warp_chunk){outputs[i], e->stored[i].data, e->stored[i].size, H5WARP_OK};
+    }
+    /* A decoder knows only the layout. */
+    hw_plan plan = encoding ? e->plan : plan_of(&(h5warp_params){.layout = s->params.layout});
+    const char *fault = gpu_code(by, &plan, encoding, chunks, e->count),
+               *verb = encoding ? "encoding" : "decoding";
+    bool matches = !fault || complain(s, "GPU %s, %s: %s", verb, by->name, fault);
+    for (size_t i = 0; i < e->count; i++) {
+        char what[120];
+        snprintf(what, sizeof what, "GPU %s, %s, chunk %zu of %zu", verb, by->name, i, e->count);
+        const bytes *right = encoding ? &e->stored[i] : &e->values[i];
+        if (!fault && chunks[i].status)
+            matches = complain(s, "%s: status %d", what, (int)chunks[i].status);
+        else if (!fault)
+            matches &= same_bytes(s, what, right->data, right->size, outputs[i],
+                                  encoding ? chunks[i].stored_size : s->size);
+        free(outputs[i]);
+    }
+    return matches;
+}
+
+static bool gpu_agrees(const sample *s, const route *by, size_t count)
+{
+    expected e = expect(s, count);
+    bool agrees = true;
+    for (int encoding = 1; encoding >= 0 && hw_plan_is_numeric(&e.plan); encoding--)
+        agrees &= gpu_matches(&e, by, encoding);
+    for (size_t i = 0; i < count; i++) {
+        free(e.raw[i]);
+        free(e.stored[i].data);
+        free(e.values[i].data);
+    }
+    return agrees;
+}
+
+#define PER_THREAD_STREAM ((void *)2) /* cudaStreamPerThread */
+
+static const route routes[] = {
+    {"pageable memory", PAGEABLE, PAGEABLE, POOLED, NULL},
+    {"device memory", 0, 0, POOLED, NULL},
+    {"pinned memory", HW_PINNED, HW_PINNED, POOLED, NULL},
+    {"the least scratch", 0, 0, 0, NULL},
+    {"raw on the device, the caller's stream", 0, PAGEABLE, POOLED, PER_THREAD_STREAM},
+    {"stored on the device, scratch for one", PAGEABLE, 0, 1, NULL},
+    {"raw on the device, stored pinned, scratch for two", 0, HW_PINNED, 2, NULL},
+    {"scratch for all, the caller's stream", 0, 0, BATCH, PER_THREAD_STREAM},
+    {"pageable memory, the least scratch", PAGEABLE, PAGEABLE, 0, NULL},
+};
+enum { ROUTES = sizeof routes / sizeof *routes };
+
+static bool single_chunk_agrees(const sample *s)
+{
+    return gpu_agrees(s, &routes[0], 1);
+}
+
+/* The routes take turns. */
+static bool batch_agrees(const sample *s)
+{
+    return gpu_agrees(s, &routes[s->number % ROUTES], BATCH);
+}
+
+static void need_gpu(void)
+{
+    if (!gpu_present())
+        skip();
+    use_cpu(true, 4);
+}
+
+TEST(gpu_agrees_on_single_chunks)
+{
+    need_gpu();
+    assert_int_equal(count_failures(SAMPLES, single_chunk_agrees), 0);
+}
+
+TEST(gpu_agrees_on_mixed_batches)
+{
+    need_gpu();
+    assert_int_equal(count_failures(SAMPLES, batch_agrees), 0);
+}
+
+/* A complex number with an odd size, so that there are several units and nothing lines up. */
+TEST(gpu_agrees_by_every_route)
+{
+    need_gpu();
+    recipe r = {plain_layout(H5WARP_FLOAT, 4, 1, 1, 31, 37), NOISY, SPECIALS, H5WARP_ABSOLUTE, 1e-3, 0};
+    r.layout.fields[0].count = 2;
+    sample s = cook(&r);
+    unsigned failures = 0;
+    for (size_t i = 0; i < ROUTES; i++)
+        failures += !gpu_agrees(&s, &routes[i], 1) + !gpu_agrees(&s, &routes[i], BATCH);
+    free_sample(&s);
+    assert_int_equal(failures, 0);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cpu_stages_and_threads_agree),
+        cmocka_unit_test(gpu_agrees_on_single_chunks),
+        cmocka_unit_test(gpu_agrees_on_mixed_batches),
+        cmocka_unit_test(gpu_agrees_by_every_route),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}

@@ -215,7 +215,7 @@ HW_HOT void hw_split_key(const hw_map *map, uint64_t key, bool hidden, int32_t *
 /* Clamping indices, never values, keeps every decoded value on the lattice and inside the data's range. */
 HW_HOT uint64_t hw_key_index(const hw_map *map, uint64_t key)
 {
-    uint64_t offset = HW_MIN(key, map->top) * map->step, first = map->least - map->base;
+    uint64_t offset = key > map->top ? ~(uint64_t)0 : key * map->step, first = map->least - map->base;
     return map->base + HW_CLAMP(offset, first, first + map->span);
 }
 

@@ -278,6 +278,16 @@ HW_INLINE hw_method hw_choose_method(const hw_plan *plan, bool constant, uint64_
     return hw_worth_storing(plan, hw_directory_size(plan) + units_size) ? HW_METHOD_CODED : HW_METHOD_STORED;
 }
 
+/* Whether every index is a whole number that the type holds exactly, and the tails have their directory. */
+HW_INLINE bool hw_fixed_unit_fits(const hw_unit *unit)
+{
+    const hw_map *map = &unit->map;
+    uint64_t limit = (uint64_t)1 << HW_MIN(map->type.mantissa + 1, HW_MAIN_BITS - 1),
+             first = map->least + limit;
+    return first < 2 * limit && map->span < 2 * limit - first &&
+           unit->sizes[HW_PART_TAILS] >= 2 * HW_DIVIDE_UP(unit->place.count, HW_TAIL_RUN);
+}
+
 /* False if the unit is damaged. */
 HW_INLINE bool hw_read_unit_header(hw_unit *unit, const hw_place *place, const uint8_t *in, uint32_t size)
 {
@@ -288,10 +298,9 @@ HW_INLINE bool hw_read_unit_header(hw_unit *unit, const hw_place *place, const u
     hw_bits bits = hw_bits_reader(in, size);
     hw_unit_header(&bits, unit);
     const hw_map *map = &unit->map;
-    bool fits =
-        map->top >> map->low_bits >> 32 == 0 && (map->kind != HW_MAP_RANKS || map->span < place->count) &&
-        (map->kind != HW_MAP_FIXED ||
-         (!map->low_bits && unit->sizes[HW_PART_TAILS] >= 2 * HW_DIVIDE_UP(place->count, HW_TAIL_RUN)));
+    bool fits = map->top >> map->low_bits >> 32 == 0 &&
+                (map->kind != HW_MAP_RANKS || map->span < place->count) &&
+                (map->kind != HW_MAP_FIXED || hw_fixed_unit_fits(unit));
     return !bits.failed && fits && unit->starts[HW_PARTS] == size;
 }
 

@@ -211,6 +211,9 @@ static bool decode_stream(const hw_stream_job *job, const uint32_t *slots, const
     if (size < sizeof c.states)
         return false;
     memcpy(c.states, bytes, sizeof c.states);
+    for (int lane = 0; lane < HW_LANES; lane++)
+        if (c.states[lane] < HW_STATE_FLOOR)
+            return false;
     c.in = bytes + sizeof c.states;
     input in;
     in.end = bytes + size;

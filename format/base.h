@@ -11,6 +11,9 @@
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "h5warp needs a little-endian processor"
 #endif
+#if __FLT_EVAL_METHOD__ == 2
+#error "h5warp needs each floating-point step to round once; on 32-bit x86, add -msse2 -mfpmath=sse"
+#endif
 
 /* HW_HOT is for per-value code, whose constant arguments must fold. */
 #ifdef __CUDACC__

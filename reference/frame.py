@@ -1,0 +1,141 @@
+"""A whole stream (docs/format.md, "The frame")."""
+
+import functools
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import product
+
+import numpy as np
+import zstandard
+
+from .fields import MANTISSAS, Field, Kind
+from .reading import DamagedError, Reader, Shape, TooNewError, divide_up, must, round_up
+from .unit import decode_unit
+
+
+class Method(IntEnum):
+    STORED = 0
+    CONSTANT = 1
+    CODED = 2
+    SPLIT = 3
+
+
+@dataclass
+class Layout:
+    shape: Shape
+    fields: list[Field]
+
+    @property
+    def element_size(self) -> int:
+        return sum(field.size for field in self.fields)
+
+    @property
+    def raw_size(self) -> int:
+        return math.prod(self.shape) * self.element_size
+
+    def check(self) -> None:
+        must(all((f.kind, f.width) in MANTISSAS and f.count for f in self.fields), "a field is invalid")
+        must(1 <= self.raw_size <= 2**31, "the array is empty or over 2 GiB")
+
+
+CRC_OF_BYTE = [
+    functools.reduce(lambda crc, _: crc >> 1 ^ crc % 2 * 0x82F63B78, range(8), byte) for byte in range(256)
+]
+
+
+def crc32c(data: bytes) -> int:
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc = crc >> 8 ^ CRC_OF_BYTE[crc & 255 ^ byte]
+    return crc ^ 0xFFFFFFFF
+
+
+def read_frame(stream: bytes) -> tuple[Method, Layout, bytes]:
+    """The method, the layout and the body."""
+    must(len(stream) >= 10, "the stream is too short")
+    reader = Reader(stream[:-4])
+    must(reader.take(3) == b"\x895W", "the magic number is wrong")
+    must(crc32c(reader.data) == int.from_bytes(stream[-4:], "little"), "the checksum does not match")
+    version, method = reader.take(2)
+    if version > 1:
+        raise TooNewError(f"the stream has version {version}")
+    must(version == 1 and method <= max(Method), "the version or the method is unknown")
+    layout = Layout(tuple(reader.extent() for _ in range(4)), [])
+    for _ in range(1 + reader.number(0, 19)):
+        layout.fields.append(
+            Field(reader.bits(3), 1 << reader.bits(2), bool(reader.bits(1)), reader.extent())
+        )
+    reader.pad(2)
+    layout.check()
+    must(len(stream) <= round_up(layout.raw_size + 164, 16), "the stream is too long")
+    return Method(method), layout, reader.rest()
+
+
+def boxes_of(shape: Shape) -> list[tuple[slice, ...]]:
+    box = list(shape)
+    while math.prod(box) > 2**21:
+        box[box.index(max(box))] = divide_up(max(box), 2)
+    cuts = [[slice(i, i + side) for i in range(0, e, side)] for e, side in zip(shape, box, strict=True)]
+    return list(product(*cuts))
+
+
+def rotation_of(shape: Shape) -> list[int]:
+    """The box's axes in the order that a unit has them."""
+    axes = [0, 1, 2, 3]
+    while max(shape) >= 8 and shape[axes[3]] < 8:
+        axes = [axes[3], *axes[:3]]
+    return axes
+
+
+def decode_coded(layout: Layout, body: bytes) -> bytes:
+    must(sum(field.count for field in layout.fields) <= 1024, "there are too many columns")
+    columns = [field for field in layout.fields for _ in range(field.count)]
+    array = np.zeros(layout.shape, [("", f"{'>' if c.big_endian else '<'}u{c.width}") for c in columns])
+    units = list(product(boxes_of(layout.shape), enumerate(columns)))
+    for (box, (column, field)), piece in zip(units, Reader(body).directory(len(units)), strict=True):
+        values = array[f"f{column}"][box]
+        values = values.transpose(rotation_of(values.shape))
+        values[...] = decode_unit(piece, field, values.shape).reshape(values.shape)
+    return array.tobytes()
+
+
+def decompress(frames: bytes, size: int) -> bytes:
+    result = b""
+    while frames and len(result) <= size:
+        decompressor = zstandard.ZstdDecompressor().decompressobj()
+        try:
+            result += decompressor.decompress(frames)
+        except zstandard.ZstdError as error:
+            raise DamagedError(f"the Zstandard data is invalid: {error}") from error
+        must(decompressor.eof, "the Zstandard data is cut short")
+        frames = decompressor.unused_data
+    must(len(result) == size, "the Zstandard data has the wrong size")
+    return result
+
+
+def decode_split(layout: Layout, body: bytes) -> bytes:
+    reader = Reader(body)
+    inner = reader.take(reader.bits(32))
+    if not inner:
+        return decompress(reader.rest(), layout.raw_size)
+    opaque = np.repeat([f.kind == Kind.OPAQUE for f in layout.fields], [f.size for f in layout.fields])
+    must(not opaque.all() and inner[4:5] != bytes([Method.SPLIT]), "the inner stream is out of place")
+    opaque = np.tile(opaque, math.prod(layout.shape))
+    array = np.zeros(layout.raw_size, np.uint8)
+    array[~opaque] = np.frombuffer(decode(inner, int((~opaque).sum())), np.uint8)
+    array[opaque] = np.frombuffer(decompress(reader.rest(), int(opaque.sum())), np.uint8)
+    return array.tobytes()
+
+
+def decode(stream: bytes, raw_size: int | None = None) -> bytes:
+    """The array that a stream holds, which must have `raw_size` bytes if that is given."""
+    method, layout, body = read_frame(stream)
+    must(raw_size in (None, layout.raw_size), "the array has another size than expected")
+    if method == Method.CODED:
+        return decode_coded(layout, body)
+    if method == Method.SPLIT:
+        return decode_split(layout, body)
+    repeats = math.prod(layout.shape) if method == Method.CONSTANT else 1
+    must(len(body) * repeats == layout.raw_size, "the body has the wrong size")
+    return body * repeats

@@ -8,6 +8,19 @@ function(h5warp_add_test name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
+add_library(h5warp_test_support STATIC backends.c patterns.c samples.c)
+target_compile_options(h5warp_test_support PRIVATE -ffp-contract=off)
+foreach(name backends samples)
+  h5warp_add_test(${name} h5warp_test_support h5warp_core)
+endforeach()
+
+# scripts/arm runs these under qemu-user.
+set_tests_properties(backends PROPERTIES LABELS portable)
+
+if(H5WARP_CODEC_ONLY)
+  return()
+endif()
+
 set(simulated hw_gpu_expected hw_device_of hw_device_alloc hw_device_free hw_pinned_alloc hw_pinned_free
               hw_device_copy hw_device_copy_boxes h5warp_scratch_size h5warp_encode_batch h5warp_decode_batch)
 list(TRANSFORM simulated PREPEND LINKER:--wrap=)
@@ -28,9 +41,3 @@ endif()
 
 h5warp_add_test(filter_callback h5warp_filter h5warp_core)
 target_link_options(test_filter_callback PRIVATE LINKER:--wrap=malloc)
-
-add_library(h5warp_test_support STATIC backends.c patterns.c samples.c)
-target_compile_options(h5warp_test_support PRIVATE -ffp-contract=off)
-foreach(name backends samples)
-  h5warp_add_test(${name} h5warp_test_support h5warp_core)
-endforeach()

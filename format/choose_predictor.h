@@ -45,6 +45,7 @@ typedef union hw_trial_scratch {
     struct {
         hw_cost costs[HW_ORDER_SETS];
         int32_t centers[HW_ORDER_SETS], keys[HW_MEDIAN_PROBES], median;
+        int32_t least, high, like_median; /* of those keys; `high` has few above it */
         uint32_t probes[HW_CENTER_PROBES][HW_ORDER_SETS];
     } differences;
 } hw_trial_scratch;
@@ -107,7 +108,7 @@ HW_INLINE void hw_measure_roughness(const hw_plane *plane, const int32_t *keys, 
 /* Each level halves the smoothest axis, and up to two more that are nearly as smooth. */
 HW_INLINE uint32_t hw_smoothest_axes(uint32_t open, const uint8_t *shift, const hw_level_scratch *scratch)
 {
-    const int32_t tolerance = 6 * HW_BIT; /* roughness is in tenths here */
+    const int32_t tolerance = 5 * HW_BIT; /* roughness is in tenths here */
     int32_t roughness[H5WARP_AXES], least = INT32_MAX;
     int roughest = 0;
     for (int axis = 0; axis < H5WARP_AXES; axis++) {
@@ -151,7 +152,7 @@ HW_INLINE void hw_plan_levels(hw_plane *plane, const int32_t *keys, hw_level_scr
             plane->halved[plane->level_count] = (uint8_t)hw_smoothest_axes(open, shift, scratch);
             hw_halve(shift, plane->halved[plane->level_count]);
         }
-        plane->precision = plane->inexact ? (plane->count >= 1U << 17 ? 9 : 8) : 12;
+        plane->precision = plane->inexact ? (plane->count >= 1U << 17 ? 9 : 7) : 12;
     }
     hw_make_bands(plane);
 }
@@ -195,13 +196,20 @@ HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint3
         sampled[i] = hw_exact_key(plane, keys[hw_sample(i, probes, plane->count)], HW_HOLE);
     HW_SYNC();
     HW_EACH(i, probes) {
-        uint32_t below = 0, holes = 0;
+        uint32_t below = 0, holes = 0, alike = 0;
         for (uint32_t j = 0; j < probes; j++) {
-            below += sampled[j] < sampled[i] || (sampled[j] == sampled[i] && j < i);
-            holes += plane->holes && sampled[j] == HW_HOLE;
+            below += (sampled[j] < sampled[i]) | ((sampled[j] == sampled[i]) & (j < i));
+            holes += plane->holes & (sampled[j] == HW_HOLE);
+            alike += sampled[j] == sampled[i];
         }
-        if (below == (probes + holes) / 2)
+        if (below == (probes + holes) / 2) {
             scratch->differences.median = sampled[i];
+            scratch->differences.like_median = (int32_t)(alike + holes);
+        }
+        if (below == holes)
+            scratch->differences.least = sampled[i];
+        if (below == probes - 1 - probes / 16)
+            scratch->differences.high = sampled[i];
     }
     HW_SYNC();
     probes = HW_MIN(plane->count, (uint32_t)HW_CENTER_PROBES);
@@ -220,6 +228,17 @@ HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint3
         scratch->differences.centers[set] = center;
     }
     HW_SYNC();
+}
+
+/* Small counts cost less than their trial shows, since a residual's size tells its neighbours the local rate.
+ * Unless one count is most of them, that works best from the least. The first eight have a token each. */
+HW_INLINE void hw_adjust_for_counts(hw_plane *plane, hw_trials *trials, const hw_trial_scratch *scratch)
+{
+    if (plane->bits < 3 || (uint32_t)scratch->differences.high - (uint32_t)scratch->differences.least >= 8)
+        return;
+    trials->cost[HW_TRIAL_DIFFERENCES] -= trials->cost[HW_TRIAL_DIFFERENCES] / 4;
+    if (3 * scratch->differences.like_median < 2 * HW_MEDIAN_PROBES)
+        plane->center = scratch->differences.least;
 }
 
 HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trials *trials,
@@ -255,10 +274,12 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
             }
         }
         plane->center = scratch->differences.centers[best];
-        for (int axis = H5WARP_AXES - 1; axis >= 0; axis--, best /= 3)
-            plane->orders[axis] = (uint8_t)(best % 3);
         trials->cost[HW_TRIAL_DIFFERENCES] = least;
         trials->median = scratch->differences.median;
+        if (!best)
+            hw_adjust_for_counts(plane, trials, scratch);
+        for (int axis = H5WARP_AXES - 1; axis >= 0; axis--, best /= 3)
+            plane->orders[axis] = (uint8_t)(best % 3);
     }
     HW_SYNC();
 }
@@ -329,7 +350,7 @@ HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const in
     }
     hw_fit_equations(fit, count);
     /* The decoder predicts from values that carry the coding error, which is partly smooth. */
-    double noise = plane->inexact ? 0.4 * hw_fit_unit_noise(fit, count) : 0;
+    double noise = plane->inexact ? 0.3 * hw_fit_unit_noise(fit, count) : 0;
     count = band->weight_count;
     HW_EACH(row, count) {
         int pairs = hw_feature_pairs(kind, (int)row);
@@ -400,8 +421,6 @@ HW_INLINE void hw_choose_predictor(hw_plane *plane, hw_trials *trials)
 {
     const int32_t bit = HW_BIT * HW_COST_SCALE;
     int32_t costs[3] = {trials->cost[HW_TRIAL_DIFFERENCES], HW_NO_COST, HW_NO_COST};
-    if (hw_trial_applies(plane, HW_TRIAL_LINEAR))
-        costs[HW_LINEAR] = trials->cost[HW_TRIAL_LINEAR] + bit / 8 + 256 * bit / (int32_t)plane->count;
     if (plane->fitted_count) {
         int64_t total = 0, last = 0;
         for (int i = 0; i < plane->fitted_count; i++) {
@@ -409,12 +428,19 @@ HW_INLINE void hw_choose_predictor(hw_plane *plane, hw_trials *trials)
             total += last * plane->bands[i].count + (int64_t)8 * bit * plane->bands[i].weight_count;
         }
         total += (last + 2 * (int64_t)bit) * plane->bands[plane->fitted_count - 1].start;
-        costs[HW_INTERPOLATION] = (int32_t)(total / plane->count) + (plane->inexact ? 0 : bit / 16);
+        /* A large band has contexts of its own, which gain more than those of one plane of differences. */
+        int32_t cost = (int32_t)(total / plane->count);
+        costs[HW_INTERPOLATION] = cost - HW_MIN(cost / (plane->count >= 1U << 17 ? 8 : 24), bit / 3);
     }
-    plane->predictor = HW_DIFFERENCES;
-    for (int predictor = HW_LINEAR; predictor <= HW_INTERPOLATION; predictor++)
-        if (costs[predictor] < costs[plane->predictor])
-            plane->predictor = (uint8_t)predictor;
+    plane->predictor = costs[HW_INTERPOLATION] < costs[HW_DIFFERENCES] ? HW_INTERPOLATION : HW_DIFFERENCES;
+    if (hw_trial_applies(plane, HW_TRIAL_LINEAR)) {
+        /* The trials of inexact bands do not see the coding error that their neighbours will carry. */
+        int32_t rival = costs[HW_INTERPOLATION];
+        rival += plane->inexact ? HW_MIN(rival / 2, bit / 2) : 0;
+        costs[HW_LINEAR] = trials->cost[HW_TRIAL_LINEAR] + bit / 8 + 256 * bit / (int32_t)plane->count;
+        if (costs[HW_LINEAR] < HW_MIN(rival, costs[HW_DIFFERENCES]))
+            plane->predictor = HW_LINEAR;
+    }
     trials->best = costs[plane->predictor];
 }
 

@@ -11,7 +11,7 @@ enum {
     HW_MAX_ROOT = 127,
     HW_GRADES = 64,
     HW_LEAST_CELL = 24,     /* tokens; a context with fewer follows its neighbour */
-    HW_LEAST_TABLE = 600,   /* tokens that pay for a table */
+    HW_LEAST_SPREAD = 3000, /* tokens times squared grades apart that pay for a table */
     HW_STREAM_BYTES = 7000, /* a stream's lane states are under 2% of this */
     HW_LONGEST_STREAM = 1 << 18,
 };
@@ -71,24 +71,28 @@ HW_INLINE uint8_t hw_grade(float mean_token)
     return (uint8_t)(hw_log_cost(mean_token * 128) * 3 / HW_BIT);
 }
 
-/* Joins neighbouring grades until each table has enough tokens, and the tables are few enough. */
+/* Joins neighbouring grades unless a table of their own pays. The price rises until the tables are few
+ * enough. */
 HW_INLINE uint32_t hw_group_grades(hw_table_scratch *scratch)
 {
-    for (int32_t least = HW_LEAST_TABLE;; least *= 2) {
+    int32_t total = 0;
+    for (int grade = 0; grade < HW_GRADES; grade++)
+        total += scratch->grade_counts[grade];
+    if (!total)
+        return 0;
+    for (int32_t price = HW_LEAST_SPREAD + total / 256;; price *= 2) {
         uint32_t table = HW_FLAG_TABLE + 1;
-        int32_t held = 0, left = 0;
-        for (int grade = 0; grade < HW_GRADES; grade++)
-            left += scratch->grade_counts[grade];
-        if (!left)
-            return 0;
+        int32_t held = 0, sum = 0, left = total;
         for (int grade = 0; grade < HW_GRADES; grade++) {
-            int32_t count = scratch->grade_counts[grade];
-            if (count && held >= least && left >= least / 2) {
+            int32_t count = scratch->grade_counts[grade], coming = HW_MIN(left, 2 * count);
+            float apart = (float)(grade * held - sum);
+            if (apart * apart * (float)coming > (float)price * (float)held * (float)(held + coming)) {
                 table++;
-                held = 0;
+                held = sum = 0;
             }
             scratch->table_of_grade[grade] = (uint8_t)table;
             held += count;
+            sum += grade * count;
             left -= count;
         }
         if (table < HW_MAX_TABLES)
@@ -101,7 +105,7 @@ HW_INLINE void hw_take_roots(const int32_t *counts, uint8_t *roots)
     int32_t total = 0;
     for (int token = 0; token < HW_TOKENS; token++)
         total += counts[token];
-    float scale = HW_MIN(0.3F, 12000.0F / (float)HW_MAX(total, 1));
+    float scale = HW_MIN(0.45F, 12000.0F / (float)HW_MAX(total, 1));
     for (int token = 0; token < HW_TOKENS; token++)
         roots[token] =
             counts[token] ? (uint8_t)(HW_MAX(sqrtf((float)counts[token] * scale), 1.0F) + 0.5F) : 0;

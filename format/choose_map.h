@@ -27,6 +27,7 @@ typedef struct hw_map_tally {
     int32_t visible, zeros, nonzero;
     int32_t not_decimal, decimals, fraction_bits;
     int32_t cost[HW_TRIES][2];
+    int32_t step_zeros[HW_MAX_PATCH_BITS + 1]; /* steps of the binary index, by their trailing zeros */
     int32_t distinct, doubled, adjacent;
     int32_t on_bins, on_points, blank, saving, savers;
     uint8_t repeated[2 * HW_MAP_SAMPLES];
@@ -244,13 +245,37 @@ HW_INLINE void hw_score_tries(const void *words, uint32_t count, hw_map_scratch 
             extra = (word[1] ^ word[2]) & hw_sign_bit(map->type) ? 3 * HW_BIT
                     : (word[0] ^ word[2]) >> map->type.mantissa  ? HW_BIT
                                                                  : 0;
+        if (map->kind == HW_MAP_ORDERED && scratch->tries[HW_TRY_FIXED].hides)
+            extra += HW_BIT; /* the median that fills a hole is further off in patterns */
         if (map->kind == HW_MAP_FIXED)
             extra = HW_BIT * hw_map_tail_width(map, word[2]) + 1;
         int32_t *cost = scratch->tally.cost[task / probes];
         hw_team_add(&cost[0], extra + hw_wide_cost(index[2] - index[1]));
         hw_team_add(&cost[1], extra + hw_wide_cost(index[2] - 2 * index[1] + index[0]));
+        if (task / probes == HW_TRY_BINARY && index[2] != index[1]) {
+            int zeros = hw_trailing_zeros(index[2] - index[1]);
+            hw_team_add(&scratch->tally.step_zeros[HW_MIN(zeros, HW_MAX_PATCH_BITS)], 1);
+        }
     }
     HW_SYNC();
+}
+
+/* Values that were once packed, as in GRIB, are an offset plus whole steps, and each slice has its own
+ * offset. Their low bits rarely change, so they cost little as patches. Returns the bits that this saves. */
+HW_INLINE int32_t hw_find_common_step(hw_map *map, const hw_map_tally *tally)
+{
+    int32_t steps = 0;
+    for (int zeros = 0; zeros <= HW_MAX_PATCH_BITS; zeros++)
+        steps += tally->step_zeros[zeros];
+    int32_t sharing = 0;
+    for (int zeros = HW_MAX_PATCH_BITS; zeros >= 2 && steps >= 24; zeros--) {
+        sharing += tally->step_zeros[zeros];
+        if (4 * sharing >= 3 * steps) {
+            map->step = (uint8_t)(1 << zeros);
+            return sharing * (zeros - 1);
+        }
+    }
+    return 0;
 }
 
 HW_INLINE void hw_choose_float_map(hw_map *map, const hw_place *place, const hw_survey *survey,
@@ -263,15 +288,18 @@ HW_INLINE void hw_choose_float_map(hw_map *map, const hw_place *place, const hw_
     hw_score_tries(words, place->count, scratch);
     if (HW_LEADER) {
         int best = 0;
-        int32_t least = INT32_MAX;
+        int32_t least = INT32_MAX,
+                saved = hw_find_common_step(&scratch->tries[HW_TRY_BINARY], &scratch->tally);
         for (int which = 0; which < HW_TRIES; which++) {
             int32_t cost = HW_MIN(scratch->tally.cost[which][0], scratch->tally.cost[which][1]);
+            cost -= which == HW_TRY_BINARY ? saved * HW_BIT : 0;
             if (scratch->tries[which].kind != HW_MAP_RAW && cost < least) {
                 best = which;
                 least = cost;
             }
         }
         *map = scratch->tries[best];
+        hw_map_complete(map);
     }
     HW_SYNC();
 }
@@ -301,7 +329,7 @@ HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint3
         uint64_t word = hw_word(words, map->type, hw_sample(i, samples, count)), held;
         if (hw_map_hidden(map, word))
             continue;
-        uint64_t key = map->kind == HW_MAP_SCALED ? hw_map_key(map, word)
+        uint64_t key = map->kind == HW_MAP_SCALED ? hw_map_index(map, word) - map->base
                                                   : (hw_order(map->type, word) - map->lowest) >> map->zeros;
         uint32_t slot = hw_hash(key) & mask;
         while ((held = hw_team_claim(&scratch->set[slot], key)) != key && held != HW_EMPTY_SLOT)
@@ -371,7 +399,7 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
     uint32_t slices = place->shape[place->slice_axis], last = HW_DIVIDE_UP(slices, 32), slice_stride = 1;
     for (int axis = place->slice_axis + 1; axis < H5WARP_AXES; axis++)
         slice_stride *= place->shape[axis];
-    double quantum = lossless->kind == HW_MAP_SCALED ? 1 / lossless->scale : 0;
+    double quantum = lossless->kind == HW_MAP_SCALED ? lossless->step / lossless->scale : 0;
     if (choice->rank_limit) {
         double values = tally->distinct * HW_MAX(1.0, tally->distinct / (2.0 * tally->doubled));
         quantum = HW_MAX(quantum, 2 * hw_order_distance(type, lossless->lowest, lossless->highest) / values);
@@ -482,6 +510,7 @@ HW_INLINE void hw_map_use_ranks(hw_map *map, uint32_t distinct)
 {
     map->kind = HW_MAP_RANKS;
     map->signs = HW_POSITIVE;
+    map->step = 1;
     map->palette_size = map->hidden_count;
     map->least = 0;
     map->span = distinct - 1;

@@ -13,6 +13,7 @@
 #define HW_MAX_PALETTE 9
 #define HW_MAX_RANKS 65536
 #define HW_MAX_DECIMALS 18
+#define HW_MAX_PATCH_BITS 6
 #define HW_MAIN_BITS 30
 #define HW_HOLE INT32_MIN
 #define HW_LISTED 0x80 /* on a symbol, in the encoder */
@@ -34,7 +35,7 @@ typedef struct hw_map {
     hw_type type;
     uint8_t kind, signs;
     uint8_t zeros;    /* ordered, fixed: low bits that are zero in every word */
-    uint8_t step;     /* 1, or 5 for whole bins of a lattice */
+    uint8_t step;     /* 1; 5 for whole bins of a lattice; scaled: a power of two, with the rest in patches */
     uint8_t decimals; /* scaled: value = index / (10^decimals * 2^exponent) */
     int16_t exponent; /* fixed: the exponent field of index 1 */
     uint64_t least;   /* indices run from here to least + span; for a constant, the word */
@@ -81,6 +82,8 @@ HW_INLINE void hw_map_complete(hw_map *map)
         /* A multiple of 5, with room for the extremes, whose indices may lie one outside the range. */
         map->base = (uint64_t)(least - 1 - ((least - 1) % HW_BIN + HW_BIN) % HW_BIN);
         map->top = (map->least - map->base + map->span + 1 + map->step / 2) / map->step;
+    } else {
+        map->top >>= hw_trailing_zeros(map->step);
     }
     int length = hw_bit_length(map->top);
     map->low_bits = (uint8_t)(map->type.bits == 64 ? HW_CLAMP(length - HW_MAIN_BITS, 0, 32) : 0);
@@ -196,7 +199,7 @@ HW_HOT uint64_t hw_map_value(const hw_map *map, uint64_t index)
 HW_HOT uint64_t hw_map_key(const hw_map *map, uint64_t word)
 {
     uint64_t key = hw_map_index(map, word) - map->base;
-    return map->step == HW_BIN ? (key + HW_BIN / 2) / HW_BIN : key;
+    return map->step == HW_BIN ? (key + HW_BIN / 2) / HW_BIN : key >> (hw_bit_length32(map->step) - 1);
 }
 
 HW_HOT uint64_t hw_join_key(const hw_map *map, const int32_t *main, const int32_t *low, uint32_t i)
@@ -335,6 +338,8 @@ HW_HOT uint64_t hw_map_decode(const hw_map *map, uint64_t key, uint32_t symbol, 
     }
     if (meaning && hw_map_lossy(map))
         index += (uint64_t)(int64_t)hw_unzigzag(meaning - map->palette_size);
+    else if (meaning && map->step > 1)
+        index += meaning - map->palette_size;
     bool negative = map->signs == HW_SIGNS_IN_SYMBOLS ? symbol & 1 : map->signs == HW_NEGATIVE;
     return hw_map_value(map, index) | (negative ? hw_sign_bit(map->type) : 0);
 }
@@ -361,12 +366,14 @@ HW_INLINE uint32_t hw_map_check(const hw_map *map, uint64_t word, uint64_t key)
     for (uint32_t i = 0; i < map->palette_size; i++)
         if (map->palette[i] == word)
             return (i + 1) << shift;
-    if (hidden || !hw_map_lossy(map))
-        return HW_LISTED | (uint32_t)(hidden && map->hidden_count) << shift;
+    if (hidden)
+        return HW_LISTED | (uint32_t)(map->hidden_count != 0) << shift;
 
-    uint64_t own = hw_map_index(map, word);
+    uint64_t own = hw_map_index(map, word), patch = own - hw_key_index(map, key);
+    if (!hw_map_lossy(map))
+        return patch < map->step && hw_map_value(map, own) == word ? map->palette_size + (uint32_t)patch
+                                                                   : HW_LISTED;
     if (hw_magnitude(type, hw_map_value(map, own) ^ word) == 0) {
-        uint64_t patch = own - hw_key_index(map, key);
         uint32_t symbol = (map->palette_size + hw_zigzag((int32_t)patch)) << shift | sign;
         return patch && patch + 2 <= 4 ? symbol : HW_LISTED;
     }

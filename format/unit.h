@@ -14,7 +14,7 @@ enum {
     HW_RAW_HEADER = 2,
     HW_TAIL_RUN =
         2048, /* values whose tails are packed together; a directory gives each run's 16-bit words */
-    HW_SYMBOL_BITS = 6,
+    HW_SYMBOL_BITS = 7,
 };
 
 /* The parts of a unit, in order. */
@@ -185,6 +185,8 @@ HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
     if (kind == HW_MAP_SCALED) {
         map->decimals = (uint8_t)hw_bits_number(bits, map->decimals, 1, HW_MAX_DECIMALS);
         map->exponent = (int16_t)hw_bits_signed(bits, map->exponent, 0, HW_EXPONENT_LIMIT);
+        map->step = (uint8_t)(1 << hw_bits_number(bits, (uint32_t)hw_trailing_zeros(map->step), 0,
+                                                  HW_MAX_PATCH_BITS));
     }
     if (type.mantissa && (kind == HW_MAP_ORDERED || kind == HW_MAP_RELATIVE))
         map->signs = (uint8_t)hw_bits_number(bits, map->signs, 0, HW_SIGNS_IN_SYMBOLS);

@@ -56,7 +56,7 @@ class Map:
 
     @property
     def top(self) -> int:
-        return (self.first + self.span + 1 + self.step // 2) // self.step if self.lossy else self.span
+        return (self.first + self.span + 1 + self.step // 2 if self.lossy else self.span) // self.step
 
     @property
     def low_bits(self) -> int:
@@ -77,6 +77,7 @@ def read_map(header: Reader, kind: MapKind, type_: Field) -> Map:
     if kind == MapKind.SCALED:
         m.decimals = header.number(1, 18)
         m.exponent = header.signed(0, 900)
+        m.step = 2 ** header.number(0, 6)
     if mantissa and kind in (MapKind.ORDERED, MapKind.RELATIVE):
         m.signs = header.number(0, 2)
     if m.lossy:
@@ -140,8 +141,9 @@ def words_of(m: Map, keys: Words, symbols: Words, dictionary: Words) -> Words:
     last = m.first + m.span
     offsets = np.where(keys > m.top, last, np.clip(keys * m.step, np.uint64(m.first), np.uint64(last)))
     indices = offsets + np.uint64(m.base % 2**64)
-    if m.lossy:
-        indices += unzigzag(np.maximum(meanings.view(np.int64) - len(m.palette), 0)).view(np.uint64)
+    patches = np.maximum(meanings.view(np.int64) - len(m.palette), 0)
+    if m.lossy or m.step > 1:
+        indices += (unzigzag(patches) if m.lossy else patches).view(np.uint64)
     words = words_of_indices(m, indices, dictionary) | signs * np.uint64(m.type.sign)
     for meaning, word in enumerate(m.palette, 1):
         words[meanings == meaning] = word

@@ -67,7 +67,7 @@ def decode_parts(reader: Reader, m: Map, shape: Shape) -> Words:
 
     main = plane("main", shape, max(m.main_top.bit_length(), 1))
     keys = main << np.uint64(m.low_bits) | plane("low", shape, m.low_bits)
-    symbols = plane("symbols", shape, 6)
+    symbols = plane("symbols", shape, 7)
     line = (1, 1, 1, m.span + 1 if ranks else 0)
     dictionary = plane("low dictionary", line, min(bits, 32))
     dictionary |= plane("high dictionary", line, 32) << np.uint64(32)

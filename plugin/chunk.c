@@ -8,6 +8,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* ---- HDF5's allocator, which in a debug build of 1.10 is not malloc ---- */
 
@@ -48,11 +49,24 @@ static h5warp_status out_of_memory(size_t size)
     return hw_fail(H5WARP_ERROR_MEMORY, "out of memory for a chunk of %zu bytes", size);
 }
 
+/* malloc maps a block this large afresh each time. Huge pages, where allowed, spare most of its faults. */
+enum { ALWAYS_MAPPED_BYTES = 32 << 20, HUGE_PAGE = 2 << 20 };
+
+static void prefer_huge_pages(void *memory, size_t size)
+{
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+    if (size >= ALWAYS_MAPPED_BYTES)
+        madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 static h5warp_status allocate_like(const hw_chunk_buffer *old, size_t size, hw_chunk_buffer *fresh)
 {
     *fresh =
         (hw_chunk_buffer){allocator_of(old->owner)->H5allocate_memory(size, false), size, size, old->owner};
-    return fresh->bytes ? H5WARP_OK : out_of_memory(size);
+    if (!fresh->bytes)
+        return out_of_memory(size);
+    prefer_huge_pages(fresh->bytes, size);
+    return H5WARP_OK;
 }
 
 static void release(const hw_chunk_buffer *buffer)

@@ -29,7 +29,7 @@ typedef struct hw_map_tally {
     int32_t cost[HW_TRIES][2];
     int32_t step_zeros[HW_MAX_PATCH_BITS + 1]; /* steps of the binary index, by their trailing zeros */
     int32_t distinct, doubled, adjacent;
-    int32_t on_bins, on_points, blank, saving, savers;
+    int32_t on_bins, on_points, at_ends, blank, saving, savers;
     uint8_t repeated[2 * HW_MAP_SAMPLES];
 } hw_map_tally;
 
@@ -415,7 +415,9 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
             continue;
         int64_t index = (int64_t)hw_map_index(map, word);
         hw_team_add(&tally->savers, 1);
-        if (hw_magnitude(type, hw_map_value(map, (uint64_t)index) ^ word) == 0)
+        if ((uint64_t)index - map->least - HW_BIN >= map->span - HW_MIN(map->span, (uint64_t)2 * HW_BIN))
+            hw_team_add(&tally->at_ends, 1); /* where clamping leaves values between the bins */
+        else if (hw_magnitude(type, hw_map_value(map, (uint64_t)index) ^ word) == 0)
             hw_team_add(index % HW_BIN ? &tally->on_points : &tally->on_bins, 1);
 
         double bin = 2 * map->bound * (map->kind == HW_MAP_RELATIVE ? fabs(hw_to_double(type, word)) : 1);
@@ -446,9 +448,9 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
         return;
     /* A chunk that is being filled slice by slice goes on whole bins from the start, since the values that
      * are there must come back exactly at every later write. */
-    bool rewritten = 5 * tally->on_points > 3 * tally->savers;
-    bool on_bins =
-        tally->blank == (int32_t)probes || 5 * (tally->on_bins - tally->on_points) > 2 * tally->savers;
+    int32_t inner = tally->savers - tally->at_ends;
+    bool rewritten = 5 * tally->on_points > 3 * inner;
+    bool on_bins = tally->blank == (int32_t)probes || 5 * (tally->on_bins - tally->on_points) > 2 * inner;
     bool wide = map->span >= 1U << 29;
     map->step = !rewritten && (on_bins || wide) ? HW_BIN : 1;
     hw_map_complete(map);

@@ -268,6 +268,9 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
             int32_t order = (int32_t)(set / 27 + set / 9 % 3 + set / 3 % 3 + set % 3);
             int32_t cost = hw_cost_per_value(&scratch->differences.costs[set], samples) +
                            order * HW_COST_SCALE * HW_BIT / (int32_t)samples;
+            /* Where residuals are rare edges, contexts predict best those that cut across the rows. */
+            if (set && cost < HW_COST_SCALE * HW_BIT / 4)
+                cost += cost * ((set / 3 % 3 != 0) + (set % 3 == 0)) / 2;
             if (cost < least) {
                 best = set;
                 least = cost;

@@ -8,11 +8,13 @@ function(h5warp_add_test name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
-add_library(h5warp_test_support STATIC backends.c patterns.c samples.c)
+add_library(h5warp_test_support STATIC backends.c damage.c patterns.c promises.c samples.c)
 target_compile_options(h5warp_test_support PRIVATE -ffp-contract=off)
-foreach(name backends samples)
+foreach(name backends promises samples)
   h5warp_add_test(${name} h5warp_test_support h5warp_core)
 endforeach()
+add_executable(replay_on_gpu replay_on_gpu.c)
+target_link_libraries(replay_on_gpu PRIVATE h5warp_test_support h5warp_core)
 
 # scripts/arm runs these under qemu-user.
 set_tests_properties(backends PROPERTIES LABELS portable)

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
 #define PICK(array, random) (array)[next_random(random) % COUNT(array)]
 
 #define F16                                                                                                  \

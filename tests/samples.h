@@ -5,6 +5,8 @@
 
 #include "format/number.h"
 
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
 typedef enum pattern {
     SMOOTH,    /* waves either side of zero */
     NOISY,     /* the same, with noise */

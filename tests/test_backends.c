@@ -116,7 +116,7 @@ static const route routes[] = {
     {"scratch for all, the caller's stream", 0, 0, BATCH, PER_THREAD_STREAM},
     {"pageable memory, the least scratch", PAGEABLE, PAGEABLE, 0, NULL},
 };
-enum { ROUTES = sizeof routes / sizeof *routes };
+enum { ROUTES = COUNT(routes) };
 
 static bool single_chunk_agrees(const sample *s)
 {

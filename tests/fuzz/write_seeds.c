@@ -1,0 +1,42 @@
+/* write_seeds FOLDER stores each small sample in a file there, for fuzz_decoder to start from. */
+#include "tests/backends.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A fuzzer gets through short inputs faster, and is likelier to hit their headers. */
+enum { LONGEST_SEED = 16384, SHORT_VALUES = 600 };
+
+static bool write_seed(const char *folder, const char *kind, const recipe *r)
+{
+    sample s = cook(r);
+    bytes stored = cpu_encoded(&s.params, s.raw);
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s-%u", folder, kind, s.number);
+    bool written = stored.size > LONGEST_SEED;
+    FILE *file = written ? NULL : fopen(path, "wb");
+    if (file) {
+        written = fwrite(stored.data, 1, stored.size, file) == stored.size;
+        written &= fclose(file) == 0;
+    }
+    if (!written)
+        perror(path);
+    free(stored.data);
+    free_sample(&s);
+    return written;
+}
+
+int main(int argc, char **argv)
+{
+    bool written = argc == 2;
+    for (unsigned number = 0; number < SMALL_SAMPLES && written; number++) {
+        recipe r = sample_recipe(number);
+        written = write_seed(argv[1], "sample", &r);
+        uint32_t *shape = r.layout.shape;
+        for (int axis = 0; shape[0] * shape[1] * shape[2] * shape[3] > SHORT_VALUES;
+             axis = (axis + 1) % H5WARP_AXES)
+            shape[axis] -= shape[axis] / 4;
+        written = written && write_seed(argv[1], "short", &r);
+    }
+    return !written;
+}

@@ -1,0 +1,73 @@
+#include "tests/promises.h"
+
+/* IEEE binary128 holds any product of two doubles exactly. */
+#ifdef __x86_64__
+typedef __float128 quad;
+#else
+typedef long double quad;
+#endif
+
+static double value_of(const h5warp_field *field, uint64_t word)
+{
+    int bits = 8 * field->width;
+    int mantissa = field->kind == H5WARP_BFLOAT ? 7 : bits == 16 ? 10 : bits == 32 ? 23 : 52;
+    int top = (1 << (bits - 1 - mantissa)) - 1, exponent = (int)(word >> mantissa) & top;
+    uint64_t one = (uint64_t)1 << mantissa, fraction = word % one;
+    double magnitude = exponent == top ? (fraction ? NAN : INFINITY)
+                       : exponent      ? ldexp((double)(one + fraction), exponent - top / 2 - mantissa)
+                                       : ldexp((double)fraction, 1 - top / 2 - mantissa);
+    return word >> (bits - 1) ? -magnitude : magnitude;
+}
+
+static bool within_bound(const h5warp_params *params, double written, double read)
+{
+    quad limit = (quad)params->bound * (params->mode == H5WARP_RELATIVE ? fabs(written) : 1);
+    quad high = fmax(written, read), low = fmin(written, read), error = high - low;
+    if (error != limit)
+        return error < limit;
+    quad part = error - high; /* Knuth's sum gives what the subtraction rounded away */
+    return (high - (error - part)) + (-low - part) <= 0;
+}
+
+static bool column_keeps_promises(const sample *s, const uint8_t *decoded, bool written_whole, size_t column)
+{
+    const h5warp_field *field = s->params.layout.fields;
+    size_t start = column * field->width, stride = (size_t)field->width * field->count;
+    uint64_t fill = s->params.has_fill ? get_word(field, s->params.fill + start) : 0;
+    double least = INFINITY, greatest = -INFINITY;
+    for (size_t at = start; at < s->size; at += stride) {
+        uint64_t word = get_word(field, s->raw + at);
+        double value = value_of(field, word);
+        if (isfinite(value) && !(fill && word == fill)) {
+            least = fmin(least, value);
+            greatest = fmax(greatest, value);
+        }
+    }
+    for (size_t at = start; at < s->size; at += stride) {
+        uint64_t word = get_word(field, s->raw + at), back = get_word(field, decoded + at);
+        if (word == back)
+            continue;
+        double written = value_of(field, word), read = value_of(field, back);
+        const char *fault =
+            !isfinite(written) || written == 0 || word == fill            ? "a special value changed"
+            : !isfinite(read) || !within_bound(&s->params, written, read) ? "the bound is broken"
+            : written_whole && (written == least || written == greatest)  ? "an extreme changed"
+            : least >= 0 && signbit(read)                                 ? "a negative value appeared"
+            : fill && back == fill ? "a value turned into the fill value"
+                                   : NULL;
+        if (fault)
+            return complain(s, "%s: value %zu was %a, and reads as %a (bound %a)", fault, at / field->width,
+                            written, read, s->params.bound);
+    }
+    return true;
+}
+
+bool keeps_promises(const sample *s, const uint8_t *decoded, bool written_whole)
+{
+    const h5warp_field *field = s->params.layout.fields;
+    if (s->params.mode == H5WARP_LOSSLESS || s->params.layout.field_count > 1 || field->kind < H5WARP_FLOAT ||
+        field->count > 2)
+        return same_bytes(s, "a lossless round trip", s->raw, s->size, decoded, s->size);
+    return column_keeps_promises(s, decoded, written_whole, 0) &&
+           (field->count == 1 || column_keeps_promises(s, decoded, written_whole, 1));
+}

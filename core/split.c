@@ -117,6 +117,11 @@ static h5warp_status unpack(const uint8_t *packed, size_t packed_size, uint8_t *
     return H5WARP_OK;
 }
 
+static h5warp_status misfit(void)
+{
+    return hw_fail(H5WARP_ERROR_DAMAGED, "the chunk is damaged: its parts do not fit together");
+}
+
 h5warp_status hw_split_decode(const hw_plan *plan, const uint8_t *body, size_t body_size, uint8_t *raw)
 {
     size_t inner_size = body_size >= INNER_SIZE_BYTES ? hw_load(body, INNER_SIZE_BYTES) : 0;
@@ -125,7 +130,7 @@ h5warp_status hw_split_decode(const hw_plan *plan, const uint8_t *body, size_t b
     if (INNER_SIZE_BYTES + inner_size > body_size ||
         (inner_size &&
          (!p.inner_size || inner_size <= HW_METHOD_OFFSET || inner[HW_METHOD_OFFSET] == HW_METHOD_SPLIT)))
-        return hw_fail(H5WARP_ERROR_DAMAGED, "the chunk is damaged: its parts do not fit together");
+        return misfit();
     size_t packed_size = body_size - INNER_SIZE_BYTES - inner_size;
     if (!inner_size)
         return unpack(inner, packed_size, raw, plan->raw_size);
@@ -134,6 +139,8 @@ h5warp_status hw_split_decode(const hw_plan *plan, const uint8_t *body, size_t b
     if (!p.buffer)
         return out_of_memory();
     h5warp_status status = h5warp_decode(inner, inner_size, p.buffer, p.inner_size);
+    if (status == H5WARP_ERROR_MISMATCH || status == H5WARP_ERROR_TOO_NEW)
+        status = misfit();
     if (!status)
         status = unpack(inner + inner_size, packed_size, p.buffer + p.inner_size, p.opaque_size);
     if (!status)

@@ -82,7 +82,7 @@ h5warp_status h5warp_check_params(const h5warp_params *params)
         return hw_fail(H5WARP_ERROR_ARGUMENT,
                        "mode %d is unknown; use 0 (lossless), 1 (absolute bound) or 2 (relative bound)",
                        (int)params->mode);
-    if (params->mode != H5WARP_LOSSLESS && !(params->bound > 0 && isfinite(params->bound)))
+    if (params->mode != H5WARP_LOSSLESS && !hw_bound_valid(params->bound))
         return hw_fail(H5WARP_ERROR_ARGUMENT,
                        "the bound is %g; give a finite bound above zero, or use the lossless mode",
                        params->bound);

@@ -31,6 +31,12 @@ HW_INLINE bool hw_field_valid(const h5warp_field *field)
            field->count >= 1 && field->count <= HW_MAX_FIELD_COUNT;
 }
 
+/* Positive and finite. It goes by the bits, since a host may flush subnormals or trap on NaN. */
+HW_INLINE bool hw_bound_valid(double bound)
+{
+    return hw_bits_of_double(bound) - 1 < ((uint64_t)0x7ff << 52) - 1;
+}
+
 /* A number from 1 to 2^32 - 1. The commonest, 1, takes one bit. */
 HW_INLINE uint32_t hw_frame_extent(hw_bits *bits, uint32_t extent)
 {

@@ -193,7 +193,7 @@ HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
     if (hw_map_lossy(map)) {
         map->bound = hw_double_of_bits(hw_bits_wide(bits, hw_bits_of_double(map->bound), 64));
         map->step = hw_bits_fixed(bits, map->step == HW_BIN, 1) ? HW_BIN : 1;
-        hw_bits_require(bits, hw_bits_of_double(map->bound) - 1 < ((uint64_t)0x7ff << 52) - 1);
+        hw_bits_require(bits, hw_bound_valid(map->bound));
     }
     if (kind != HW_MAP_RANKS) {
         uint64_t folded = hw_bits_sized(bits, map->least << 1 ^ (0 - (map->least >> 63)));

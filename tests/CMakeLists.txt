@@ -10,14 +10,14 @@ endfunction()
 
 add_library(h5warp_test_support STATIC backends.c damage.c patterns.c promises.c samples.c)
 target_compile_options(h5warp_test_support PRIVATE -ffp-contract=off)
-foreach(name backends promises samples)
+foreach(name allocation backends damage hosts promises samples settings threads)
   h5warp_add_test(${name} h5warp_test_support h5warp_core)
 endforeach()
 add_executable(replay_on_gpu replay_on_gpu.c)
 target_link_libraries(replay_on_gpu PRIVATE h5warp_test_support h5warp_core)
 
 # scripts/arm runs these under qemu-user.
-set_tests_properties(backends PROPERTIES LABELS portable)
+set_tests_properties(backends hosts PROPERTIES LABELS portable)
 
 if(H5WARP_CODEC_ONLY)
   return()

@@ -29,6 +29,7 @@ if(SKBUILD) # a wheel must run where zstd is not installed
   find_library(ZSTD_LIBRARY libzstd.a REQUIRED)
 endif()
 add_subdirectory(cpu)
+add_subdirectory(gpu)
 add_subdirectory(core)
 if(H5WARP_CODEC_ONLY)
   enable_testing()

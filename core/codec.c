@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/layout.h"
 #include "core/machine.h"
+#include "core/settings.h"
 #include "core/split.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
@@ -143,7 +144,7 @@ static h5warp_status run_on_gpu(work *w)
     if (batch->scratch && batch->scratch_size < least)
         return hw_fail(H5WARP_ERROR_CAPACITY, "the scratch has %zu bytes, and needs at least %zu",
                        batch->scratch_size, least);
-    hw_gpu_job job = {w->device, w->plan, batch, hw_thread_count(), hw_parallel};
+    hw_gpu_job job = {w->device, w->plan, batch, hw_thread_count(), hw_parallel, &hw_get_settings()->tuning};
     w->gpu_done = w->encoding ? hw_gpu_encode(&job) : hw_gpu_decode(&job);
     if (w->gpu_done)
         return H5WARP_OK;

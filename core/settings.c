@@ -110,6 +110,9 @@ static void read_settings(void)
         (const char *[]){"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID", NULL});
     int threads = read_number("H5WARP_THREADS", 1, default_threads(), "a whole number of 1 or more");
     settings.threads = HW_MIN(threads, HW_MAX_THREADS);
+    char tuning[VALUE_SIZE];
+    if (!hw_parse_tuning(getenv("H5WARP_TUNING"), &settings.tuning) && read_variable("H5WARP_TUNING", tuning))
+        complain("H5WARP_TUNING", tuning, "name=value pairs as the benchmark's tune suite prints them");
     hw_pool_set_size(settings.threads);
 }
 

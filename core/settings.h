@@ -2,6 +2,7 @@
 #ifndef H5WARP_CORE_SETTINGS_H
 #define H5WARP_CORE_SETTINGS_H
 
+#include "gpu/tuning.h"
 #include "h5warp_codec.h"
 
 #include <stdbool.h>
@@ -14,6 +15,7 @@ typedef struct hw_settings {
     int local_rank; /* among the MPI ranks of this node */
     int threads;
     bool log;
+    hw_tuning tuning;
     char problem[200]; /* empty unless a variable has a bad value */
 } hw_settings;
 

@@ -5,6 +5,7 @@
 
 #include "format/plan.h"
 #include "format/strided.h"
+#include "gpu/tuning.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -20,7 +21,7 @@ bool hw_gpu_count(int *devices, int *driver_version);
 /* Makes a device ready to code: its context, the kernels and a first lane. */
 bool hw_gpu_start(int device, char *name, size_t name_size);
 
-/* Whether anyone in this process has loaded the CUDA driver. */
+/* Whether anyone in this process has started the CUDA driver. */
 bool hw_gpu_driver_loaded(void);
 
 /* -1 for host memory. */
@@ -33,6 +34,7 @@ typedef struct hw_gpu_job {
     const h5warp_batch *batch;
     int threads;
     void (*parallel)(size_t count, void (*task)(void *context, size_t index), void *context);
+    const hw_tuning *tuning; /* NULL for the defaults */
 } hw_gpu_job;
 
 /* True means that each chunk has a status of its own. A chunk whose header is not the plan's, or whose

@@ -23,6 +23,12 @@ if(H5WARP_CODEC_ONLY)
   return()
 endif()
 
+add_subdirectory(emulator)
+add_executable(test_backends_emulated test_backends.c)
+target_link_libraries(test_backends_emulated PRIVATE PkgConfig::CMOCKA h5warp_test_support h5warp_core_emulated)
+add_test(NAME backends_emulated COMMAND test_backends_emulated)
+set_tests_properties(backends_emulated PROPERTIES ENVIRONMENT H5WARP_TEST_SAMPLES=small)
+
 set(simulated hw_gpu_expected hw_device_of hw_device_alloc hw_device_free hw_pinned_alloc hw_pinned_free
               hw_device_copy hw_device_copy_boxes h5warp_scratch_size h5warp_encode_batch h5warp_decode_batch)
 list(TRANSFORM simulated PREPEND LINKER:--wrap=)

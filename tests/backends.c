@@ -138,7 +138,7 @@ const char *gpu_code(const route *by, const hw_plan *plan, bool encoding, h5warp
         batch.scratch = send(0, NULL, batch.scratch_size);
     }
 
-    hw_gpu_job job = {0, plan, &batch, hw_thread_count(), hw_parallel};
+    hw_gpu_job job = {0, plan, &batch, hw_thread_count(), hw_parallel, NULL};
     if (!(encoding ? hw_gpu_encode(&job) : hw_gpu_decode(&job)))
         return hw_gpu_error(); /* the buffers are left: the context may be past freeing them */
 

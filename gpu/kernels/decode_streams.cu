@@ -1,0 +1,213 @@
+/* rANS decoding. A warp takes a stream, and the warps of a block share a plane's tables. */
+#include "gpu/kernels/common.cuh"
+
+namespace
+{
+
+constexpr uint32_t QUEUE = 256, FETCH = QUEUE / 2, STEP_WORDS = 3 * HW_LANES, SUMS = 3 * 256;
+constexpr uint32_t GROUP_STEPS = HW_GROUP / HW_LANES;
+
+struct alignas(16) warp_memory {
+    uint8_t history[HW_HISTORY];
+    uint16_t queue[QUEUE];
+    uint8_t table_of_sum[SUMS];
+};
+
+struct decoder {
+    const hw_search_tables &search;
+    warp_memory &memory;
+    const uint16_t *words;
+    uint32_t size, used, queued; /* in words */
+    uint32_t state;
+    uint16_t ahead[FETCH / HW_LANES];
+
+    __device__ __forceinline__ void fetch()
+    {
+        HW_UNROLL
+        for (uint32_t k = 0; k < FETCH / HW_LANES; k++) {
+            uint32_t at = queued + k * HW_LANES + lane_number();
+            ahead[k] = at < size ? words[at] : 0;
+        }
+    }
+
+    /* Makes sure of a step's worth of words, and starts loading the next. */
+    __device__ __forceinline__ void top_up()
+    {
+        if (used + STEP_WORDS <= queued)
+            return;
+        __syncwarp();
+        HW_UNROLL
+        for (uint32_t k = 0; k < FETCH / HW_LANES; k++)
+            memory.queue[queued % QUEUE + k * HW_LANES + lane_number()] = ahead[k];
+        queued += FETCH;
+        fetch();
+        __syncwarp();
+    }
+
+    __device__ __forceinline__ void refill()
+    {
+        bool low = state < HW_STATE_FLOOR;
+        uint32_t refilling = __ballot_sync(ALL_LANES, low);
+        uint32_t word = memory.queue[(used + __popc(refilling & lanes_below())) % QUEUE];
+        state = low ? state << 16 | word : state;
+        used += __popc(refilling);
+    }
+
+    __device__ __forceinline__ uint32_t pop_token(uint32_t table)
+    {
+        top_up();
+        uint32_t slot = state % HW_PROBABILITY_ONE, word = search.words[table][slot / HW_SLOTS_PER_WORD];
+        uint32_t entry = search.tokens[(word >> 16) + __popc(word << (31 - slot % HW_SLOTS_PER_WORD)) - 1];
+        uint32_t rest = state >> HW_PROBABILITY_BITS;
+        state = (entry >> 8 & 0xfff) * rest + (rest + slot - (entry >> 20));
+        refill();
+        return entry & 0xff;
+    }
+
+    __device__ __forceinline__ uint32_t pop_bits(uint32_t count)
+    {
+        uint32_t bits = state & ((1U << count) - 1);
+        state >>= count;
+        refill();
+        return bits;
+    }
+
+    __device__ __forceinline__ uint32_t pop_residual(uint32_t token)
+    {
+        if (!__any_sync(ALL_LANES, token >= 16))
+            return token;
+        uint32_t residual = hw_token_base(token) | pop_bits(hw_raw_half_count(token, 0));
+        if (__any_sync(ALL_LANES, hw_raw_half_count(token, 1)))
+            residual |= pop_bits(hw_raw_half_count(token, 1)) << 16;
+        return residual;
+    }
+};
+
+/* `settled` says that the group is whole and that no lag reaches past the start of the stream. */
+template <bool settled>
+DEVICE void decode_group(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
+                         uint32_t steps, uint32_t *residuals)
+{
+    uint8_t *history = coder.memory.history;
+#pragma unroll(settled ? GROUP_STEPS : 1)
+    for (uint32_t step = 0; step < (settled ? GROUP_STEPS : steps); step++, done += HW_LANES) {
+        uint32_t at = done + lane_number(), sum = SUMS - 1;
+        if (settled || done >= section.lags[0]) {
+            sum = 0;
+            HW_UNROLL
+            for (int which = 0; which < 3; which++)
+                sum += history[(at - (settled ? section.lags[which] : hw_lag(&section, which, done))) %
+                               HW_HISTORY];
+        }
+        uint32_t token = coder.pop_token(coder.memory.table_of_sum[sum]), size = hw_token_size(token, offset);
+        __syncwarp();
+        history[at % HW_HISTORY] =
+            2 * size + __shfl_up_sync(ALL_LANES, size, 1) + __shfl_down_sync(ALL_LANES, size, 1);
+        residuals[at] = coder.pop_residual(token);
+        __syncwarp();
+    }
+}
+
+DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &search, warp_memory &memory,
+                          const uint8_t *bytes, uint32_t size, uint32_t first, uint32_t *residuals)
+{
+    const hw_plane &plane = own.plane;
+    const uint16_t *words = reinterpret_cast<const uint16_t *>(bytes);
+    const uint32_t count = HW_MIN(plane.stream_length, plane.count - first), offset = plane.token_offset;
+    if (size < 2 * HW_STATE_WORDS)
+        return false;
+    decoder coder = {search,
+                     memory,
+                     words + HW_STATE_WORDS,
+                     size / 2 - HW_STATE_WORDS,
+                     0,
+                     0,
+                     words[2 * lane_number()] | (uint32_t)words[2 * lane_number() + 1] << 16,
+                     {}};
+    coder.fetch();
+    hw_section section = {};
+    uint32_t flags = 0, section_end = 0;
+    for (uint32_t done = 0; done < count; done += HW_GROUP) {
+        if (done % HW_BLOCK == 0)
+            flags = coder.pop_residual(coder.pop_token(HW_FLAG_TABLE));
+        if (first + done >= section_end) {
+            uint32_t number = hw_section_of(plane.sections, first + done);
+            section = plane.sections[number];
+            section_end = plane.sections[number + 1].start;
+            uint32_t of_context = own.tables.of_context[number][lane_number()];
+            for (uint32_t sum = lane_number(); sum < SUMS; sum += HW_LANES)
+                memory.table_of_sum[sum] = __shfl_sync(ALL_LANES, of_context, hw_context(sum));
+            __syncwarp();
+        }
+        if (is_skipped(flags, done)) {
+            reinterpret_cast<uint2 *>(memory.history + done % HW_HISTORY)[lane_number()] = uint2{0, 0};
+            for (uint32_t half = 0; half < 2; half++)
+                reinterpret_cast<uint4 *>(residuals + done)[half * HW_LANES + lane_number()] =
+                    uint4{0, 0, 0, 0};
+            __syncwarp();
+        } else if (done >= HW_MAX(section.lags[1], section.lags[2]) && done + HW_GROUP <= count) {
+            decode_group<true>(coder, section, offset, done, GROUP_STEPS, residuals);
+        } else {
+            decode_group<false>(coder, section, offset, done,
+                                HW_MIN(GROUP_STEPS, HW_DIVIDE_UP(count - done, HW_LANES)), residuals);
+        }
+    }
+    return !__any_sync(ALL_LANES, coder.state != HW_STATE_FLOOR) && coder.used == coder.size;
+}
+
+/* Returns how many blocks the plane takes. `block` counts from its first. */
+DEVICE uint32_t decode_plane(const hw_wave &wave, int slot, uint32_t block, uint4 *shared)
+{
+    const hw_plane_state &own = plane_state(wave, slot);
+    const hw_plane &plane = own.plane;
+    uint32_t *residuals = residuals_of(wave, slot);
+    if (!plane.table_count) {
+        FOR_EACH_IN_ROW(i, plane.count)
+            residuals[i] = 0;
+        return 0;
+    }
+    hw_search_tables &search = *reinterpret_cast<hw_search_tables *>(shared);
+    const uint32_t warps = blockDim.x / HW_LANES, warp = threadIdx.x / HW_LANES,
+                   streams = hw_stream_count(&plane);
+    const hw_unit_state &state = unit_state(wave);
+    const uint8_t *body = state.in + state.unit.starts[HW_PART_PLANES + slot] + own.header_size;
+    for (; block * warps < streams; block += gridDim.x) {
+        __syncthreads();
+        copy_together(search.words, own.u.search.words, plane.table_count * sizeof search.words[0]);
+        copy_together(search.tokens, own.u.search.tokens, own.used_tokens * sizeof search.tokens[0]);
+        uint32_t stream = block * warps + warp, first = stream * plane.stream_length, start, size;
+        if (stream < streams &&
+            !(hw_find_piece(body, state.unit.sizes[HW_PART_PLANES + slot] - own.header_size, streams, stream,
+                            &start, &size) &&
+              decode_stream(own, search, reinterpret_cast<warp_memory *>(&search + 1)[warp], body + start,
+                            size, first, residuals + first)))
+            chunk_of(wave).damaged = true;
+    }
+    return HW_DIVIDE_UP(streams, warps);
+}
+
+__global__ void __launch_bounds__(1024) decode_streams(WAVE)
+{
+    DYNAMIC_SHARED(shared);
+    uint32_t block = blockIdx.x;
+#pragma unroll 1
+    for (int slot = 0; slot < (int)wave.slab.slots; slot++)
+        if (has_plane(wave, slot))
+            block = (block + gridDim.x - decode_plane(wave, slot, block, shared) % gridDim.x) % gridDim.x;
+}
+
+} // namespace
+
+cudaError_t hw_launch_decode_streams(const hw_wave *wave)
+{
+    launcher launch{*wave};
+    uint32_t warps = (wave->shared_memory - sizeof(hw_search_tables)) / sizeof(warp_memory);
+    /* A few chunks are decoded soonest with a warp to each scheduler. */
+    warps = HW_MIN(warps, wave->units <= 8 ? 4 : wave->tuning.stream_warps);
+    launch.error = cudaFuncSetAttribute(decode_streams, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                        (int)wave->shared_memory);
+    launch.shared_memory = sizeof(hw_search_tables) + warps * sizeof(warp_memory);
+    uint32_t streams = HW_DIVIDE_UP(wave->plan.box_values, HW_LEAST_STREAM);
+    launch(decode_streams, launch.per_unit(HW_DIVIDE_UP(streams, warps) + 1), warps * HW_LANES);
+    return launch.error;
+}

@@ -1,0 +1,153 @@
+/* rANS encoding. A warp takes a stream, last step first. */
+#include "gpu/kernels/common.cuh"
+
+namespace
+{
+
+constexpr unsigned ENCODER_WARPS = 2, GROUP_STEPS = HW_GROUP / HW_LANES;
+
+struct encoder {
+    uint32_t state;
+    uint16_t *out;
+
+    __device__ __forceinline__ void shed(bool full)
+    {
+        uint32_t shedding = __ballot_sync(ALL_LANES, full);
+        out -= __popc(shedding);
+        if (full) {
+            out[__popc(shedding & lanes_below())] = (uint16_t)state;
+            state >>= 16;
+        }
+    }
+
+    __device__ __forceinline__ void push_bits(uint32_t bits, uint32_t count)
+    {
+        shed(hw_state_full_for_bits(state, count));
+        state = state << count | (bits & ((1U << count) - 1));
+    }
+
+    /* The reciprocal does not wait for the state. It errs low, and the quotient is under 2^20, so the first
+     * guess is at most 2 short. */
+    __device__ __forceinline__ void push_token(uint32_t entry)
+    {
+        uint32_t share = hw_entry_share(entry),
+                 reciprocal = (uint32_t)__fdividef(0x1.fffff0p31F, (float)share);
+        shed(hw_state_full(state, share));
+        uint32_t quotient = __umulhi(state, reciprocal), rest = state - quotient * share;
+        state = hw_push_token(state, quotient + (rest >= share) + (rest >= 2 * share), entry);
+    }
+};
+
+struct group {
+    uint32_t residuals[GROUP_STEPS], contexts[GROUP_STEPS];
+};
+
+DEVICE group load_group(const uint32_t *residuals, const uint8_t *contexts, uint32_t first)
+{
+    group loaded;
+    HW_UNROLL
+    for (uint32_t step = 0; step < GROUP_STEPS; step++) {
+        loaded.residuals[step] = residuals[first + step * HW_LANES + lane_number()];
+        loaded.contexts[step] = contexts[first + step * HW_LANES + lane_number()];
+    }
+    return loaded;
+}
+
+/* Lane i of `of_context` holds the table of context i. */
+DEVICE void encode_group(encoder &coder, const group &loaded, uint32_t steps, const hw_tables &tables,
+                         uint32_t of_context)
+{
+    uint32_t entries[GROUP_STEPS], tokens[GROUP_STEPS], all = 0;
+    HW_UNROLL
+    for (uint32_t step = 0; step < GROUP_STEPS; step++) {
+        tokens[step] = hw_token(loaded.residuals[step]);
+        entries[step] =
+            tables.entries[__shfl_sync(ALL_LANES, of_context, loaded.contexts[step])][tokens[step]];
+        all |= loaded.residuals[step];
+    }
+    const bool has_raw_bits = __any_sync(ALL_LANES, all >= 16),
+               has_upper_bits = __any_sync(ALL_LANES, all >> 19);
+    if (!has_raw_bits && steps == GROUP_STEPS) {
+        HW_UNROLL
+        for (int step = GROUP_STEPS - 1; step >= 0; step--)
+            coder.push_token(entries[step]);
+        return;
+    }
+    HW_UNROLL
+    for (int step = GROUP_STEPS - 1; step >= 0; step--) {
+        if (step >= (int)steps)
+            continue;
+        if (has_upper_bits)
+            coder.push_bits(loaded.residuals[step] >> 16, hw_raw_half_count(tokens[step], 1));
+        coder.push_bits(loaded.residuals[step], hw_raw_half_count(tokens[step], 0));
+        coder.push_token(entries[step]);
+    }
+}
+
+DEVICE void encode_stream(const hw_wave &wave, int slot, uint32_t stream)
+{
+    hw_plane_state &own = plane_state(wave, slot);
+    const hw_plane &plane = own.plane;
+    const uint32_t first = stream * plane.stream_length,
+                   count = HW_MIN(plane.stream_length, plane.count - first);
+    const uint32_t *residuals = residuals_of(wave, slot) + first;
+    const uint8_t *contexts = contexts_of(wave, slot) + first;
+    uint16_t *const end = stream_room_end(wave, slot, stream);
+    encoder coder = {HW_STATE_FLOOR, end};
+    uint32_t done = HW_ROUND_UP(count, HW_GROUP), section_start = UINT32_MAX, of_context = 0;
+    while (done) {
+        const uint32_t block = (done - 1) / HW_BLOCK * HW_BLOCK,
+                       flags = lane_flags(own, first + block, first + count);
+        /* The group to code next is loaded while this one is coded. */
+        auto next_after = [&](uint32_t position) {
+            while (position > block && is_skipped(flags, position - HW_GROUP))
+                position -= HW_GROUP;
+            return position;
+        };
+        done = next_after(done);
+        group next = load_group(residuals, contexts, HW_MAX(done, (uint32_t)HW_GROUP) - HW_GROUP);
+        while (done > block) {
+            const uint32_t at = done - HW_GROUP;
+            const group loaded = next;
+            done = next_after(at);
+            next = load_group(residuals, contexts, HW_MAX(done, (uint32_t)HW_GROUP) - HW_GROUP);
+            if (first + at < section_start) {
+                uint32_t section = hw_section_of(plane.sections, first + at);
+                section_start = plane.sections[section].start;
+                of_context = own.tables.of_context[section][lane_number()];
+            }
+            encode_group(coder, loaded, HW_MIN(GROUP_STEPS, HW_DIVIDE_UP(count - at, HW_LANES)), own.tables,
+                         of_context);
+        }
+        coder.push_token(own.tables.entries[HW_FLAG_TABLE][flags]);
+    }
+    uint16_t *start = coder.out - HW_STATE_WORDS;
+    start[2 * lane_number()] = (uint16_t)coder.state;
+    start[2 * lane_number() + 1] = (uint16_t)(coder.state >> 16);
+    if (lane_number() == 0)
+        own.stream_ends[stream] = 2 * (uint32_t)(end - start);
+}
+
+__global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES) encode_streams(WAVE)
+{
+    /* Rows of the grid cover the longest list of streams, so the planes follow one another in it. */
+    uint32_t stream = blockIdx.x * ENCODER_WARPS + threadIdx.x / HW_LANES;
+#pragma unroll 1
+    for (int slot = 0; slot < (int)wave.slab.slots; slot++) {
+        const hw_plane &plane = plane_state(wave, slot).plane;
+        const uint32_t streams = has_plane(wave, slot) && plane.table_count ? hw_stream_count(&plane) : 0;
+        for (; stream < streams; stream += gridDim.x * ENCODER_WARPS)
+            encode_stream(wave, slot, stream);
+        stream -= streams;
+    }
+}
+
+} // namespace
+
+cudaError_t hw_launch_encode_streams(const hw_wave *wave)
+{
+    launcher launch{*wave};
+    uint32_t streams = HW_DIVIDE_UP(wave->plan.box_values, HW_LEAST_STREAM) + 1;
+    launch(encode_streams, launch.per_unit(HW_DIVIDE_UP(streams, ENCODER_WARPS)), ENCODER_WARPS * HW_LANES);
+    return launch.error;
+}

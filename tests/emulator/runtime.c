@@ -1,0 +1,264 @@
+/* The emulator's runtime and driver: one device, its memory, and injected failures. */
+#include "cuda_runtime_api.h"
+#include "emulator.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_BLOCKS = 4096, MULTIPROCESSORS = 1 };
+
+typedef struct allocation {
+    char *start;
+    size_t size;
+    enum cudaMemoryType type; /* unregistered for a stream or an event */
+} allocation;
+
+static allocation allocations[MOST_BLOCKS];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_long calls, waits, failing_call = -1;
+static atomic_bool fails_for_good;
+static atomic_ullong context_id = 1;
+static _Thread_local void *current_context;
+
+void emulator_fail_after(long more, bool for_good)
+{
+    failing_call = more < 0 ? -1 : calls + more;
+    fails_for_good = for_good;
+}
+
+long emulator_calls(void)
+{
+    return calls;
+}
+
+long emulator_waits(void)
+{
+    return waits;
+}
+
+static allocation find(const void *pointer)
+{
+    allocation found = {0};
+    pthread_mutex_lock(&lock);
+    for (const allocation *a = allocations; a < allocations + MOST_BLOCKS && !found.start; a++)
+        if (a->start && (const char *)pointer >= a->start && (const char *)pointer < a->start + a->size)
+            found = *a;
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+cudaError_t emulator_call(const void *handle)
+{
+    long call = calls++;
+    if (failing_call >= 0 && (call == failing_call || (fails_for_good && call > failing_call)))
+        return cudaErrorLaunchFailure;
+    return handle && !find(handle).start ? cudaErrorInvalidValue : cudaSuccess;
+}
+
+size_t emulator_bytes_allocated(void)
+{
+    size_t total = 0;
+    for (int i = 0; i < MOST_BLOCKS; i++)
+        total += allocations[i].size;
+    return total;
+}
+
+static cudaError_t allocate(void *pointer, size_t size, enum cudaMemoryType type)
+{
+    cudaError_t error = emulator_call(NULL);
+    void *start = NULL;
+    if (error || posix_memalign(&start, 256, size))
+        return error ? error : cudaErrorMemoryAllocation;
+    memset(start, 0xa5, size); /* nothing may count on fresh memory being zero */
+    pthread_mutex_lock(&lock);
+    allocation *a = allocations;
+    while (a->start && a < allocations + MOST_BLOCKS - 1)
+        a++;
+    *a = (allocation){start, size, type};
+    pthread_mutex_unlock(&lock);
+    memcpy(pointer, &start, sizeof start);
+    return cudaSuccess;
+}
+
+/* All of them, for NULL. */
+static void release(const void *pointer)
+{
+    pthread_mutex_lock(&lock);
+    for (allocation *a = allocations; a < allocations + MOST_BLOCKS; a++)
+        if (!pointer || a->start == pointer) {
+            free(a->start);
+            *a = (allocation){0};
+        }
+    pthread_mutex_unlock(&lock);
+}
+
+cudaError_t cudaFree(void *pointer)
+{
+    cudaError_t error = emulator_call(pointer);
+    if (!error && pointer)
+        release(pointer);
+    return error;
+}
+
+cudaError_t cudaDeviceReset(void)
+{
+    release(NULL);
+    context_id++;
+    return cudaSuccess;
+}
+
+const char *cudaGetErrorString(cudaError_t error)
+{
+    return error == cudaErrorLaunchFailure ? "injected failure" : "refused by the emulator";
+}
+
+cudaError_t cudaGetLastError(void)
+{
+    return cudaSuccess;
+}
+
+cudaError_t cudaDriverGetVersion(int *version)
+{
+    *version = 13000;
+    return emulator_call(NULL);
+}
+
+cudaError_t cudaGetDeviceCount(int *count)
+{
+    *count = 1;
+    return emulator_call(NULL);
+}
+
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
+{
+    snprintf(properties->name, sizeof properties->name, "emulator %d", device);
+    return emulator_call(NULL);
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device)
+{
+    const int values[] = {MULTIPROCESSORS, EMULATOR_SHARED_MEMORY, 7};
+    *value = values[attribute];
+    return device ? cudaErrorInvalidValue : emulator_call(NULL);
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+    current_context = &context_id;
+    return device ? cudaErrorInvalidValue : emulator_call(NULL);
+}
+
+cudaError_t cudaGetDevice(int *device)
+{
+    *device = 0;
+    return emulator_call(NULL);
+}
+
+cudaError_t cudaMalloc(void **pointer, size_t size)
+{
+    return allocate(pointer, size, cudaMemoryTypeDevice);
+}
+
+cudaError_t cudaHostAlloc(void **pointer, size_t size, unsigned flags)
+{
+    (void)flags;
+    return allocate(pointer, size, cudaMemoryTypeHost);
+}
+
+cudaError_t cudaFreeHost(void *pointer)
+{
+    return cudaFree(pointer);
+}
+
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *pointer)
+{
+    *attributes = (struct cudaPointerAttributes){find(pointer).type, 0, pointer};
+    return emulator_call(NULL);
+}
+
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
+                            cudaStream_t stream)
+{
+    cudaError_t error = emulator_call(stream);
+    if (!error && size && kind != cudaMemcpyDefault &&
+        find(kind == cudaMemcpyHostToDevice ? to : from).type != cudaMemoryTypeDevice)
+        return cudaErrorInvalidValue;
+    if (!error)
+        memcpy(to, from, size);
+    return error;
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags)
+{
+    (void)flags;
+    return allocate(stream, 1, cudaMemoryTypeUnregistered);
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
+{
+    return cudaStreamCreateWithFlags(event, flags);
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream)
+{
+    return cudaFree(stream);
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event)
+{
+    return cudaFree(event);
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream)
+{
+    waits++;
+    return emulator_call(stream);
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
+{
+    return flags || !event ? cudaErrorInvalidValue : emulator_call(stream);
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+{
+    (void)stream;
+    return emulator_call(event);
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event)
+{
+    return emulator_call(event);
+}
+
+/* The library is named as the driver is, so gpu/ finds these. */
+#pragma GCC visibility push(default)
+
+int cuDeviceGetCount(int *count)
+{
+    *count = 1;
+    return 0;
+}
+
+int cuCtxGetCurrent(void **context)
+{
+    *context = current_context;
+    return 0;
+}
+
+int cuCtxSetCurrent(void *context)
+{
+    current_context = context;
+    return 0;
+}
+
+int cuCtxGetId(void *context, unsigned long long *id)
+{
+    *id = context_id;
+    return !context && !current_context;
+}
+
+#pragma GCC visibility pop

@@ -99,6 +99,7 @@ bool hw_cpu_interpolate(const hw_cpu *cpu, const hw_plane *plane, const int32_t 
     int32_t first = hw_first_value(plane, residuals[0]);
     if (!lay_out_grids(&p))
         return false;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): there is always at least one level
     p.grids[plane->level_count - 1].points[0] = first;
     hw_pad_row(p.grids[plane->level_count - 1].points, 1, 0, 1);
     for (int next = plane->band_count - 1; next >= 0;) {

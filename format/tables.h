@@ -107,7 +107,7 @@ HW_INLINE void hw_take_roots(const int32_t *counts, uint8_t *roots)
         total += counts[token];
     float scale = HW_MIN(0.45F, 12000.0F / (float)HW_MAX(total, 1));
     for (int token = 0; token < HW_TOKENS; token++)
-        roots[token] =
+        roots[token] = // NOLINTNEXTLINE(bugprone-incorrect-roundings): the value is at least 1
             counts[token] ? (uint8_t)(HW_MAX(sqrtf((float)counts[token] * scale), 1.0F) + 0.5F) : 0;
     roots[0] |= total == 0;
 }

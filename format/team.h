@@ -11,6 +11,7 @@
 #define HW_LEADER (threadIdx.x == 0)
 #define HW_SYNC() __syncthreads()
 #else
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here
 #define HW_EACH(i, count) for (uint32_t i = 0; i < (uint32_t)(count); i++)
 #define HW_LEADER true
 #define HW_SYNC() ((void)0)

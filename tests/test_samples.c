@@ -12,15 +12,15 @@ static struct {
     uint32_t features;
 } reached;
 
-#define FEATURES(X)                                                                                          \
-    X(several_fields)                                                                                        \
-    X(split_with_numbers)                                                                                    \
-    X(split_without_numbers) X(several_boxes) X(unit_over_a_million) X(short_last_axis) X(list)              \
-        X(list_beside_symbols) X(tails) X(hidden_symbols) X(visible_symbols) X(patch_symbols)                \
-            X(shared_zeros) X(decimal_scale) X(binary_scale) X(whole_bins) X(even_lattice) X(binned_lattice) \
-                X(fine_relative_lattice) X(binned_relative_lattice) X(low_bits) X(lossy_low_bits)            \
-                    X(full_width_plane) X(no_tables) X(several_streams) X(several_blocks)                    \
-                        X(several_sections) X(token_offset) X(several_segments) X(center) X(fitted_weights)
+// clang-format off
+#define FEATURES(X) \
+    X(several_fields) X(split_with_numbers) X(split_without_numbers) X(several_boxes) \
+    X(unit_over_a_million) X(short_last_axis) X(list) X(list_beside_symbols) X(tails) X(hidden_symbols) \
+    X(visible_symbols) X(patch_symbols) X(shared_zeros) X(decimal_scale) X(binary_scale) X(whole_bins) \
+    X(even_lattice) X(binned_lattice) X(fine_relative_lattice) X(binned_relative_lattice) X(low_bits) \
+    X(lossy_low_bits) X(full_width_plane) X(no_tables) X(several_streams) X(several_blocks) \
+    X(several_sections) X(token_offset) X(several_segments) X(center) X(fitted_weights)
+// clang-format on
 #define AS_MEMBER(name) name,
 #define AS_TEXT(name) #name,
 

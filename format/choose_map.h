@@ -17,6 +17,7 @@ enum {
 typedef struct hw_map_choice {
     hw_map lossless, lossy;
     uint32_t rank_limit; /* if not 0, ranks replace the lossless map where the values are no more than this */
+    uint32_t break_even; /* bytes; a lossy result this large may have saved nothing */
     bool try_lossy, try_lossless;
     bool exact; /* lossy keys are coded exactly, not to within a bin */
 } hw_map_choice;
@@ -29,7 +30,8 @@ typedef struct hw_map_tally {
     int32_t cost[HW_TRIES][2];
     int32_t step_zeros[HW_MAX_PATCH_BITS + 1]; /* steps of the binary index, by their trailing zeros */
     int32_t distinct, doubled, adjacent;
-    int32_t on_bins, on_points, at_ends, blank, saving, savers;
+    int32_t on_bins, on_points, at_ends, blank, saving, savers, barely_spared;
+    int32_t misses, miss_bits; /* of simple predictions, in steps of the lossless map */
     uint8_t repeated[2 * HW_MAP_SAMPLES];
 } hw_map_tally;
 
@@ -425,6 +427,11 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
         double grain = hw_ulp(type, hw_magnitude(type, word)) * hw_power_of_two(lossless->zeros);
         double spared = (miss < 0 ? bin : HW_MIN(bin, miss)) / HW_MAX(grain, quantum);
         hw_team_add(&tally->saving, hw_log_cost((float)HW_MIN(spared, 63.0)));
+        hw_team_add(&tally->barely_spared, bin < 4 * HW_MAX(grain, quantum));
+        if (miss >= 0) {
+            hw_team_add(&tally->misses, 1);
+            hw_team_add(&tally->miss_bits, hw_log_cost((float)HW_MIN(miss / HW_MAX(grain, quantum), 0x1p64)));
+        }
     }
     HW_SYNC();
 }
@@ -457,7 +464,13 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
     choice->exact = rewritten || map->step == HW_BIN;
     choice->try_lossy = map->top >> map->low_bits < 1U << 31;
     choice->try_lossless = (uint64_t)tally->savers * place->count < (uint64_t)probes * HW_FEW_VALUES ||
-                           tally->savers < 8 || tally->saving < 3 * HW_BIT * tally->savers;
+                           tally->savers < 8 || tally->saving < 3 * HW_BIT * tally->savers ||
+                           16 * tally->barely_spared > tally->savers;
+    /* An uneven lattice can suit the data worse than the lossless map, as logarithms do a wave through zero.
+     * Fitted predictors may need well under the bits of the simple ones. */
+    uint64_t simple_bits = (uint64_t)(tally->miss_bits / HW_MAX(tally->misses, 1)) * place->count / HW_BIT;
+    choice->break_even =
+        map->even ? UINT32_MAX : (uint32_t)(simple_bits * (uint64_t)tally->savers / probes / 8 * 2 / 3);
 }
 
 /* For a team. Where both maps are to be tried, the smaller result is kept. */
@@ -471,7 +484,7 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
         hw_map_begin(map, constant ? HW_MAP_CONSTANT : HW_MAP_ORDERED, place, survey, 0);
         choice->try_lossless = true;
         choice->try_lossy = choice->exact = false;
-        choice->rank_limit = 0;
+        choice->rank_limit = choice->break_even = 0;
         if (constant) {
             map->least = hw_word(words, map->type, 0);
         } else if (!map->type.mantissa) {

@@ -121,7 +121,8 @@ HW_INLINE void hw_choose_symbols(hw_unit *unit, const hw_trials *trials, uint32_
 /* After the lossy attempt, if there was one, left the unit `size` bytes long. */
 HW_INLINE bool hw_wants_lossless(const hw_map_choice *choice, const hw_unit *unit, uint32_t size)
 {
-    return choice->try_lossless || !choice->try_lossy || size >= hw_raw_unit_size(&unit->place) / 4 * 3 ||
+    return choice->try_lossless || !choice->try_lossy ||
+           size >= HW_MIN(choice->break_even, hw_raw_unit_size(&unit->place) / 4 * 3) ||
            (size > 4096 && unit->sizes[HW_PART_LIST] > size / 4);
 }
 

@@ -152,20 +152,24 @@ static h5warp_status run_on_gpu(work *w)
                             : hw_gpu_failed();
 }
 
+static h5warp_status fail_batch(const h5warp_batch *batch, h5warp_status status)
+{
+    for (size_t i = 0; batch && batch->chunks && i < batch->count; i++)
+        batch->chunks[i].status = status;
+    return status;
+}
+
 static h5warp_status run_batch(const hw_plan *plan, const h5warp_batch *batch, bool encoding)
 {
     work w = {plan, batch, encoding, HW_ON_CPU, false};
     h5warp_status status = check_batch(batch);
     if (status || !batch->count)
-        return status;
+        return fail_batch(batch, status);
     status = choose_device(&w);
     if (!status && w.device != HW_ON_CPU && hw_plan_is_numeric(plan))
         status = run_on_gpu(&w);
-    if (status) {
-        for (size_t i = 0; i < batch->count; i++)
-            batch->chunks[i].status = status;
-        return status;
-    }
+    if (status)
+        return fail_batch(batch, status);
     if (w.gpu_done)
         for (size_t i = 0; i < batch->count; i++)
             finish_chunk(&w, i);
@@ -187,16 +191,16 @@ h5warp_status h5warp_encode_batch(const h5warp_params *params, const h5warp_batc
 {
     hw_plan plan;
     h5warp_status status = hw_make_plan(params, &plan);
-    return status ? status : run_batch(&plan, batch, true);
+    return status ? fail_batch(batch, status) : run_batch(&plan, batch, true);
 }
 
 h5warp_status h5warp_decode_batch(const h5warp_layout *layout, const h5warp_batch *batch)
 {
     if (!layout)
-        return hw_fail(H5WARP_ERROR_ARGUMENT, "the layout is a null pointer");
+        return fail_batch(batch, hw_fail(H5WARP_ERROR_ARGUMENT, "the layout is a null pointer"));
     hw_plan plan;
     h5warp_status status = hw_make_plan(&(h5warp_params){.layout = *layout}, &plan);
-    return status ? status : run_batch(&plan, batch, false);
+    return status ? fail_batch(batch, status) : run_batch(&plan, batch, false);
 }
 
 h5warp_status h5warp_encode(const h5warp_params *params, const void *raw, void *stored, size_t capacity,

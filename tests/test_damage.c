@@ -63,13 +63,6 @@ static void free_sweep(sweep *w)
     free_sample(&w->sample);
 }
 
-static void assert_refused(h5warp_status status, h5warp_status expected, const char *words)
-{
-    assert_int_equal(status, expected);
-    if (!strstr(h5warp_last_error(), words))
-        fail_msg("\"%s\" does not say \"%s\"", h5warp_last_error(), words);
-}
-
 TEST(every_truncation_and_flipped_bit_is_called_damage)
 {
     uint32_t methods = 0;

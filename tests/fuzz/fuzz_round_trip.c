@@ -21,7 +21,9 @@ static sample take_sample(hw_bits *input)
         r.layout.shape[axis] = 1 + (uint32_t)take(input, axis == H5WARP_AXES - 1 ? 2 : 1) % room;
         room /= r.layout.shape[axis];
     }
-    r.pattern = (pattern)(take(input, 1) % PATTERNS);
+    r.pattern = (pattern)(take(input, 1) %
+                          (r.layout.fields[0].kind >= H5WARP_FLOAT && r.layout.field_count == 1 ? PATTERNS
+                                                                                                : DECIMAL));
     r.blemish = (blemish)(take(input, 1) % BLEMISHES);
     r.mode = (h5warp_mode)(take(input, 1) % 3);
     r.bound = ldexp(1 + (double)take(input, 1) / 256, 4 - (int)take(input, 1) % 64);

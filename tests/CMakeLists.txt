@@ -24,10 +24,14 @@ if(H5WARP_CODEC_ONLY)
 endif()
 
 add_subdirectory(emulator)
-add_executable(test_backends_emulated test_backends.c)
-target_link_libraries(test_backends_emulated PRIVATE PkgConfig::CMOCKA h5warp_test_support h5warp_core_emulated)
-add_test(NAME backends_emulated COMMAND test_backends_emulated)
-set_tests_properties(backends_emulated PROPERTIES ENVIRONMENT H5WARP_TEST_SAMPLES=small)
+foreach(name backends calls damage)
+  add_executable(test_${name}_emulated test_${name}.c)
+  target_link_libraries(test_${name}_emulated PRIVATE PkgConfig::CMOCKA h5warp_test_support h5warp_core_emulated)
+  add_test(NAME ${name}_emulated COMMAND test_${name}_emulated gpu_*)
+  set_tests_properties(${name}_emulated PROPERTIES ENVIRONMENT H5WARP_TEST_SAMPLES=small)
+endforeach()
+add_executable(replay_on_emulator replay_on_gpu.c)
+target_link_libraries(replay_on_emulator PRIVATE h5warp_test_support h5warp_core_emulated)
 
 set(simulated hw_gpu_expected hw_device_of hw_device_alloc hw_device_free hw_pinned_alloc hw_pinned_free
               hw_device_copy hw_device_copy_boxes h5warp_scratch_size h5warp_encode_batch h5warp_decode_batch)

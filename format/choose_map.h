@@ -41,6 +41,11 @@ typedef struct hw_map_scratch {
     uint64_t set[2 * HW_MAP_SAMPLES];
 } hw_map_scratch;
 
+HW_INLINE uint32_t hw_probe_count(uint32_t count)
+{
+    return count > 1U << 15 ? HW_PROBES : HW_MIN(count, (uint32_t)HW_PROBES / 2);
+}
+
 HW_INLINE double hw_order_distance(hw_type type, uint64_t low, uint64_t high)
 {
     if (!type.mantissa)
@@ -228,7 +233,7 @@ HW_HOT int32_t hw_wide_cost(uint64_t difference)
 /* Scores each candidate by its first and second differences along the rows. */
 HW_INLINE void hw_score_tries(const void *words, uint32_t count, hw_map_scratch *scratch)
 {
-    uint32_t probes = count < 3 ? 0 : HW_MIN(count - 2, (uint32_t)HW_PROBES);
+    uint32_t probes = count < 3 ? 0 : hw_probe_count(count - 2);
     HW_EACH(task, HW_TRIES * probes) {
         const hw_map *map = &scratch->tries[task / probes];
         uint32_t at = hw_sample(task % probes, probes, count - 2);
@@ -364,6 +369,14 @@ HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint3
 
 /* ---- Lossy ---- */
 
+/* Sums of a few eighths cannot overflow. */
+HW_HOT double hw_eighth_of(const hw_map *map, const void *words, uint32_t at, bool *hidden)
+{
+    uint64_t word = hw_word(words, map->type, at);
+    *hidden |= map->hides && hw_map_hidden(map, word);
+    return hw_to_double(map->type, word) / 8;
+}
+
 /* How far a value is from the nearest of a few simple predictions, or -1 if it or a neighbour is hidden. */
 HW_INLINE double hw_simplest_miss(const hw_map *map, const hw_place *place, const void *words, uint32_t at)
 {
@@ -374,21 +387,19 @@ HW_INLINE double hw_simplest_miss(const hw_map *map, const hw_place *place, cons
         rest /= place->shape[axis];
         stride *= place->shape[axis];
     }
-    double miss = -1;
-    for (uint32_t a = 0; a < axes; a++)
+    bool hidden = !axes;
+    double own = hw_eighth_of(map, words, at, &hidden), before[H5WARP_AXES], miss = INFINITY;
+    for (uint32_t a = 0; a < axes; a++) {
+        before[a] = hw_eighth_of(map, words, at - back[a], &hidden);
+        double step = own - before[a];
+        miss = HW_MIN(miss, fabs(step));
         for (uint32_t b = 0; b <= a; b++) {
-            double v[4];
-            for (int corner = 0; corner < 4; corner++) {
-                uint32_t neighbour = at - (corner & 1 ? back[a] : 0) - (corner & 2 ? back[b] : 0);
-                uint64_t word = hw_word(words, map->type, neighbour);
-                if (hw_map_hidden(map, word))
-                    return -1;
-                v[corner] = hw_to_double(map->type, word) / 8;
-            }
-            double nearer = HW_MIN(fabs(v[0] - v[1]), fabs((v[0] - v[1]) - (v[2] - v[3])));
-            miss = miss < 0 ? nearer : HW_MIN(miss, nearer);
+            double bend =
+                fabs(step - (before[b] - hw_eighth_of(map, words, at - back[a] - back[b], &hidden)));
+            miss = HW_MIN(miss, bend);
         }
-    return 8 * miss;
+    }
+    return hidden ? -1 : 8 * miss;
 }
 
 /* Counts the samples that are lattice points already, those that are blank at the end of the slowest axis,
@@ -440,7 +451,7 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
                                  const hw_survey *survey, const void *words, hw_map_tally *tally)
 {
     hw_map *map = &choice->lossy;
-    uint32_t probes = HW_MIN(place->count, (uint32_t)HW_PROBES);
+    uint32_t probes = hw_probe_count(place->count);
     if (HW_LEADER) {
         bool relative = params->mode == H5WARP_RELATIVE;
         uint64_t least_normal = (uint64_t)1 << choice->lossless.type.mantissa;
@@ -496,7 +507,8 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
     HW_SYNC();
     if (constant)
         return;
-    uint32_t samples = HW_CLAMP(place->count / 64, HW_MIN(place->count, 512U), (uint32_t)HW_MAP_SAMPLES);
+    uint32_t samples = HW_CLAMP(place->count / 64, HW_MIN(place->count, place->count < 4096 ? 256U : 512U),
+                                (uint32_t)HW_MAP_SAMPLES);
     if (map->type.mantissa)
         hw_choose_float_map(map, place, survey, words, samples, scratch);
     uint32_t rank_limit = hw_consider_ranks(map, words, place->count, samples, scratch);

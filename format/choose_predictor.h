@@ -14,6 +14,7 @@ enum {
     HW_MEDIAN_PROBES = 63,
     HW_SCALES = 7, /* strides at which the roughness of each axis is measured */
     HW_LEAST_INTERPOLATED = 512,
+    HW_FITTED_SHARE = 100, /* a band with under this share of the points gains nothing from a fit */
     HW_LEAST_LINEAR_ROW = 1024,
     HW_TRIAL_DIFFERENCES = 0,
     HW_TRIAL_LINEAR = 1,
@@ -52,7 +53,7 @@ typedef union hw_trial_scratch {
 
 HW_HOT void hw_cost_add(hw_cost *cost, int32_t residual)
 {
-    hw_team_add(&cost->magnitudes, residual ? hw_log_cost(fabsf((float)residual)) + HW_BIT : 0);
+    hw_team_add(&cost->magnitudes, hw_log_cost(fabsf((float)residual)) + HW_BIT * (residual != 0));
     hw_team_add(&cost->signs, (residual > 0) - (residual < 0));
 }
 
@@ -67,7 +68,7 @@ HW_INLINE int32_t hw_cost_per_value(const hw_cost *cost, uint32_t samples)
 
 HW_HOT uint32_t hw_cost_samples(uint32_t count)
 {
-    return HW_CLAMP(count / 256, HW_MIN(count, 128U), 512U);
+    return HW_CLAMP(count / 256, HW_MIN(count, count < 4096 ? 64U : 128U), 512U);
 }
 
 /* A value as the backward-looking predictors would see it: they round to whole bins first. */
@@ -159,30 +160,49 @@ HW_INLINE void hw_plan_levels(hw_plane *plane, const int32_t *keys, hw_level_scr
 
 /* ---- Trials ---- */
 
-/* Every set of orders at one point. Digit `axis` of a set's number in base 3, slowest first, is the order. */
+/* Every set of orders at one point. Digit `axis` of a set's number in base 3, slowest first, is the order.
+ * `sets` must be a constant. */
+HW_HOT void hw_sets_of_differences(const hw_plane *plane, const int32_t *keys, int32_t median, uint32_t index,
+                                   uint32_t sets, uint32_t *out)
+{
+    uint32_t at[H5WARP_AXES], reach[H5WARP_AXES], behind[H5WARP_AXES][3];
+    hw_coordinates(plane->shape, index, at);
+    HW_UNROLL
+    for (int axis = 0; axis < H5WARP_AXES; axis++) {
+        reach[axis] = hw_order_at(2, at[axis]);
+        for (uint32_t back = 0; back < 3; back++)
+            behind[axis][back] = HW_MIN(back, reach[axis]) * hw_axis_stride(plane->shape, axis);
+    }
+    HW_UNROLL
+    for (uint32_t row = 0; row < sets / 3; row++) {
+        const int32_t *last =
+            keys + (index - behind[0][row / 9] - behind[1][row / 3 % 3] - behind[2][row % 3]);
+        for (uint32_t back = 0; back < 3; back++)
+            out[3 * row + back] = (uint32_t)hw_exact_key(plane, *(last - behind[3][back]), median);
+    }
+    HW_UNROLL
+    for (uint32_t axis = H5WARP_AXES - 1, gap = 1; gap < sets; axis--, gap *= 3) {
+        uint32_t one = 0 - (uint32_t)(reach[axis] != 0);
+        HW_UNROLL
+        for (uint32_t line = 0; line < sets / 3; line++) {
+            /* Short of two steps, the last two values are one and the same. */
+            uint32_t near = line / gap * 3 * gap + line % gap, middle = near + gap, far = middle + gap;
+            uint32_t first = out[near] - (out[middle] & one);
+            out[far] = first - (out[middle] - out[far]);
+            out[middle] = first;
+        }
+    }
+}
+
 HW_INLINE void hw_all_differences(const hw_plane *plane, const int32_t *keys, int32_t median, uint32_t index,
                                   uint32_t sets, uint32_t *out)
 {
-    const uint32_t *shape = plane->shape;
-    uint32_t at[H5WARP_AXES], reach[H5WARP_AXES];
-    hw_coordinates(shape, index, at);
-    for (int axis = 0; axis < H5WARP_AXES; axis++)
-        reach[axis] = hw_order_at(2, at[axis]);
-    for (uint32_t row = 0; row < sets / 3; row++) {
-        uint32_t a = HW_MIN(row / 9, reach[0]), b = HW_MIN(row / 3 % 3, reach[1]),
-                 c = HW_MIN(row % 3, reach[2]);
-        for (uint32_t d = 0; d < 3; d++) {
-            uint32_t behind = ((a * shape[1] + b) * shape[2] + c) * shape[3] + HW_MIN(d, reach[3]);
-            out[3 * row + d] = (uint32_t)hw_exact_key(plane, keys[index - behind], median);
-        }
-    }
-    for (uint32_t axis = H5WARP_AXES - 1, gap = 1; gap < sets; axis--, gap *= 3)
-        for (uint32_t block = 0; block < sets; block += 3 * gap)
-            for (uint32_t *v = out + block; v < out + block + gap; v++) {
-                uint32_t first = reach[axis] ? v[0] - v[gap] : v[0];
-                v[2 * (size_t)gap] = reach[axis] == 2 ? first - (v[gap] - v[2 * (size_t)gap]) : first;
-                v[gap] = first;
-            }
+    if (sets <= 9)
+        hw_sets_of_differences(plane, keys, median, index, 9, out);
+    else if (sets == 27)
+        hw_sets_of_differences(plane, keys, median, index, 27, out);
+    else
+        hw_sets_of_differences(plane, keys, median, index, HW_ORDER_SETS, out);
 }
 
 /* The median of a few values, for order 0. For other orders, a difference that most probes share, as in a
@@ -253,9 +273,9 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
         uint32_t differences[HW_ORDER_SETS];
         hw_all_differences(plane, keys, scratch->differences.median, hw_sample(i, samples, plane->count),
                            sets, differences);
-        for (uint32_t set = 0; set < sets; set++) {
+        for (uint32_t set = 0, bits = plane->bits; set < sets; set++) {
             uint32_t residual =
-                hw_difference_residual(differences[set], scratch->differences.centers[set], plane->bits);
+                hw_difference_residual(differences[set], scratch->differences.centers[set], (int)bits);
             hw_cost_add(&scratch->differences.costs[set], hw_unzigzag(residual));
         }
     }
@@ -312,9 +332,12 @@ HW_HOT void hw_try_linear(hw_plane *plane, const int32_t *keys, hw_trials *trial
     float steps[HW_LINEAR_WEIGHTS + 1];
     for (uint32_t first = 0; first < samples; first += HW_FIT_ROUND) {
         HW_EACH(slot, HW_FIT_ROUND) {
-            bool usable = hw_linear_sample(plane, keys, first + slot, samples, steps);
-            hw_fit_enter(fit, slot, steps, HW_LINEAR_WEIGHTS, usable);
+            fit->usable[slot] = hw_linear_sample(plane, keys, first + slot, samples, steps);
+            HW_UNROLL
+            for (int k = 0; k <= HW_LINEAR_WEIGHTS; k++)
+                fit->samples[k][slot] = steps[k];
         }
+        hw_fit_scale(fit, HW_LINEAR_WEIGHTS);
         hw_fit_accumulate(fit, HW_LINEAR_WEIGHTS);
     }
     hw_fit_equations(fit, HW_LINEAR_WEIGHTS);
@@ -333,8 +356,7 @@ HW_HOT void hw_try_linear(hw_plane *plane, const int32_t *keys, hw_trials *trial
 HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const int32_t *keys, hw_fit *fit)
 {
     uint32_t count = (uint32_t)hw_feature_count(kind);
-    uint32_t samples =
-        HW_CLAMP(band->count / (plane->count >= 1U << 16 ? 16 : 8) / HW_FIT_ROUND, 1U, 8U) * HW_FIT_ROUND;
+    uint32_t samples = HW_CLAMP(band->count / 16 / HW_FIT_ROUND, 1U, 8U) * HW_FIT_ROUND;
     for (uint32_t first = 0; first < samples; first += HW_FIT_ROUND) {
         HW_EACH(slot, HW_FIT_ROUND) {
             hw_reach reach[3];
@@ -342,13 +364,13 @@ HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const in
                 keys + hw_locate(kind, plane, band, hw_sample(first + slot, samples, band->count), reach);
             uint32_t nearest = (uint32_t)point[reach[0][1]] + (uint32_t)point[reach[0][2]];
             int32_t signs = *point | point[reach[0][1]] | point[reach[0][2]];
-            float sample[HW_BAND_WEIGHTS + 1];
             HW_UNROLL
             for (int feature = 0; feature < hw_feature_count(kind); feature++)
-                sample[feature] = (float)hw_feature(kind, feature, point, reach, nearest, &signs);
-            sample[count] = 0.5F * (float)(int32_t)(2 * (uint32_t)*point - nearest);
-            hw_fit_enter(fit, slot, sample, (int)count, !plane->holes || signs >= 0);
+                fit->samples[feature][slot] = (float)hw_feature(kind, feature, point, reach, nearest, &signs);
+            fit->samples[count][slot] = 0.5F * (float)(int32_t)(2 * (uint32_t)*point - nearest);
+            fit->usable[slot] = !plane->holes || signs >= 0;
         }
+        hw_fit_scale(fit, (int)count);
         hw_fit_accumulate(fit, count);
     }
     hw_fit_equations(fit, count);
@@ -371,8 +393,13 @@ HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_
                         hw_trial_scratch *scratch)
 {
     hw_band *band = &plane->bands[number];
-    if (band->count >= HW_LEAST_FITTED)
+    if (band->count >= HW_MAX((uint32_t)HW_LEAST_FITTED, plane->count / HW_FITTED_SHARE)) {
         hw_fit_band(kind, plane, band, keys, &scratch->fitted.fit);
+    } else if (band->count >= HW_LEAST_FITTED) { /* it keeps its cubic weights, as they will be stored */
+        HW_EACH(i, band->weight_count)
+            band->weights[i] = hw_round_weight(band->weights[i], plane->precision);
+        HW_SYNC();
+    }
     uint32_t samples = HW_CLAMP(band->count / 256, HW_MIN(band->count, 63U), 255U);
     HW_EACH(i, samples) {
         hw_reach reach[3];

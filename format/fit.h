@@ -1,13 +1,15 @@
-/* Least-squares weights from a sample. Each sample is scaled to 14 bits, which keeps the sums exact and stops
+/* Least-squares weights from a sample. Each sample is scaled to 13 bits, which keeps the sums exact and stops
  * the few roughest places from deciding the fit. */
 #ifndef H5WARP_FORMAT_FIT_H
 #define H5WARP_FORMAT_FIT_H
 
+#include "format/number.h"
 #include "format/plane.h"
 #include "format/team.h"
 
 enum {
     HW_FIT_ROUND = 256, /* samples held at once */
+    HW_FIT_RUN = 64,    /* products that a 32-bit sum holds */
     HW_FIT_COLUMNS = HW_LINEAR_WEIGHTS + 2,
     HW_FIT_PAIRS = HW_FIT_COLUMNS * (HW_FIT_COLUMNS + 1) / 2,
     HW_WEIGHT_LIMIT = 32,
@@ -15,10 +17,13 @@ enum {
 
 /* Samples with features well under this count for little: they cost few bits however they are predicted. */
 #define HW_FIT_FLOOR 256.0F
+#define HW_FIT_PEAK 5790.0F
 
 typedef struct hw_fit {
     int64_t sums[HW_FIT_PAIRS];
     double matrix[HW_LINEAR_WEIGHTS][HW_LINEAR_WEIGHTS + 1];
+    float samples[HW_FIT_COLUMNS - 1][HW_FIT_ROUND]; /* the features, then the target */
+    float usable[HW_FIT_ROUND];                      /* 1 or 0 */
     /* The features, the target, then the scale itself. Padded against bank conflicts. */
     int16_t columns[HW_FIT_COLUMNS][HW_FIT_ROUND + 2];
 } hw_fit;
@@ -28,34 +33,39 @@ HW_HOT uint32_t hw_fit_pair(uint32_t row, uint32_t column)
     return row * (row + 1) / 2 + column;
 }
 
-/* Enters `count` features and then the target. */
-HW_HOT void hw_fit_enter(hw_fit *fit, uint32_t slot, const float *sample, int count, bool usable)
+/* Each member scales the samples that it entered. This is a loop of its own so that it vectorises. */
+HW_HOT void hw_fit_scale(hw_fit *fit, int count)
 {
-    float largest = 0;
-    HW_UNROLL
-    for (int i = 0; i <= count; i++)
-        largest = HW_MAX(largest, fabsf(sample[i]));
-    float scale = usable ? 16384.0F / (largest + HW_FIT_FLOOR) : 0;
-    HW_UNROLL
-    for (int i = 0; i <= count; i++)
-        fit->columns[i][slot] = (int16_t)(sample[i] * scale + copysignf(0.5F, sample[i]));
-    fit->columns[count + 1][slot] = (int16_t)(scale * 64);
+    HW_EACH(slot, HW_FIT_ROUND) {
+        int32_t largest = 0; /* magnitudes sort as their bits do */
+        HW_UNROLL
+        for (int i = 0; i <= count; i++) {
+            int32_t magnitude = (int32_t)hw_bits_of_float(fabsf(fit->samples[i][slot]));
+            largest = HW_MAX(largest, magnitude);
+        }
+        float scale = HW_FIT_PEAK * fit->usable[slot] / (hw_float_of_bits((uint32_t)largest) + HW_FIT_FLOOR);
+        HW_UNROLL
+        for (int i = 0; i <= count; i++) {
+            float sample = fit->samples[i][slot];
+            fit->columns[i][slot] = (int16_t)(int32_t)(sample * scale + copysignf(0.5F, sample));
+        }
+        fit->columns[count + 1][slot] = (int16_t)(int32_t)(scale * 128);
+    }
+    HW_SYNC();
 }
 
-/* For a team: adds a round of samples to the sums. */
-HW_HOT void hw_fit_accumulate(hw_fit *fit, uint32_t count)
+/* For a team: adds a round of scaled samples to the sums. */
+HW_INLINE void hw_fit_accumulate(hw_fit *fit, uint32_t count)
 {
-    HW_SYNC();
     HW_EACH(pair, hw_fit_pair(count + 2, 0)) {
-        uint32_t row = 0;
-        while (hw_fit_pair(row + 1, 0) <= pair)
-            row++;
+        uint32_t row = (uint32_t)(sqrtf((float)(2 * pair + 1)) - 0.5F);
         const int16_t *a = fit->columns[row], *b = fit->columns[pair - hw_fit_pair(row, 0)];
-        int64_t sum = 0;
-        if (row <= count || a == b)
-            for (int i = 0; i < HW_FIT_ROUND; i += 2)
-                sum += a[i] * b[i] + a[i + 1] * b[i + 1];
-        fit->sums[pair] += sum;
+        for (int first = 0; first < HW_FIT_ROUND && (row <= count || a == b); first += HW_FIT_RUN) {
+            int32_t sum = 0;
+            for (int i = first; i < first + HW_FIT_RUN; i++)
+                sum += a[i] * b[i];
+            fit->sums[pair] += sum;
+        }
     }
     HW_SYNC();
 }
@@ -63,7 +73,7 @@ HW_HOT void hw_fit_accumulate(hw_fit *fit, uint32_t count)
 /* The scaled variance that one unit of noise in every value would add. */
 HW_INLINE double hw_fit_unit_noise(const hw_fit *fit, uint32_t count)
 {
-    return (double)fit->sums[hw_fit_pair(count + 1, count + 1)] / 4096;
+    return (double)fit->sums[hw_fit_pair(count + 1, count + 1)] / 16384;
 }
 
 /* For a team: sets up the normal equations. The slight ridge keeps them regular. */
@@ -72,9 +82,16 @@ HW_INLINE void hw_fit_equations(hw_fit *fit, uint32_t count)
     HW_EACH(cell, count * (count + 1)) {
         uint32_t row = cell / (count + 1), column = cell % (count + 1);
         int64_t sum = fit->sums[hw_fit_pair(HW_MAX(row, column), HW_MIN(row, column))];
-        fit->matrix[row][column] = (double)sum + (row == column ? 16 : 0);
+        fit->matrix[row][column] = (double)sum + (row == column ? 4 : 0);
     }
     HW_SYNC();
+}
+
+HW_INLINE float hw_round_weight(double weight, int precision)
+{
+    double unit = (double)(1 << precision), limit = HW_WEIGHT_LIMIT;
+    weight = weight < limit ? weight : limit;
+    return (float)(int32_t)hw_round(HW_MAX(weight, -limit) * unit) / (float)unit;
 }
 
 /* For a team. Each weight is rounded before the next is found, so that the others make up for it. */
@@ -89,14 +106,11 @@ HW_INLINE void hw_fit_solve(hw_fit *fit, uint32_t count, int precision, float *w
         }
         HW_SYNC();
     }
-    double unit = (double)(1 << precision), limit = HW_WEIGHT_LIMIT;
     for (int row = (int)count - 1; row >= 0 && HW_LEADER; row--) {
         double rest = fit->matrix[row][count];
         for (uint32_t column = (uint32_t)row + 1; column < count; column++)
             rest -= fit->matrix[row][column] * weights[column];
-        double weight = rest / HW_MAX(fit->matrix[row][row], 1.0);
-        weight = weight < limit ? weight : limit;
-        weights[row] = (float)(int32_t)rint(HW_MAX(weight, -limit) * unit) / (float)unit;
+        weights[row] = hw_round_weight(rest / HW_MAX(fit->matrix[row][row], 1.0), precision);
     }
     HW_SYNC();
 }

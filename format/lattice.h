@@ -101,15 +101,25 @@ HW_INLINE void hw_relative_lattice(hw_lattice *lattice, hw_type type, double bou
     lattice->bins = HW_DIVIDE_UP((uint64_t)1 << type.mantissa, 2 * lattice->reach + 1);
 }
 
-/* 17f / (12 + 5f) stands in for log2(1 + f): it is as good here, and rounds alike on every processor.
- * The magnitude is normal. */
+/* 17f / (12 + 5f) stands in for log2(1 + f): it is as good here, and rounds alike on every processor. */
+HW_HOT double hw_relative_step(double points, double fraction)
+{
+    return hw_round(17 * points * fraction / (12 + 5 * fraction));
+}
+
+HW_HOT double hw_relative_fraction(double points, double step)
+{
+    return 12 * step / (17 * points - 5 * step);
+}
+
+/* The magnitude is normal. */
 HW_INLINE uint64_t hw_relative_index(const hw_lattice *lattice, hw_type type, uint64_t magnitude)
 {
     uint64_t field = magnitude >> type.mantissa, fraction = magnitude & hw_low_mask(type.mantissa);
     if (!lattice->points)
         return HW_BIN * HW_MIN(field * lattice->bins + fraction / (2 * lattice->reach + 1), HW_MAX_BINS);
     double f = (double)(int64_t)fraction * hw_power_of_two(-type.mantissa);
-    double step = hw_round(17 * (double)(int64_t)lattice->points * f / (12 + 5 * f));
+    double step = hw_relative_step((double)(int64_t)lattice->points, f);
     return field * lattice->points + (uint64_t)(int64_t)step;
 }
 
@@ -119,7 +129,7 @@ HW_INLINE uint64_t hw_relative_value(const hw_lattice *lattice, hw_type type, ui
     if (lattice->points) {
         field = index / lattice->points;
         double j = (double)(int64_t)(index - field * lattice->points), n = (double)(int64_t)lattice->points;
-        fraction = (uint64_t)rint(12 * j / (17 * n - 5 * j) * (double)(int64_t)binade);
+        fraction = (uint64_t)rint(hw_relative_fraction(n, j) * (double)(int64_t)binade);
     } else {
         uint64_t bin = (index + HW_BIN / 2) / HW_BIN;
         field = bin / lattice->bins;

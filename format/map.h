@@ -227,6 +227,7 @@ HW_HOT uint64_t hw_key_index(const hw_map *map, uint64_t key)
 typedef struct hw_even_map {
     double spacing, density, base, bound;
     int32_t step, first, last;
+    float lowest, highest; /* the encoder's, for float32 */
 } hw_even_map;
 
 HW_HOT hw_even_map hw_even_map_of(const hw_map *map)
@@ -238,7 +239,9 @@ HW_HOT hw_even_map hw_even_map_of(const hw_map *map)
                         map->bound,
                         map->step,
                         first,
-                        (int32_t)(first + map->span)};
+                        (int32_t)(first + map->span),
+                        hw_float_of_bits((uint32_t)hw_unorder(map->type, map->lowest)),
+                        hw_float_of_bits((uint32_t)hw_unorder(map->type, map->highest))};
     return even;
 }
 
@@ -381,19 +384,19 @@ HW_INLINE uint32_t hw_map_check(const hw_map *map, uint64_t word, uint64_t key)
     return kept && !(map->fill && decoded == map->fill) ? sign : HW_LISTED;
 }
 
-/* False only where hw_map_check gives 0, for a float32 under an even map. It has no branch. */
+/* False only where hw_map_check gives 0, for a float32 under an even map. It has no branch. Rounding keeps
+ * order, so an error that rounds to under the rounded bound is truly under it. A lattice point is a whole
+ * number of spacings, but for three roundings. */
 HW_HOT bool hw_even_suspect(const hw_map *map, const hw_even_map *even, uint32_t word, int32_t key)
 {
-    hw_type type = hw_type_of(H5WARP_FLOAT, 4);
-    uint32_t order = hw_order32(type, word), decoded = hw_bits_of_float((float)hw_even_value(even, key));
-    double value = hw_float_of_bits(word);
-    float nearest = (float)(hw_even_index(value, false, even->spacing, even->density) * even->spacing);
-    bool special =
-        (order <= (uint32_t)map->lowest) | (order >= (uint32_t)map->highest) |
-        (((word == (uint32_t)map->fill) | (decoded == (uint32_t)map->fill)) & ((uint32_t)map->fill != 0));
-    bool within = (float)(fabs(value - hw_float_of_bits(decoded)) - even->bound) < 0;
-    return (special & ((word != 0) | map->hides)) |
-           ((decoded != word) & ((nearest == hw_float_of_bits(word)) | !within));
+    float value = hw_float_of_bits(word), decoded = (float)hw_even_value(even, key);
+    float spacings = value * (float)even->density, whole = (spacings + 0x1.8p23F) - 0x1.8p23F;
+    bool between_points = fabsf(spacings - whole) > fabsf(spacings) * 0x1p-22F + 0x1p-20F;
+    bool within = fabsf(value - decoded) < (float)even->bound;
+    float fill = map->fill ? hw_float_of_bits((uint32_t)map->fill) : NAN;
+    bool plain = (value > even->lowest) & (value < even->highest) & (value != fill) & (decoded != fill);
+    return !((plain | ((word == 0) & !map->hides)) &
+             ((hw_bits_of_float(decoded) == word) | (between_points & within)));
 }
 
 #endif

@@ -100,9 +100,9 @@ HW_HOT void hw_advance(const uint32_t *shape, uint32_t *at, uint32_t count)
 /* The nearest integer, halves away from zero, within +-2^30. */
 HW_HOT int32_t hw_round_prediction(float sum)
 {
-    sum += copysignf(0.5F, sum);
-    sum = sum < 0x1p30F ? sum : 0x1p30F;
-    return (int32_t)(sum > -0x1p30F ? sum : -0x1p30F);
+    int32_t magnitude = (int32_t)hw_bits_of_float(fabsf(sum) + 0.5F), limit = (127 + 30) << 23;
+    return (int32_t)hw_float_of_bits((uint32_t)HW_MIN(magnitude, limit) |
+                                     (hw_bits_of_float(sum) & 0x80000000));
 }
 
 #endif

@@ -94,17 +94,19 @@ HW_HOT bool hw_survey_run(hw_survey *survey, hw_type type, uint32_t fill, const 
     if ((fill && !from_fill) ||
         (type.mantissa && (!smallest || low <= magnitudes - infinity || high > magnitudes + infinity)))
         return false;
-    /* The extremes themselves wrap round to the far end. */
-    uint32_t above = UINT32_MAX, below = UINT32_MAX;
-    for (int i = 0; i < count; i++) {
-        uint32_t up = hw_order32(type, words[i]) - low - 1, down = high - hw_order32(type, words[i]) - 1;
-        above = HW_MIN(above, up);
-        below = HW_MIN(below, down);
+    if (low < survey->least[1] || ~(uint64_t)high < survey->greatest[1]) {
+        /* The extremes themselves wrap round to the far end. */
+        uint32_t above = UINT32_MAX, below = UINT32_MAX;
+        for (int i = 0; i < count; i++) {
+            uint32_t up = hw_order32(type, words[i]) - low - 1, down = high - hw_order32(type, words[i]) - 1;
+            above = HW_MIN(above, up);
+            below = HW_MIN(below, down);
+        }
+        hw_keep_two_least(survey->least, low);
+        hw_keep_two_least(survey->least, low + above + 1);
+        hw_keep_two_least(survey->greatest, ~(uint64_t)high);
+        hw_keep_two_least(survey->greatest, ~(uint64_t)(high - below - 1));
     }
-    hw_keep_two_least(survey->least, low);
-    hw_keep_two_least(survey->least, low + above + 1);
-    hw_keep_two_least(survey->greatest, ~(uint64_t)high);
-    hw_keep_two_least(survey->greatest, ~(uint64_t)(high - below - 1));
     if (type.mantissa)
         survey->least_magnitude = HW_MIN(survey->least_magnitude, (uint64_t)smallest);
     survey->ordinary_bits |= bits;

@@ -34,6 +34,7 @@ HW_HOT size_t hw_histogram_size(uint32_t sections)
 
 typedef struct hw_table_scratch {
     int32_t counts[HW_MAX_TABLES][HW_TOKENS];
+    uint32_t token_sizes[HW_TOKENS];
     int32_t cell_counts[HW_MAX_SECTIONS][HW_CONTEXTS], grade_counts[HW_GRADES];
     uint8_t cell_grades[HW_MAX_SECTIONS][HW_CONTEXTS], table_of_grade[HW_GRADES];
 } hw_table_scratch;
@@ -136,12 +137,14 @@ HW_INLINE void hw_make_entries(const uint8_t *roots, uint32_t *entries)
 
 HW_INLINE void hw_grade_cells(const hw_plane *plane, const hw_histogram *histogram, hw_table_scratch *scratch)
 {
+    HW_EACH(token, HW_TOKENS)
+        scratch->token_sizes[token] = hw_token_size((uint8_t)token, plane->token_offset);
+    HW_SYNC();
     HW_EACH(cell, plane->section_count * HW_CONTEXTS) {
         uint32_t section = cell / HW_CONTEXTS, context = cell % HW_CONTEXTS, count = 0, sum = 0;
         for (uint32_t token = 0; token < HW_TOKENS; token++) {
             count += histogram->cells[section][context][token];
-            sum += histogram->cells[section][context][token] *
-                   hw_token_size((uint8_t)token, plane->token_offset);
+            sum += histogram->cells[section][context][token] * scratch->token_sizes[token];
         }
         scratch->cell_counts[section][context] = (int32_t)count;
         scratch->cell_grades[section][context] = hw_grade((float)sum / (float)HW_MAX(count, 1U));
@@ -177,8 +180,8 @@ HW_INLINE void hw_build_tables(hw_plane *plane, const hw_histogram *histogram, h
         uint8_t table = scratch->table_of_grade[scratch->cell_grades[section][context]];
         tables->of_context[section][context] = HW_CLAMP(table, 1, HW_MAX(plane->table_count, 2) - 1);
         const uint32_t *counts = histogram->cells[section][context];
-        for (uint32_t token = 0; token < HW_TOKENS && scratch->cell_counts[section][context]; token++)
-            if (counts[token])
+        if (scratch->cell_counts[section][context])
+            for (uint32_t token = 0; token < HW_TOKENS; token++)
                 hw_team_add(&scratch->counts[table][token], (int32_t)counts[token]);
     }
     HW_EACH(token, 1 << HW_FLAGS_PER_LANE)

@@ -20,7 +20,8 @@
 HW_HOT void hw_team_add(int32_t *sum, int32_t value)
 {
 #ifdef HW_ON_GPU
-    atomicAdd(sum, value);
+    if (value)
+        atomicAdd(sum, value);
 #else
     *sum += value;
 #endif

@@ -21,12 +21,28 @@ static void run_share(void *context, size_t share)
     }
 }
 
+bool hw_shares_work(const hw_cpu *cpu)
+{
+    return cpu->count >= LEAST_SHARED_UNIT && hw_pool_size() > 1;
+}
+
+static uint32_t most_shares(const hw_cpu *cpu)
+{
+    return hw_shares_work(cpu) ? (uint32_t)(TASKS_PER_THREAD * hw_pool_size()) : 1;
+}
+
 void hw_for_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context)
 {
     ranges r = {count, per_task, HW_DIVIDE_UP(count, per_task), 1, task, context};
-    if (cpu->count >= LEAST_SHARED_UNIT)
-        r.shares = per_task == 1 ? r.tasks : HW_MIN(r.tasks, (uint32_t)(TASKS_PER_THREAD * hw_pool_size()));
+    if (hw_shares_work(cpu))
+        r.shares = per_task == 1 ? r.tasks : HW_MIN(r.tasks, most_shares(cpu));
     hw_pool_run(r.shares, run_share, &r);
+}
+
+void hw_for_shares(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context)
+{
+    uint32_t tasks = HW_DIVIDE_UP(count, per_task), shares = most_shares(cpu);
+    hw_for_ranges(cpu, count, per_task * HW_DIVIDE_UP(tasks, shares), task, context);
 }
 
 void *hw_unit_words(const hw_cpu *cpu, const hw_place *place, const uint8_t *raw)

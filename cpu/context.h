@@ -12,7 +12,7 @@ typedef struct hw_cpu {
 } hw_cpu;
 
 /* Values in a task: enough to be worth handing over, and a multiple of every run and segment. */
-#define HW_TASK_VALUES 8192
+#define HW_TASK_VALUES 4096
 #define HW_MAX_TASKS (HW_MAX_UNIT_VALUES / HW_TASK_VALUES)
 
 typedef void hw_range_task(void *context, uint32_t first, uint32_t end);
@@ -20,13 +20,14 @@ typedef void hw_range_task(void *context, uint32_t first, uint32_t end);
 /* Cuts `count` items into ranges of `per_task`, and runs them on the pool if the unit is large enough. */
 void hw_for_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context);
 
+/* The same, but each range is a thread's whole share, for tasks that are dear to start. */
+void hw_for_shares(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context);
+
+/* Whether other threads help with this unit. */
+bool hw_shares_work(const hw_cpu *cpu);
+
 /* The keys of a plane's values from `first` on, as a decoder has them. Several threads call it at once. */
 typedef void hw_sink(void *context, uint32_t first, uint32_t count, int32_t *keys);
-
-HW_INLINE void *hw_words_at(const void *words, hw_type type, uint32_t index)
-{
-    return (uint8_t *)words + (size_t)index * (type.bits == 64 ? 8 : 4);
-}
 
 /* A unit's values as words: the chunk itself where they lie that way, else a buffer. NULL without memory. */
 void *hw_unit_words(const hw_cpu *cpu, const hw_place *place, const uint8_t *raw);

@@ -19,6 +19,8 @@ typedef struct encoder {
     uint8_t *tails; /* where they go, or NULL to measure them */
     uint32_t tail_ends[HW_MAX_UNIT_VALUES / HW_TAIL_RUN];
     hw_survey surveys[HW_MAX_TASKS];
+    atomic_uint survey_count;
+    atomic_bool excepted[HW_MAX_TASKS]; /* whether a task's worth of symbols may hold one that is not 0 */
     hw_map_choice choice;
     hw_map_scratch scratch;
     hw_coded_plane coded[HW_SLOTS];
@@ -35,7 +37,7 @@ static void survey_range(void *context, uint32_t first, uint32_t end)
 {
     encoder *e = context;
     hw_type type = hw_type_of(e->unit.place.kind, e->unit.place.width);
-    e->cpu->stages->survey(&e->surveys[first / HW_TASK_VALUES], type, e->unit.place.fill,
+    e->cpu->stages->survey(&e->surveys[e->survey_count++], type, e->unit.place.fill,
                            hw_words_at(e->words, type, first), end - first);
 }
 
@@ -57,8 +59,9 @@ static void run_trials(void *context, uint32_t trial, uint32_t end)
 static void make_keys_exact(void *context, uint32_t first, uint32_t end)
 {
     const encoder *e = context;
-    for (int32_t *key = e->planes[HW_MAIN] + first; key < e->planes[HW_MAIN] + end; key++)
-        *key = hw_exact_key(&e->plane, *key, e->trials.median);
+    int32_t *keys = e->planes[HW_MAIN], median = e->trials.median;
+    for (size_t i = first; i < end; i++)
+        keys[i] = hw_exact_key(&e->plane, keys[i], median);
 }
 
 static void check_keys(void *context, uint32_t first, uint32_t count, int32_t *keys)
@@ -71,6 +74,7 @@ static void check_keys(void *context, uint32_t first, uint32_t count, int32_t *k
     if (counts[0]) {
         e->exceptions += counts[0];
         e->listed += counts[1];
+        e->excepted[first / HW_TASK_VALUES] = e->excepted[(first + count - 1) / HW_TASK_VALUES] = true;
     }
 }
 
@@ -83,8 +87,10 @@ static void check_range(void *context, uint32_t first, uint32_t end)
 static void widen_symbols(void *context, uint32_t first, uint32_t end)
 {
     const encoder *e = context;
+    int32_t *restrict plane = e->planes[HW_SYMBOLS];
+    const uint8_t *symbols = e->symbols;
     for (size_t i = first; i < end; i++)
-        e->planes[HW_SYMBOLS][i] = e->symbols[i] & ~HW_LISTED;
+        plane[i] = symbols[i] & ~HW_LISTED;
 }
 
 /* For the main plane, this checks every value too. */
@@ -162,6 +168,8 @@ static void pack_list(const encoder *e, uint8_t *out)
     if (unit->listed)
         out[unit->sizes[HW_PART_LIST] - 1] = 0;
     for (uint32_t i = 0, entry = 0; entry < unit->listed; i++) {
+        while (!e->excepted[i / HW_TASK_VALUES])
+            i = HW_ROUND_UP(i + 1, HW_TASK_VALUES);
         for (uint64_t eight = 0; i + 8 < unit->place.count && (memcpy(&eight, e->symbols + i, 8), !eight);)
             i += 8;
         if (hw_is_listed(&unit->map, e->symbols[i]))
@@ -193,6 +201,7 @@ static bool encode_parts(encoder *e, uint32_t rank_limit, bool inexact)
     const hw_cpu *cpu = e->cpu;
     hw_unit *unit = &e->unit;
     e->exceptions = e->listed = 0;
+    memset(e->excepted, 0, sizeof e->excepted);
     if (rank_limit && !hw_cpu_try_ranks(cpu, &unit->map, rank_limit, e->words, e->planes))
         return false;
     if (unit->map.kind != HW_MAP_RANKS)
@@ -255,8 +264,9 @@ h5warp_status hw_encode_unit(const hw_cpu *cpu, const hw_place *place, const h5w
         return H5WARP_ERROR_MEMORY;
 
     hw_move_words(cpu, place, (uint8_t *)raw, words, true);
-    hw_for_ranges(cpu, place->count, HW_TASK_VALUES, survey_range, e);
-    for (uint32_t i = 1; i < HW_DIVIDE_UP(place->count, HW_TASK_VALUES); i++)
+    e->survey_count = 0;
+    hw_for_shares(cpu, place->count, HW_TASK_VALUES, survey_range, e);
+    for (uint32_t i = 1; i < e->survey_count; i++)
         hw_survey_merge(&e->surveys[0], &e->surveys[i]);
     hw_choose_map(&e->choice, place, params, &e->surveys[0], words, &e->scratch);
 

@@ -33,13 +33,12 @@ static hw_stream_job stream_job(const streams *s, uint32_t stream)
     return job;
 }
 
-static void model_stream(void *context, uint32_t stream, uint32_t end)
+static void model_streams(void *context, uint32_t stream, uint32_t end)
 {
     const streams *s = context;
-    for (; stream < end; stream++) {
-        hw_stream_job job = stream_job(s, stream);
-        s->stages->model(&job, s->histogram);
-    }
+    hw_stream_job job = stream_job(s, stream);
+    job.count = HW_MIN(end * job.plane->stream_length, job.plane->count) - job.first;
+    s->stages->model(&job, s->histogram);
 }
 
 static void encode_stream(void *context, uint32_t stream, uint32_t end)
@@ -74,8 +73,8 @@ bool hw_encode_residuals(const hw_cpu *cpu, hw_plane *plane, int slot, uint32_t 
                  .bytes = bytes,
                  .size = 2 * hw_stream_capacity(plane->stream_length)};
     memset(&t->histogram, 0, hw_histogram_size(plane->section_count));
-    hw_for_ranges(cpu, count, 1, model_stream, &s);
-    hw_build_tables(plane, &t->histogram, &t->tables, &t->scratch);
+    hw_for_shares(cpu, count, 1, model_streams, &s);
+    cpu->stages->build_tables(plane, &t->histogram, &t->tables, &t->scratch);
     hw_record_scratch scratch;
     coded->header_size = hw_write_plane_header(plane, &t->tables, coded->header, t->spare, &scratch);
     coded->stream_count = plane->table_count ? count : 0;

@@ -1,15 +1,24 @@
 #include "cpu/predict.h"
 
-enum { ROW_PADDING = 4, VECTOR = 8, BANDS_PER_STAGE = 3 };
+enum { ROW_PADDING = 4, VECTOR = 8, BANDS_PER_STAGE = 3, STAGES_PER_LEVEL = 3 };
+
+/* A band looks at most this many of its own slices ahead, into the stage before. */
+enum { LOOKAHEAD = 2 };
+
+typedef struct stage {
+    const hw_stages *loops;
+    hw_band_job bands[BANDS_PER_STAGE];
+    int band_count;
+    uint32_t pieces; /* of its largest band */
+} stage;
 
 typedef struct pyramid {
     const hw_cpu *cpu;
     const hw_plane *plane;
     hw_grid grids[HW_MAX_LEVELS];
     int level;
-    hw_band_job bands[BANDS_PER_STAGE];
-    int band_count;
-    uint32_t pieces; /* of the stage's largest band */
+    stage stages[STAGES_PER_LEVEL];
+    int stage_count;
     hw_sink *sink;
     void *context;
 } pyramid;
@@ -53,12 +62,12 @@ static bool lay_out_grids(pyramid *p)
 
 static void code_pieces(void *context, uint32_t first, uint32_t end)
 {
-    const pyramid *p = context;
+    const stage *s = context;
     /* The bands of a stage read the same rows, so they go through them together. */
-    for (int i = 0; i < p->band_count; i++) {
-        uint64_t pieces = count_pieces(p->bands[i].band->shape);
-        p->cpu->stages->code_band(&p->bands[i], (uint32_t)(first * pieces / p->pieces),
-                                  (uint32_t)(end * pieces / p->pieces));
+    for (int i = 0; i < s->band_count; i++) {
+        uint64_t pieces = count_pieces(s->bands[i].band->shape);
+        s->loops->code_band(&s->bands[i], (uint32_t)(first * pieces / s->pieces),
+                            (uint32_t)(end * pieces / s->pieces));
     }
 }
 
@@ -90,6 +99,62 @@ static void pass_on(void *context, uint32_t first, uint32_t end)
     }
 }
 
+/* Each stage in turn, on all the threads. */
+static void code_level(pyramid *p)
+{
+    for (stage *s = p->stages; s < p->stages + p->stage_count; s++)
+        hw_for_ranges(p->cpu, s->pieces,
+                      HW_DIVIDE_UP(pieces_per_task(s->bands[0].band->shape), (uint32_t)s->band_count),
+                      code_pieces, s);
+    const uint32_t *shape = p->grids[p->level].shape;
+    if (p->level || p->sink)
+        hw_for_ranges(p->cpu, count_pieces(shape), pieces_per_task(shape), pass_on, p);
+}
+
+/* The pieces of an array that come before a slice across its slowest axis. */
+static uint32_t pieces_before(const uint32_t *shape, int axis, int32_t slice)
+{
+    return (uint32_t)HW_CLAMP(slice, 0, (int32_t)shape[axis]) * (count_pieces(shape) / shape[axis]);
+}
+
+/* One thread takes all the stages through the level together, each a little behind the last, so that a slice
+ * stays in the cache from its first stage to its last. */
+static void sweep_level(pyramid *p, int axis)
+{
+    const hw_grid *grid = &p->grids[p->level];
+    int32_t evens = (int32_t)grid->evens[axis], spread = 1 + (int32_t)(grid->halved >> axis & 1);
+    int32_t stride = (int32_t)HW_DIVIDE_UP(2 * HW_TASK_VALUES, hw_axis_stride(grid->shape, axis));
+    for (int32_t front = 0; front < evens + LOOKAHEAD * p->stage_count; front += stride) {
+        int32_t slice = front;
+        for (const stage *s = p->stages; s < p->stages + p->stage_count; s++) {
+            slice -= s > p->stages ? LOOKAHEAD : 0;
+            for (const hw_band_job *job = s->bands; job < s->bands + s->band_count; job++)
+                s->loops->code_band(job, pieces_before(job->band->shape, axis, slice),
+                                    pieces_before(job->band->shape, axis, slice + stride));
+        }
+        if (p->level || p->sink)
+            pass_on(p, pieces_before(grid->shape, axis, spread * slice),
+                    pieces_before(grid->shape, axis, spread * (slice + stride)));
+    }
+}
+
+/* Takes the bands of one level, from `next` down, and returns the next level's first. */
+static int gather_stages(pyramid *p, int next, const int32_t *keys, uint32_t *residuals)
+{
+    const hw_band *bands = p->plane->bands;
+    p->level = bands[next].level;
+    for (p->stage_count = 0; next >= 0 && bands[next].level == p->level;) {
+        stage *s = &p->stages[p->stage_count++];
+        *s = (stage){.loops = p->cpu->stages};
+        for (int number = bands[next].stage; next >= 0 && bands[next].stage == number; next--) {
+            s->bands[s->band_count++] =
+                (hw_band_job){p->plane, &bands[next], &p->grids[p->level], keys, residuals};
+            s->pieces = HW_MAX(s->pieces, count_pieces(bands[next].shape));
+        }
+    }
+    return next;
+}
+
 bool hw_cpu_interpolate(const hw_cpu *cpu, const hw_plane *plane, const int32_t *keys, uint32_t *residuals,
                         hw_sink *sink, void *context)
 {
@@ -103,19 +168,14 @@ bool hw_cpu_interpolate(const hw_cpu *cpu, const hw_plane *plane, const int32_t 
     p.grids[plane->level_count - 1].points[0] = first;
     hw_pad_row(p.grids[plane->level_count - 1].points, 1, 0, 1);
     for (int next = plane->band_count - 1; next >= 0;) {
-        const hw_band *band = &plane->bands[next];
-        p.level = band->level;
-        p.pieces = 0;
-        for (p.band_count = 0; next >= 0 && plane->bands[next].stage == band->stage; next--) {
-            p.bands[p.band_count++] =
-                (hw_band_job){plane, &plane->bands[next], &p.grids[p.level], keys, residuals};
-            p.pieces = HW_MAX(p.pieces, count_pieces(plane->bands[next].shape));
-        }
-        hw_for_ranges(cpu, p.pieces, HW_DIVIDE_UP(pieces_per_task(band->shape), (uint32_t)p.band_count),
-                      code_pieces, &p);
-        const uint32_t *shape = p.grids[p.level].shape;
-        if (next < 0 ? sink != NULL : plane->bands[next].level != p.level)
-            hw_for_ranges(cpu, count_pieces(shape), pieces_per_task(shape), pass_on, &p);
+        next = gather_stages(&p, next, keys, residuals);
+        int slowest = 0;
+        while (slowest < H5WARP_AXES - 1 && p.grids[p.level].shape[slowest] == 1)
+            slowest++;
+        if (slowest == H5WARP_AXES - 1 || hw_shares_work(cpu))
+            code_level(&p);
+        else
+            sweep_level(&p, slowest);
     }
     return true;
 }

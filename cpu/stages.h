@@ -15,6 +15,11 @@ typedef struct hw_stretch {
     uint32_t count;
 } hw_stretch;
 
+HW_INLINE void *hw_words_at(const void *words, hw_type type, uint32_t index)
+{
+    return (uint8_t *)words + (size_t)index * (type.bits == 64 ? 8 : 4);
+}
+
 /* One level of interpolation. A row holds its even points, with copies of the outer ones on either side, and
  * then its odd points. So every neighbour of a run of points is itself a run. */
 typedef struct hw_grid {
@@ -64,7 +69,10 @@ typedef struct hw_stages {
     void (*restore_row)(const hw_plane *plane, const uint32_t *residuals, uint32_t count, int32_t *out);
     void (*restore_across)(int32_t *values, size_t stride, uint32_t lines, uint32_t columns, uint32_t order);
 
+    /* This job may hold several streams. Other threads add to the histogram too, unless it holds them all. */
     void (*model)(const hw_stream_job *job, hw_histogram *histogram);
+    void (*build_tables)(hw_plane *plane, const hw_histogram *histogram, hw_tables *tables,
+                         hw_table_scratch *scratch);
     /* Writes backwards from `end`, and returns the stream's start. */
     uint8_t *(*encode_stream)(const hw_stream_job *job, uint8_t *end);
     void (*spread_table)(const uint32_t *entries, uint32_t *slots);

@@ -4,6 +4,7 @@
 
 #define STAGES hw_avx2_stages
 #define STAGES_NAME "avx2"
+#define SHORTCUTS true
 #define WIDTH 8
 typedef uint32_t lanes __attribute__((vector_size(4 * WIDTH)));
 typedef int32_t signed_lanes __attribute__((vector_size(4 * WIDTH)));

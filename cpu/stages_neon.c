@@ -4,6 +4,7 @@
 
 #define STAGES hw_neon_stages
 #define STAGES_NAME "neon"
+#define SHORTCUTS true
 #define WIDTH 4
 typedef uint32x4_t lanes;
 typedef int32x4_t signed_lanes;

@@ -68,6 +68,7 @@ static void decode_step(coder *c, const uint32_t *slots, const uint8_t *tables, 
 
 #define STAGES hw_scalar_stages
 #define STAGES_NAME "scalar"
+#define SHORTCUTS false
 #include "cpu/stages/table.h"
 
 const hw_stages *hw_best_stages(void)

@@ -140,12 +140,31 @@ static void interleave(const hw_grid *grid, const int32_t *row, uint32_t first, 
         out[count - 1] = evens[count / 2];
 }
 
+static void predict_linearly(const float *shared_weights, const int32_t *keys, uint32_t index, size_t count,
+                             uint32_t *restrict out)
+{
+    const uint32_t *values = (const uint32_t *)keys + index;
+    float weights[HW_LINEAR_WEIGHTS], steps[HW_SEGMENT];
+    memcpy(weights, shared_weights, sizeof weights);
+    for (uint32_t i = 0; i < count && i <= HW_LINEAR_WEIGHTS; i++)
+        out[i] = hw_zigzag(hw_linear_residual(weights, keys, index + i));
+    for (size_t i = 1; i < count; i++)
+        steps[i] = (float)(int32_t)(values[i] - values[i - 1]);
+    for (size_t i = HW_LINEAR_WEIGHTS + 1; i < count; i++) {
+        float latest[HW_LINEAR_WEIGHTS];
+        HW_UNROLL
+        for (size_t k = 0; k < HW_LINEAR_WEIGHTS; k++)
+            latest[k] = steps[i - 1 - k];
+        uint32_t step = (uint32_t)hw_linear_step(weights, latest, HW_SEGMENT);
+        out[i] = hw_zigzag((int32_t)(values[i] - values[i - 1] - step));
+    }
+}
+
 static void difference(const hw_plane *plane, const int32_t *keys, uint32_t index, uint32_t count,
                        uint32_t *restrict out)
 {
     if (plane->predictor == HW_LINEAR) {
-        for (uint32_t i = 0; i < count; i++)
-            out[i] = hw_zigzag(hw_linear_residual(plane->linear_weights, keys, index + i));
+        predict_linearly(plane->linear_weights, keys, index, count, out);
         return;
     }
     const uint32_t *shape = plane->shape, *values = (const uint32_t *)keys + index;

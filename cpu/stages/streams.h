@@ -79,68 +79,101 @@ HW_HOT bool is_skipped(const uint8_t flags[HW_LANES], uint32_t done)
     return flags[group / HW_FLAGS_PER_LANE] >> group % HW_FLAGS_PER_LANE & 1;
 }
 
-/* Consecutive tokens go to different copies, since adding to one count waits for the last addition. */
-enum { COPIES = 2, CELLS = HW_CONTEXTS * HW_TOKENS };
+/* Consecutive tokens go to different copies, since adding to one count waits for the last addition. Only the
+ * tokens that have been seen are cleared and merged. */
+typedef struct tally {
+    uint32_t counts[2][HW_TOKENS * HW_CONTEXTS], flags[1 << HW_FLAGS_PER_LANE];
+    uint32_t tokens, section;
+    hw_histogram *histogram;
+    bool shared;
+} tally;
 
-static void merge_counts(uint32_t (*counts)[CELLS], uint32_t *shared)
+HW_HOT void merge_count(const tally *t, uint32_t *total, uint32_t count)
 {
-    for (int first = 0; first < CELLS; first += 16) {
-        uint32_t any = 0;
-        for (int cell = first; cell < first + 16; cell++)
-            any |= counts[0][cell] | counts[1][cell];
-        for (int cell = first; any && cell < first + 16; cell++) {
-            if (counts[0][cell] | counts[1][cell])
-                __atomic_fetch_add(&shared[cell], counts[0][cell] + counts[1][cell], __ATOMIC_RELAXED);
-            counts[0][cell] = counts[1][cell] = 0;
-        }
-    }
+    if (!t->shared)
+        *total += count;
+    else if (count)
+        __atomic_fetch_add(total, count, __ATOMIC_RELAXED);
 }
 
-static void model_group(const hw_stream_job *job, const hw_section *section, uint32_t done, uint8_t *here,
-                        uint32_t (*counts)[CELLS])
+static void merge_section(tally *t)
+{
+    for (uint32_t context = 0; context < HW_CONTEXTS; context++)
+        for (uint32_t token = 0, cell = context; token < t->tokens; token++, cell += HW_CONTEXTS)
+            merge_count(t, &t->histogram->cells[t->section][context][token],
+                        t->counts[0][cell] + t->counts[1][cell]);
+    t->tokens = 0;
+}
+
+static void model_group(const hw_stream_job *job, uint32_t done, uint8_t *here, tally *t)
 {
     const uint32_t *restrict residuals = job->residuals + job->first + done;
     uint8_t *restrict tokens = job->tokens + job->first + done, *contexts = job->contexts + job->first + done;
+    uint8_t greatest = 0;
     for (int i = 0; i < HW_GROUP; i++)
         tokens[i] = (uint8_t)hw_token(residuals[i]);
-    if (group_is_zero(tokens)) {
+    for (int i = 0; i < HW_GROUP; i++)
+        greatest = HW_MAX(greatest, tokens[i]);
+    if (!greatest) {
         memset(here, 0, HW_GROUP);
         return;
     }
-    uint32_t count = steps_in_group(job, done) * HW_LANES;
+    for (; t->tokens <= greatest; t->tokens++)
+        for (int copy = 0; copy < 2; copy++)
+            memset(t->counts[copy] + (size_t)t->tokens * HW_CONTEXTS, 0, HW_CONTEXTS * sizeof(uint32_t));
+    const hw_section section = job->plane->sections[t->section];
+    const uint8_t offset = job->plane->token_offset;
+    size_t count = (size_t)steps_in_group(job, done) * HW_LANES;
     for (uint32_t i = 0; i < count; i += HW_LANES)
-        remember(tokens + i, job->plane->token_offset, here + i);
+        remember(tokens + i, offset, here + i);
     for (uint32_t i = 0; i < count; i += HW_LANES)
-        find_contexts(section, done + i, here + i, contexts + i);
+        find_contexts(&section, done + i, here + i, contexts + i);
     uint16_t cells[HW_GROUP];
     for (size_t i = 0; i < count; i++)
-        cells[i] = (uint16_t)(contexts[i] * HW_TOKENS + tokens[i]);
+        cells[i] = (uint16_t)(tokens[i] * HW_CONTEXTS + contexts[i]);
     for (size_t i = 0; i < count; i += 4) {
-        counts[0][cells[i]]++;
-        counts[1][cells[i + 1]]++;
-        counts[0][cells[i + 2]]++;
-        counts[1][cells[i + 3]]++;
+        t->counts[0][cells[i]]++;
+        t->counts[1][cells[i + 1]]++;
+        t->counts[0][cells[i + 2]]++;
+        t->counts[1][cells[i + 3]]++;
     }
 }
 
-static void model(const hw_stream_job *job, hw_histogram *histogram)
+static void model_stream(const hw_stream_job *job, tally *t)
 {
-    const hw_section *sections = job->plane->sections;
-    uint32_t counts[COPIES][CELLS] = {{0}}, section = hw_section_of(sections, job->first);
     history past;
     past.next = 0;
     for (uint32_t done = 0; done < job->count; done += HW_GROUP) {
-        if (job->first + done >= sections[section + 1].start)
-            merge_counts(counts, (uint32_t *)histogram->cells[section++]);
-        model_group(job, &sections[section], done, next_group_of(&past), counts);
+        if (job->first + done >= job->plane->sections[t->section + 1].start) {
+            merge_section(t);
+            t->section++;
+        }
+        model_group(job, done, next_group_of(&past), t);
     }
-    merge_counts(counts, (uint32_t *)histogram->cells[section]);
     for (uint32_t block = 0; block < job->count; block += HW_BLOCK) {
         uint8_t flags[HW_LANES];
         find_flags(job, block, flags);
         for (int lane = 0; lane < HW_LANES; lane++)
-            __atomic_fetch_add(&histogram->flags[flags[lane]], 1, __ATOMIC_RELAXED);
+            t->flags[flags[lane]]++;
     }
+}
+
+static void model(const hw_stream_job *streams, hw_histogram *histogram)
+{
+    tally t;
+    memset(t.flags, 0, sizeof t.flags);
+    t.tokens = 0;
+    t.section = hw_section_of(streams->plane->sections, streams->first);
+    t.histogram = histogram;
+    t.shared = streams->count < streams->plane->count;
+    hw_stream_job job = *streams;
+    for (uint32_t end = job.first + job.count; job.first < end; job.first += job.count) {
+        job.count = HW_MIN(job.plane->stream_length, end - job.first);
+        model_stream(&job, &t);
+    }
+    merge_section(&t);
+    for (int token = 0; token < 1 << HW_FLAGS_PER_LANE; token++)
+        merge_count(&t, &histogram->flags[token], t.flags[token]);
 }
 
 static const uint8_t flag_tables[HW_LANES] = {HW_FLAG_TABLE};

@@ -1,6 +1,9 @@
-/* The rest of the stages, and the table of them all, named by STAGES and STAGES_NAME. */
+/* The rest of the stages, and the table of them all, named by STAGES and STAGES_NAME. Without SHORTCUTS,
+ * every value is surveyed, mapped and checked by the functions that define the format. */
 #include "cpu/stages/prediction.h"
 #include "cpu/stages/streams.h"
+#include "cpu/stages/survey.h"
+#include "cpu/stages/tails.h"
 #include "cpu/stages/values.h"
 
 const hw_stages STAGES = {
@@ -18,6 +21,7 @@ const hw_stages STAGES = {
     .restore_row = restore_row,
     .restore_across = restore_across,
     .model = model,
+    .build_tables = hw_build_tables,
     .encode_stream = encode_stream,
     .spread_table = spread_table,
     .decode_stream = decode_stream,

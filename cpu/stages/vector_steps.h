@@ -43,11 +43,12 @@ HW_HOT lanes push_bits(coder *c, lanes states, lanes bits, lanes count)
     return states << count | (bits & (((zero + 1) << count) - 1));
 }
 
-/* The quotient is under 2^20, so that of floats is within 1 of it. */
+/* The quotient is under 2^20, so that of floats is within 1 of it. The reciprocal need not wait for the
+ * state. */
 HW_HOT lanes divide(lanes states, lanes shares)
 {
     floats halves = __builtin_convertvector((signed_lanes)(states >> 1), floats);
-    floats estimate = (halves + halves) / __builtin_convertvector((signed_lanes)shares, floats);
+    floats estimate = halves * (2.0F / __builtin_convertvector((signed_lanes)shares, floats));
     signed_lanes quotient = __builtin_convertvector(estimate, signed_lanes);
     signed_lanes rest = (signed_lanes)(states - (lanes)quotient * shares);
     return (lanes)(quotient + (rest >> 31) - (rest >= (signed_lanes)shares));

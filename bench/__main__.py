@@ -16,7 +16,7 @@ from pathlib import Path
 
 import h5py
 
-from . import arrays, memory, ratio, repack, speed, trials
+from . import arrays, memory, ratio, repack, speed, trials, tune
 from .child import Failure
 from .library import BUILD
 from .report import Report, printable
@@ -47,7 +47,9 @@ GROUPS: dict[str, dict[str, Suite]] = {
         "tight": ratio.tight,
         "masks": ratio.masks,
     },
+    "tuning": {"tune": tune.tune},
 }
+DEFAULT_GROUPS = "speed", "scale", "size"
 SUITES = {name: suite for group in GROUPS.values() for name, suite in group.items()}
 
 
@@ -63,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("suites", nargs="*", metavar="SUITE", help="suites or groups to run (default: all)")
+    add("suites", nargs="*", metavar="SUITE", help="suites or groups to run (default: all but tune)")
     add("--file", type=Path, help="an HDF5 file to measure (default: generated data)")
     add("--dataset", metavar="GLOB", default="*", help="take only these datasets of the file")
     add(
@@ -124,7 +126,9 @@ def _run(session: Session, name: str) -> None:
 def main() -> int:
     parser = _parser()
     options = parser.parse_intermixed_args()
-    names = list(dict.fromkeys(n for word in options.suites or GROUPS for n in GROUPS.get(word, [word])))
+    names = list(
+        dict.fromkeys(n for word in options.suites or DEFAULT_GROUPS for n in GROUPS.get(word, [word]))
+    )
     # Turns a plain kill into an exception, so that the scratch files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.ExitStack() as cleanup:

@@ -19,9 +19,9 @@ class Failure(Exception):
     """A call in a child raised an exception, crashed or ran out of time."""
 
 
-def _serve(pipe: Connection, backend: str, one_core: bool, start: Callable[[], object]) -> None:
+def _serve(pipe: Connection, variables: dict[str, str], one_core: bool, start: Callable[[], object]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.environ["H5WARP_BACKEND"] = backend
+    os.environ.update(variables)
     if one_core:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
         os.environ["H5WARP_THREADS"] = "1"
@@ -49,8 +49,11 @@ def silence() -> None:
 class Child:
     """Runs calls one at a time. It starts on the first, and again after a failure, by calling `start`."""
 
-    def __init__(self, backend: str, start: Callable[[], object], one_core: bool = False):
-        self._settings = backend, one_core, start
+    def __init__(
+        self, backend: str, start: Callable[[], object], one_core: bool = False, tuning: str | None = None
+    ):
+        variables = {"H5WARP_BACKEND": backend} | ({} if tuning is None else {"H5WARP_TUNING": tuning})
+        self._settings = variables, one_core, start
         self._process: BaseProcess | None = None
 
     def call(self, function: Callable[..., T], *arguments: Any, timeout: float = 600) -> T:

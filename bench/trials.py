@@ -6,6 +6,7 @@ import math
 import statistics
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from ctypes import byref, c_size_t, pointer
 from functools import lru_cache
@@ -233,8 +234,11 @@ def _chunk_rows(array: Array) -> Values:
     return rows
 
 
-def through_codec(array: Array, bound: float, device: bool, singly: bool = False) -> Timing:
-    """The array's chunks in one batch, or one to a call. On the GPU, all buffers and the scratch are ours."""
+def code_chunks(array: Array, bound: float, device: bool, singly: bool) -> tuple[Timing, Callable[[], int]]:
+    """The array's chunks in one batch, or one to a call. On the GPU, all buffers and the scratch are ours.
+
+    The function that comes with the timing gives a checksum of the stored and the decoded bytes.
+    """
     rows, params = _chunk_rows(array), library.params(array, bound)
     count, per_call = len(rows), 1 if singly else len(rows)
     slot = aligned(library.library().h5warp_encode_bound(c_size_t(array.chunk_bytes)))
@@ -265,5 +269,19 @@ def through_codec(array: Array, bound: float, device: bool, singly: bool = False
     write = run("h5warp_encode_batch", params, source)
     read = run("h5warp_decode_batch", params.layout, result)
     size = math.prod(array.chunks)
-    verify(rows[:, :size], (from_device(result) if device else result)[:, :size], bound)
-    return Timing(count * array.chunk_bytes, sum(chunk.stored_size for chunk in chunks), write, read)
+    decoded = (from_device(result) if device else result)[:, :size]
+    verify(rows[:, :size], decoded, bound)
+
+    def checksum() -> int:
+        total = 0
+        for chunk, row, values in zip(chunks, stored, decoded, strict=True):
+            used = row[: chunk.stored_size]
+            total = zlib.crc32(values.tobytes(), zlib.crc32(used.tobytes(), total))
+        return total
+
+    stored_size = sum(chunk.stored_size for chunk in chunks)
+    return Timing(count * array.chunk_bytes, stored_size, write, read), checksum
+
+
+def through_codec(array: Array, bound: float, device: bool, singly: bool = False) -> Timing:
+    return code_chunks(array, bound, device, singly)[0]

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import re
 import sys
 
 import h5py
@@ -74,9 +75,23 @@ def test_gpu_suites(tmp_path):
     assert_all_measured(tmp_path, ("kernels", "from-gpu"))
 
 
+@pytest.mark.gpu
+def test_tune_ends_with_advice(tmp_path):
+    pytest.importorskip("cupy")
+    assert "H5WARP_TUNING" in bench(tmp_path, "tune").stdout
+    assert all(row["gain"] > 0 for row in rows_of(tmp_path, "tune"))
+
+
+@pytest.mark.parametrize("path", ["bench/tune.py", "docs/settings.md"])
+def test_every_parameter_is_tuned_and_documented(path):
+    names = re.findall(r'{"(\w+)", offsetof', (ROOT / "gpu/tuning.c").read_text())
+    assert names
+    assert [name for name in names if name not in (ROOT / path).read_text()] == []
+
+
 def test_gpu_suites_say_why_they_are_skipped(tmp_path):
-    output = bench(tmp_path, "kernels", "from-gpu", H5WARP_BACKEND="cpu").stdout
-    assert output.count("Skipped: it needs a GPU") == 2
+    output = bench(tmp_path, "kernels", "from-gpu", "tune", H5WARP_BACKEND="cpu").stdout
+    assert output.count("Skipped: it needs a GPU") == 3
 
 
 def test_a_file_of_awkward_datasets(tmp_path):

@@ -67,14 +67,16 @@ HW_INLINE uint64_t hw_bits_wide(hw_bits *bits, uint64_t value, int count)
 HW_HOT uint32_t hw_bits_number(hw_bits *bits, uint32_t value, int order, uint32_t limit)
 {
     uint32_t biased = value + (1U << order);
-    int length = order;
+    int length = hw_bit_length32(biased) - 1;
     if (bits->out) {
-        length = hw_bit_length32(biased) - 1;
         hw_bits_fixed(bits, 1U << (length - order), length - order + 1);
     } else {
-        while (length < 31 && !hw_bits_fixed(bits, 0, 1))
-            length++;
-        hw_bits_require(bits, length < 31);
+        for (; !bits->pending && bits->pending_bits < 32 && bits->used < bits->size; bits->pending_bits += 8)
+            bits->pending = (uint64_t)bits->in[bits->used++] << bits->pending_bits;
+        int zeros = hw_trailing_zeros(bits->pending);
+        hw_bits_require(bits, bits->pending && order + zeros < 31);
+        length = bits->failed ? order : order + zeros;
+        hw_bits_fixed(bits, 0, length - order + 1);
     }
     value = (1U << length) + hw_bits_fixed(bits, biased, length) - (1U << order);
     hw_bits_require(bits, value <= limit);
@@ -98,7 +100,7 @@ HW_INLINE uint64_t hw_bits_sized(hw_bits *bits, uint64_t value)
 /* Pads with zeros to a multiple of `bytes`, and returns the size so far. */
 HW_INLINE uint32_t hw_bits_align(hw_bits *bits, uint32_t bytes)
 {
-    hw_bits_fixed(bits, 0, bits->out ? -bits->pending_bits & 7 : bits->pending_bits);
+    hw_bits_fixed(bits, 0, (bits->out ? -bits->pending_bits : bits->pending_bits) & 7);
     while (bits->used % bytes && !bits->failed)
         hw_bits_fixed(bits, 0, 8);
     return bits->used;

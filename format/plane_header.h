@@ -107,7 +107,7 @@ HW_INLINE uint32_t hw_write_plane_header(hw_plane *plane, hw_tables *tables, uin
 {
     uint32_t records = hw_record_count(plane), *starts = scratch->starts;
     hw_team_clear(scratch, sizeof *scratch);
-    HW_EACH(record, records) {
+    HW_EACH_APART(record, records) {
         hw_bits bits = hw_bits_writer(spare + (size_t)record * HW_MAX_RECORD, HW_MAX_RECORD);
         starts[record + 1] = hw_plane_record(&bits, plane, tables, record);
         hw_team_max(&scratch->failed, bits.failed);
@@ -124,8 +124,8 @@ HW_INLINE uint32_t hw_write_plane_header(hw_plane *plane, hw_tables *tables, uin
         out[starts[records]] = 0;
     }
     HW_SYNC();
-    HW_EACH(record, records)
-        for (uint32_t i = 0; i < starts[record + 1] - starts[record]; i++)
+    HW_EACH_BY_CREW(record, records)
+        for (uint32_t i = HW_CREW_RANK; i < starts[record + 1] - starts[record]; i += HW_CREW)
             out[starts[record] + i] = spare[record * HW_MAX_RECORD + i];
     HW_SYNC();
     return scratch->failed ? 0 : HW_ROUND_UP(starts[records], 2);
@@ -157,7 +157,7 @@ HW_INLINE uint32_t hw_read_plane_header(hw_plane *plane, hw_tables *tables, cons
     uint32_t records = hw_record_count(plane), end = HW_ROUND_UP(starts[records], 2);
     if (end > size)
         return 0;
-    HW_EACH(record, records) {
+    HW_EACH_APART(record, records) {
         hw_bits bits = hw_bits_reader(in + starts[record], starts[record + 1] - starts[record]);
         hw_plane_record(&bits, plane, tables, record);
         hw_team_max(&scratch->failed, bits.failed);
@@ -165,7 +165,7 @@ HW_INLINE uint32_t hw_read_plane_header(hw_plane *plane, hw_tables *tables, cons
     HW_SYNC();
     if (scratch->failed)
         return 0;
-    HW_EACH(table, plane->table_count)
+    HW_EACH_BY_CREW(table, plane->table_count)
         hw_make_entries(tables->roots[table], tables->entries[table]);
     HW_SYNC();
     return end;

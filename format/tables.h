@@ -7,6 +7,8 @@
 #include "format/team.h"
 #include "format/tokens.h"
 
+#include <stdalign.h>
+
 enum {
     HW_MAX_ROOT = 127,
     HW_GRADES = 64,
@@ -23,7 +25,7 @@ typedef struct hw_tables {
 } hw_tables;
 
 typedef struct hw_histogram {
-    uint32_t flags[1 << HW_FLAGS_PER_LANE];
+    alignas(16) uint32_t flags[1 << HW_FLAGS_PER_LANE];
     uint32_t cells[HW_MAX_SECTIONS][HW_CONTEXTS][HW_TOKENS];
 } hw_histogram;
 
@@ -34,7 +36,6 @@ HW_HOT size_t hw_histogram_size(uint32_t sections)
 
 typedef struct hw_table_scratch {
     int32_t counts[HW_MAX_TABLES][HW_TOKENS];
-    uint32_t token_sizes[HW_TOKENS];
     int32_t cell_counts[HW_MAX_SECTIONS][HW_CONTEXTS], grade_counts[HW_GRADES];
     uint8_t cell_grades[HW_MAX_SECTIONS][HW_CONTEXTS], table_of_grade[HW_GRADES];
 } hw_table_scratch;
@@ -101,53 +102,62 @@ HW_INLINE uint32_t hw_group_grades(hw_table_scratch *scratch)
     }
 }
 
+/* For a crew. */
 HW_INLINE void hw_take_roots(const int32_t *counts, uint8_t *roots)
 {
-    int32_t total = 0;
-    for (int token = 0; token < HW_TOKENS; token++)
-        total += counts[token];
-    float scale = HW_MIN(0.45F, 12000.0F / (float)HW_MAX(total, 1));
-    for (int token = 0; token < HW_TOKENS; token++)
+    uint32_t total = 0;
+    HW_EACH_IN_CREW(k, token, HW_TOKENS)
+        total += (uint32_t)counts[token];
+    total = hw_crew_sum(total);
+    float scale = HW_MIN(0.45F, 12000.0F / (float)HW_MAX(total, 1U));
+    HW_EACH_IN_CREW(k, token, HW_TOKENS)
         roots[token] = // NOLINTNEXTLINE(bugprone-incorrect-roundings): the value is at least 1
-            counts[token] ? (uint8_t)(HW_MAX(sqrtf((float)counts[token] * scale), 1.0F) + 0.5F) : 0;
-    roots[0] |= total == 0;
+            counts[token] ? (uint8_t)(HW_MAX(sqrtf((float)counts[token] * scale), 1.0F) + 0.5F)
+                          : !total && !token;
 }
 
-/* Shares follow the squares of the roots. Each used token has at least 1, and the commonest takes what is
- * left. At least one root is not 0. */
+/* For a crew. Shares follow the squares of the roots. Each used token has at least 1, and the first of the
+ * commonest takes what is left. At least one root is not 0. */
 HW_INLINE void hw_make_entries(const uint8_t *roots, uint32_t *entries)
 {
-    uint32_t used = 0, total = 0, commonest = 0, given = 0;
-    for (uint32_t token = 0; token < HW_TOKENS; token++) {
+    uint32_t used = 0, total = 0, ranking = 0, given = 0, shares[HW_TOKENS / HW_CREW];
+    HW_EACH_IN_CREW(k, token, HW_TOKENS) {
         used += roots[token] != 0;
         total += (uint32_t)roots[token] * roots[token];
-        commonest = roots[token] > roots[commonest] ? token : commonest;
+        ranking = HW_MAX(ranking, (roots[token] + 1U) * HW_TOKENS - 1 - token);
     }
-    for (uint32_t token = 0; token < HW_TOKENS; token++) {
+    used = hw_crew_sum(used);
+    total = hw_crew_sum(total);
+    uint32_t commonest = HW_TOKENS - 1 - hw_crew_max(ranking) % HW_TOKENS;
+    HW_EACH_IN_CREW(k, token, HW_TOKENS) {
         uint32_t square = (uint32_t)roots[token] * roots[token];
-        given += entries[token] = square ? 1 + square * (HW_PROBABILITY_ONE - used) / total : 0;
+        given += shares[k] = square ? 1 + square * (HW_PROBABILITY_ONE - used) / total : 0;
     }
-    entries[commonest] += HW_PROBABILITY_ONE - given;
-    for (uint32_t token = 0, start = 0; token < HW_TOKENS; token++) {
-        uint32_t share = entries[token];
-        entries[token] = share << 16 | start;
-        start += share;
+    uint32_t left = HW_PROBABILITY_ONE - hw_crew_sum(given), start = hw_crew_before(given);
+    HW_EACH_IN_CREW(k, token, HW_TOKENS) {
+        entries[token] =
+            (shares[k] + (token == commonest ? left : 0)) << 16 | (start + (token > commonest ? left : 0));
+        start += shares[k];
     }
 }
 
 HW_INLINE void hw_grade_cells(const hw_plane *plane, const hw_histogram *histogram, hw_table_scratch *scratch)
 {
-    HW_EACH(token, HW_TOKENS)
-        scratch->token_sizes[token] = hw_token_size((uint8_t)token, plane->token_offset);
-    HW_SYNC();
-    HW_EACH(cell, plane->section_count * HW_CONTEXTS) {
+    uint32_t sizes[HW_TOKENS / HW_CREW];
+    HW_EACH_IN_CREW(k, token, HW_TOKENS)
+        sizes[k] = hw_token_size((uint8_t)token, plane->token_offset);
+    HW_EACH_BY_CREW(cell, plane->section_count * HW_CONTEXTS) {
         uint32_t section = cell / HW_CONTEXTS, context = cell % HW_CONTEXTS, count = 0, sum = 0;
-        for (uint32_t token = 0; token < HW_TOKENS; token++) {
+        HW_EACH_IN_CREW(k, token, HW_TOKENS) {
             count += histogram->cells[section][context][token];
-            sum += histogram->cells[section][context][token] * scratch->token_sizes[token];
+            sum += histogram->cells[section][context][token] * sizes[k];
         }
-        scratch->cell_counts[section][context] = (int32_t)count;
-        scratch->cell_grades[section][context] = hw_grade((float)sum / (float)HW_MAX(count, 1U));
+        count = hw_crew_sum(count);
+        sum = hw_crew_sum(sum);
+        if (HW_CREW_RANK == 0) {
+            scratch->cell_counts[section][context] = (int32_t)count;
+            scratch->cell_grades[section][context] = count ? hw_grade((float)sum / (float)count) : 0;
+        }
     }
     HW_SYNC();
     HW_EACH(section, plane->section_count) {
@@ -175,19 +185,20 @@ HW_INLINE void hw_build_tables(hw_plane *plane, const hw_histogram *histogram, h
     if (HW_LEADER)
         plane->table_count = (uint8_t)hw_group_grades(scratch);
     HW_SYNC();
-    HW_EACH(cell, plane->section_count * HW_CONTEXTS) {
+    HW_EACH_BY_CREW(cell, plane->section_count * HW_CONTEXTS) {
         uint32_t section = cell / HW_CONTEXTS, context = cell % HW_CONTEXTS;
         uint8_t table = scratch->table_of_grade[scratch->cell_grades[section][context]];
-        tables->of_context[section][context] = HW_CLAMP(table, 1, HW_MAX(plane->table_count, 2) - 1);
-        const uint32_t *counts = histogram->cells[section][context];
+        if (HW_CREW_RANK == 0)
+            tables->of_context[section][context] = HW_CLAMP(table, 1, HW_MAX(plane->table_count, 2) - 1);
         if (scratch->cell_counts[section][context])
-            for (uint32_t token = 0; token < HW_TOKENS; token++)
-                hw_team_add(&scratch->counts[table][token], (int32_t)counts[token]);
+            HW_EACH_IN_CREW(k, token, HW_TOKENS)
+                hw_team_add(&scratch->counts[table][token],
+                            (int32_t)histogram->cells[section][context][token]);
     }
     HW_EACH(token, 1 << HW_FLAGS_PER_LANE)
         scratch->counts[HW_FLAG_TABLE][token] = (int32_t)histogram->flags[token];
     HW_SYNC();
-    HW_EACH(table, plane->table_count) {
+    HW_EACH_BY_CREW(table, plane->table_count) {
         hw_take_roots(scratch->counts[table], tables->roots[table]);
         hw_make_entries(tables->roots[table], tables->entries[table]);
     }

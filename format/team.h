@@ -36,6 +36,63 @@ HW_HOT void hw_team_max(int32_t *greatest, int32_t value)
 #endif
 }
 
+/* A "crew" is a warp of the team, or on the CPU the same one thread. Its members keep in step. */
+#ifdef HW_ON_GPU
+#define HW_CREW 32U
+#define HW_CREW_RANK (threadIdx.x % HW_CREW)
+#define HW_EACH_BY_CREW(i, count)                                                                            \
+    for (uint32_t i = threadIdx.x / HW_CREW; i < (uint32_t)(count); i += blockDim.x / HW_CREW)
+/* As HW_EACH, for long tasks that branch: they go to different warps first. */
+#define HW_EACH_APART(i, count)                                                                              \
+    for (uint32_t i = threadIdx.x / HW_CREW + HW_CREW_RANK * (blockDim.x / HW_CREW); i < (uint32_t)(count);  \
+         i += blockDim.x)
+#else
+#define HW_CREW 1U
+#define HW_CREW_RANK 0U
+#define HW_EACH_BY_CREW HW_EACH
+#define HW_EACH_APART HW_EACH
+#endif
+
+/* A member's share of `count` items, a multiple of 32: number `k` of its own is item `i`. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `k` and `i` are declared here
+#define HW_EACH_IN_CREW(k, i, count)                                                                         \
+    for (uint32_t k = 0, i = HW_CREW_RANK * ((count) / HW_CREW); k < (count) / HW_CREW; k++, i++)
+
+HW_HOT uint32_t hw_crew_sum(uint32_t value)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    value = __reduce_add_sync(~0U, value);
+#elif defined(HW_ON_GPU)
+    for (uint32_t gap = 1; gap < HW_CREW; gap *= 2)
+        value += __shfl_xor_sync(~0U, value, gap);
+#endif
+    return value;
+}
+
+HW_HOT uint32_t hw_crew_max(uint32_t value)
+{
+#ifdef HW_ON_GPU
+    for (uint32_t gap = 1; gap < HW_CREW; gap *= 2) {
+        uint32_t other = __shfl_xor_sync(~0U, value, gap);
+        value = HW_MAX(value, other);
+    }
+#endif
+    return value;
+}
+
+/* The sum over the members before this one. */
+HW_HOT uint32_t hw_crew_before(uint32_t value)
+{
+    uint32_t through = value;
+#ifdef HW_ON_GPU
+    for (uint32_t gap = 1; gap < HW_CREW; gap *= 2) {
+        uint32_t other = __shfl_up_sync(~0U, through, gap);
+        through += HW_CREW_RANK >= gap ? other : 0;
+    }
+#endif
+    return through - value;
+}
+
 #define HW_EMPTY_SLOT (~(uint64_t)0)
 
 /* Puts `key` in a slot of a hash set if that is empty, and returns what the slot held. */

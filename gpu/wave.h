@@ -9,6 +9,7 @@
 #include "gpu/tuning.h"
 
 #include <cuda_runtime_api.h>
+#include <stdalign.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -41,14 +42,20 @@ typedef struct hw_search_tables {
     uint32_t tokens[HW_MAX_TABLES * HW_TOKENS];
 } hw_search_tables;
 
+typedef struct hw_encoder_entry {
+    alignas(8) uint32_t entry;
+    uint32_t reciprocal; /* (2^32 - 1) / share */
+} hw_encoder_entry;
+
 typedef struct hw_plane_state {
     hw_plane plane;
-    hw_tables tables;
+    uint8_t of_context[HW_MAX_SECTIONS][HW_CONTEXTS];
     hw_trials trials;
     uint32_t header_size, used_tokens;
     uint32_t stream_ends[HW_MAX_STREAMS];
     union {
         struct {
+            hw_encoder_entry entries[HW_MAX_TABLES * HW_TOKENS];
             uint8_t header[HW_MAX_PLANE_HEADER];
             uint8_t zero_groups[HW_MAX_UNIT_VALUES / HW_GROUP];
         } encoder;

@@ -51,7 +51,7 @@ __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
         }
         if (first < count)
             symbols[first / 4] = four;
-        if (__any_sync(ALL_LANES, counts) && (counts = warp_sum(counts), lane_number() == 0))
+        if (__any_sync(ALL_LANES, counts) && (counts = hw_crew_sum(counts), lane_number() == 0))
             atomicAdd(&state.exceptions[first / HW_TILE], counts);
     });
 }

@@ -151,13 +151,6 @@ DEVICE unsigned lanes_below()
     return (1U << lane_number()) - 1;
 }
 
-DEVICE uint32_t warp_sum(uint32_t value)
-{
-    for (int gap = 1; gap < HW_LANES; gap *= 2)
-        value += __shfl_xor_sync(ALL_LANES, value, gap);
-    return value;
-}
-
 /* This lane's token in the step that opens a block of a stream. */
 DEVICE uint32_t lane_flags(const hw_plane_state &own, uint32_t block, uint32_t stream_end)
 {

@@ -4,11 +4,13 @@
 namespace
 {
 
-constexpr uint32_t QUEUE = 256, FETCH = QUEUE / 2, STEP_WORDS = 3 * HW_LANES, SUMS = 3 * 256;
-constexpr uint32_t GROUP_STEPS = HW_GROUP / HW_LANES;
+constexpr uint32_t QUEUE = 512, FETCH = 128, SUMS = 3 * 256, GROUP_STEPS = HW_GROUP / HW_LANES;
+/* Words that a group's tokens and one step's raw bits can take. */
+constexpr uint32_t RESERVE = HW_GROUP + 2 * HW_LANES;
+static_assert(RESERVE + FETCH <= QUEUE);
 
 struct alignas(16) warp_memory {
-    uint8_t history[HW_HISTORY];
+    uint8_t history[HW_HISTORY + HW_GROUP]; /* a ring, then its first group again, so that no read wraps */
     uint16_t queue[QUEUE];
     uint8_t table_of_sum[SUMS];
 };
@@ -17,9 +19,10 @@ struct decoder {
     const hw_search_tables &search;
     warp_memory &memory;
     const uint16_t *words;
-    uint32_t size, used, queued; /* in words */
-    uint32_t state;
-    uint16_t ahead[FETCH / HW_LANES];
+    uint32_t size, state;
+    uint32_t used = 0, queued = 0; /* like the size, in words */
+    uint16_t ahead[FETCH / HW_LANES] = {};
+    const uint32_t below = lanes_below();
 
     __device__ __forceinline__ void fetch()
     {
@@ -30,32 +33,32 @@ struct decoder {
         }
     }
 
-    /* Makes sure of a step's worth of words, and starts loading the next. */
+    /* Fills the reserve from words that were loaded earlier, and starts loading the next. */
     __device__ __forceinline__ void top_up()
     {
-        if (used + STEP_WORDS <= queued)
-            return;
-        __syncwarp();
-        HW_UNROLL
-        for (uint32_t k = 0; k < FETCH / HW_LANES; k++)
-            memory.queue[queued % QUEUE + k * HW_LANES + lane_number()] = ahead[k];
-        queued += FETCH;
-        fetch();
-        __syncwarp();
+#pragma unroll 1
+        while (used + RESERVE > queued) {
+            __syncwarp();
+            HW_UNROLL
+            for (uint32_t k = 0; k < FETCH / HW_LANES; k++)
+                memory.queue[queued % QUEUE + k * HW_LANES + lane_number()] = ahead[k];
+            queued += FETCH;
+            fetch();
+            __syncwarp();
+        }
     }
 
     __device__ __forceinline__ void refill()
     {
         bool low = state < HW_STATE_FLOOR;
         uint32_t refilling = __ballot_sync(ALL_LANES, low);
-        uint32_t word = memory.queue[(used + __popc(refilling & lanes_below())) % QUEUE];
+        uint32_t word = memory.queue[(used + __popc(refilling & below)) % QUEUE];
         state = low ? state << 16 | word : state;
         used += __popc(refilling);
     }
 
     __device__ __forceinline__ uint32_t pop_token(uint32_t table)
     {
-        top_up();
         uint32_t slot = state % HW_PROBABILITY_ONE, word = search.words[table][slot / HW_SLOTS_PER_WORD];
         uint32_t entry = search.tokens[(word >> 16) + __popc(word << (31 - slot % HW_SLOTS_PER_WORD)) - 1];
         uint32_t rest = state >> HW_PROBABILITY_BITS;
@@ -74,38 +77,75 @@ struct decoder {
 
     __device__ __forceinline__ uint32_t pop_residual(uint32_t token)
     {
-        if (!__any_sync(ALL_LANES, token >= 16))
+        if (__builtin_expect(!__any_sync(ALL_LANES, token >= 16), true))
             return token;
         uint32_t residual = hw_token_base(token) | pop_bits(hw_raw_half_count(token, 0));
         if (__any_sync(ALL_LANES, hw_raw_half_count(token, 1)))
             residual |= pop_bits(hw_raw_half_count(token, 1)) << 16;
+        top_up();
         return residual;
     }
 };
 
-/* `settled` says that the group is whole and that no lag reaches past the start of the stream. */
-template <bool settled>
-DEVICE void decode_group(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
+DEVICE uint32_t history_entry(uint32_t token, uint32_t offset)
+{
+    uint32_t size = HW_MIN(HW_MAX((int32_t)(token - offset), 0), 63); /* hw_token_size, without narrowing */
+    return 2 * size + __shfl_up_sync(ALL_LANES, size, 1) + __shfl_down_sync(ALL_LANES, size, 1);
+}
+
+/* Any group. The history has been written up to `done`. */
+DEVICE void decode_steps(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
                          uint32_t steps, uint32_t *residuals)
 {
     uint8_t *history = coder.memory.history;
-#pragma unroll(settled ? GROUP_STEPS : 1)
-    for (uint32_t step = 0; step < (settled ? GROUP_STEPS : steps); step++, done += HW_LANES) {
-        uint32_t at = done + lane_number(), sum = SUMS - 1;
-        if (settled || done >= section.lags[0]) {
-            sum = 0;
-            HW_UNROLL
-            for (int which = 0; which < 3; which++)
-                sum += history[(at - (settled ? section.lags[which] : hw_lag(&section, which, done))) %
-                               HW_HISTORY];
-        }
-        uint32_t token = coder.pop_token(coder.memory.table_of_sum[sum]), size = hw_token_size(token, offset);
+#pragma unroll 1
+    for (uint32_t at = done + lane_number(); steps--; done += HW_LANES, at += HW_LANES) {
+        uint32_t sum = 0;
+        HW_UNROLL
+        for (int which = 0; which < 3; which++)
+            sum += history[(at - hw_lag(&section, which, done)) % HW_HISTORY];
+        uint32_t token = coder.pop_token(coder.memory.table_of_sum[done >= section.lags[0] ? sum : SUMS - 1]);
         __syncwarp();
-        history[at % HW_HISTORY] =
-            2 * size + __shfl_up_sync(ALL_LANES, size, 1) + __shfl_down_sync(ALL_LANES, size, 1);
+        history[at % HW_HISTORY] = history_entry(token, offset);
         residuals[at] = coder.pop_residual(token);
         __syncwarp();
     }
+}
+
+/* A whole group, all of whose lags lie within the stream, and that does not start the ring. If `ahead`, no
+ * lag reaches into the step before, so a step's tables are found while that one is decoded. */
+template <bool ahead>
+DEVICE void decode_group(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
+                         uint32_t *residuals)
+{
+    uint8_t *history = coder.memory.history + lane_number(), *own = history + done % HW_HISTORY;
+    const uint8_t *earlier[3];
+    HW_UNROLL
+    for (int which = 0; which < 3; which++)
+        earlier[which] = history + (done - hw_lag(&section, which, done)) % HW_HISTORY;
+    auto table_at = [&](uint32_t i) {
+        return coder.memory.table_of_sum[earlier[0][i] + earlier[1][i] + earlier[2][i]];
+    };
+    residuals += done + lane_number();
+    uint32_t next = ahead ? table_at(0) : 0;
+    HW_UNROLL
+    for (uint32_t i = 0; i < HW_GROUP; i += HW_LANES) {
+        uint32_t table = ahead ? next : table_at(i);
+        if (ahead && i + HW_LANES < HW_GROUP)
+            next = table_at(i + HW_LANES);
+        uint32_t token = coder.pop_token(table), entry = history_entry(token, offset);
+        __syncwarp();
+        own[i] = entry;
+        residuals[i] = coder.pop_residual(token);
+        __syncwarp();
+    }
+}
+
+/* Whether some lag comes within reach, and so changes, inside the group. */
+DEVICE bool lags_change(const hw_section &section, uint32_t done)
+{
+    return done < section.lags[0] || section.lags[1] - done - 1 < HW_GROUP ||
+           section.lags[2] - done - 1 < HW_GROUP;
 }
 
 DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &search, warp_memory &memory,
@@ -116,25 +156,24 @@ DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &sea
     const uint32_t count = HW_MIN(plane.stream_length, plane.count - first), offset = plane.token_offset;
     if (size < 2 * HW_STATE_WORDS)
         return false;
-    decoder coder = {search,
-                     memory,
-                     words + HW_STATE_WORDS,
-                     size / 2 - HW_STATE_WORDS,
-                     0,
-                     0,
-                     words[2 * lane_number()] | (uint32_t)words[2 * lane_number() + 1] << 16,
-                     {}};
+    decoder coder = {search, memory, words + HW_STATE_WORDS, size / 2 - HW_STATE_WORDS,
+                     words[2 * lane_number()] | (uint32_t)words[2 * lane_number() + 1] << 16};
+    if (__any_sync(ALL_LANES, coder.state < HW_STATE_FLOOR))
+        return false;
     coder.fetch();
     hw_section section = {};
     uint32_t flags = 0, section_end = 0;
     for (uint32_t done = 0; done < count; done += HW_GROUP) {
-        if (done % HW_BLOCK == 0)
+        if (done % HW_BLOCK == 0) {
+            coder.top_up();
             flags = coder.pop_residual(coder.pop_token(HW_FLAG_TABLE));
+        }
+        coder.top_up();
         if (first + done >= section_end) {
             uint32_t number = hw_section_of(plane.sections, first + done);
             section = plane.sections[number];
             section_end = plane.sections[number + 1].start;
-            uint32_t of_context = own.tables.of_context[number][lane_number()];
+            uint32_t of_context = own.of_context[number][lane_number()];
             for (uint32_t sum = lane_number(); sum < SUMS; sum += HW_LANES)
                 memory.table_of_sum[sum] = __shfl_sync(ALL_LANES, of_context, hw_context(sum));
             __syncwarp();
@@ -145,11 +184,18 @@ DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &sea
                 reinterpret_cast<uint4 *>(residuals + done)[half * HW_LANES + lane_number()] =
                     uint4{0, 0, 0, 0};
             __syncwarp();
-        } else if (done >= HW_MAX(section.lags[1], section.lags[2]) && done + HW_GROUP <= count) {
-            decode_group<true>(coder, section, offset, done, GROUP_STEPS, residuals);
+        } else if (done % HW_HISTORY == 0 || done + HW_GROUP > count || lags_change(section, done)) {
+            decode_steps(coder, section, offset, done,
+                         HW_MIN(GROUP_STEPS, HW_DIVIDE_UP(count - done, HW_LANES)), residuals);
+        } else if (section.lags[0] >= 2 * HW_LANES) {
+            decode_group<true>(coder, section, offset, done, residuals);
         } else {
-            decode_group<false>(coder, section, offset, done,
-                                HW_MIN(GROUP_STEPS, HW_DIVIDE_UP(count - done, HW_LANES)), residuals);
+            decode_group<false>(coder, section, offset, done, residuals);
+        }
+        if (done % HW_HISTORY == 0) {
+            uint2 *eights = reinterpret_cast<uint2 *>(memory.history);
+            eights[HW_HISTORY / 8 + lane_number()] = eights[lane_number()];
+            __syncwarp();
         }
     }
     return !__any_sync(ALL_LANES, coder.state != HW_STATE_FLOOR) && coder.used == coder.size;

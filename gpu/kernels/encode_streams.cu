@@ -7,17 +7,18 @@ namespace
 constexpr unsigned ENCODER_WARPS = 2, GROUP_STEPS = HW_GROUP / HW_LANES;
 
 struct encoder {
-    uint32_t state;
-    uint16_t *out;
+    uint16_t *end;
+    uint32_t state = HW_STATE_FLOOR, written = 0; /* words before the end */
+    const uint32_t from_here_up = ~lanes_below();
 
     __device__ __forceinline__ void shed(bool full)
     {
         uint32_t shedding = __ballot_sync(ALL_LANES, full);
-        out -= __popc(shedding);
-        if (full) {
-            out[__popc(shedding & lanes_below())] = (uint16_t)state;
-            state >>= 16;
-        }
+        uint16_t *place = end - (written + __popc(shedding & from_here_up));
+        written += __popc(shedding);
+        if (full)
+            *place = (uint16_t)state;
+        state >>= full ? 16 : 0;
     }
 
     __device__ __forceinline__ void push_bits(uint32_t bits, uint32_t count)
@@ -26,15 +27,13 @@ struct encoder {
         state = state << count | (bits & ((1U << count) - 1));
     }
 
-    /* The reciprocal does not wait for the state. It errs low, and the quotient is under 2^20, so the first
-     * guess is at most 2 short. */
-    __device__ __forceinline__ void push_token(uint32_t entry)
+    /* The reciprocal errs low, by so little that the first guess at the quotient is at most 1 short. */
+    __device__ __forceinline__ void push_token(hw_encoder_entry entry)
     {
-        uint32_t share = hw_entry_share(entry),
-                 reciprocal = (uint32_t)__fdividef(0x1.fffff0p31F, (float)share);
+        uint32_t share = hw_entry_share(entry.entry);
         shed(hw_state_full(state, share));
-        uint32_t quotient = __umulhi(state, reciprocal), rest = state - quotient * share;
-        state = hw_push_token(state, quotient + (rest >= share) + (rest >= 2 * share), entry);
+        uint32_t quotient = __umulhi(state, entry.reciprocal);
+        state = hw_push_token(state, quotient + (state - quotient * share >= share), entry.entry);
     }
 };
 
@@ -45,28 +44,36 @@ struct group {
 DEVICE group load_group(const uint32_t *residuals, const uint8_t *contexts, uint32_t first)
 {
     group loaded;
+    residuals += first + lane_number();
+    contexts += first + lane_number();
     HW_UNROLL
     for (uint32_t step = 0; step < GROUP_STEPS; step++) {
-        loaded.residuals[step] = residuals[first + step * HW_LANES + lane_number()];
-        loaded.contexts[step] = contexts[first + step * HW_LANES + lane_number()];
+        loaded.residuals[step] = residuals[step * HW_LANES];
+        loaded.contexts[step] = contexts[step * HW_LANES];
     }
     return loaded;
 }
 
-/* Lane i of `of_context` holds the table of context i. */
-DEVICE void encode_group(encoder &coder, const group &loaded, uint32_t steps, const hw_tables &tables,
+/* Lane i of `of_context` holds where the table of context i starts. */
+DEVICE void encode_group(encoder &coder, const group &loaded, uint32_t steps, const hw_plane_state &own,
                          uint32_t of_context)
 {
-    uint32_t entries[GROUP_STEPS], tokens[GROUP_STEPS], all = 0;
+    hw_encoder_entry entries[GROUP_STEPS];
+    uint32_t tokens[GROUP_STEPS], all = 0;
     HW_UNROLL
-    for (uint32_t step = 0; step < GROUP_STEPS; step++) {
-        tokens[step] = hw_token(loaded.residuals[step]);
-        entries[step] =
-            tables.entries[__shfl_sync(ALL_LANES, of_context, loaded.contexts[step])][tokens[step]];
-        all |= loaded.residuals[step];
-    }
+    for (uint32_t step = 0; step < GROUP_STEPS; step++)
+        all |= tokens[step] = loaded.residuals[step];
     const bool has_raw_bits = __any_sync(ALL_LANES, all >= 16),
                has_upper_bits = __any_sync(ALL_LANES, all >> 19);
+    if (has_raw_bits) {
+        HW_UNROLL
+        for (uint32_t step = 0; step < GROUP_STEPS; step++)
+            tokens[step] = hw_token(tokens[step]);
+    }
+    HW_UNROLL
+    for (int step = GROUP_STEPS - 1; step >= 0; step--)
+        entries[step] =
+            own.u.encoder.entries[__shfl_sync(ALL_LANES, of_context, loaded.contexts[step]) + tokens[step]];
     if (!has_raw_bits && steps == GROUP_STEPS) {
         HW_UNROLL
         for (int step = GROUP_STEPS - 1; step >= 0; step--)
@@ -92,8 +99,7 @@ DEVICE void encode_stream(const hw_wave &wave, int slot, uint32_t stream)
                    count = HW_MIN(plane.stream_length, plane.count - first);
     const uint32_t *residuals = residuals_of(wave, slot) + first;
     const uint8_t *contexts = contexts_of(wave, slot) + first;
-    uint16_t *const end = stream_room_end(wave, slot, stream);
-    encoder coder = {HW_STATE_FLOOR, end};
+    encoder coder = {stream_room_end(wave, slot, stream)};
     uint32_t done = HW_ROUND_UP(count, HW_GROUP), section_start = UINT32_MAX, of_context = 0;
     while (done) {
         const uint32_t block = (done - 1) / HW_BLOCK * HW_BLOCK,
@@ -114,18 +120,18 @@ DEVICE void encode_stream(const hw_wave &wave, int slot, uint32_t stream)
             if (first + at < section_start) {
                 uint32_t section = hw_section_of(plane.sections, first + at);
                 section_start = plane.sections[section].start;
-                of_context = own.tables.of_context[section][lane_number()];
+                of_context = own.of_context[section][lane_number()] * HW_TOKENS;
             }
-            encode_group(coder, loaded, HW_MIN(GROUP_STEPS, HW_DIVIDE_UP(count - at, HW_LANES)), own.tables,
+            encode_group(coder, loaded, HW_MIN(GROUP_STEPS, HW_DIVIDE_UP(count - at, HW_LANES)), own,
                          of_context);
         }
-        coder.push_token(own.tables.entries[HW_FLAG_TABLE][flags]);
+        coder.push_token(own.u.encoder.entries[HW_FLAG_TABLE * HW_TOKENS + flags]);
     }
-    uint16_t *start = coder.out - HW_STATE_WORDS;
+    uint16_t *start = coder.end - coder.written - HW_STATE_WORDS;
     start[2 * lane_number()] = (uint16_t)coder.state;
     start[2 * lane_number() + 1] = (uint16_t)(coder.state >> 16);
     if (lane_number() == 0)
-        own.stream_ends[stream] = 2 * (uint32_t)(end - start);
+        own.stream_ends[stream] = 2 * (coder.written + HW_STATE_WORDS);
 }
 
 __global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES) encode_streams(WAVE)

@@ -144,7 +144,7 @@ DEVICE void measure_tails(hw_unit_state &state, const hw_map &map, uint32_t coun
             uint64_t word = hw_word(state.words, map.type, i);
             bits += map.hides && hw_map_hidden(&map, word) ? 0 : hw_map_tail_width(&map, word);
         }
-        bits = warp_sum(bits);
+        bits = hw_crew_sum(bits);
         if (bits && lane_number() == 0)
             atomicAdd(&state.tails[first / HW_TILE], bits);
     });

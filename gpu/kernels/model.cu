@@ -176,7 +176,7 @@ __global__ void __launch_bounds__(THREADS) model(WAVE)
     }
 }
 
-constexpr unsigned TABLE_THREADS = HW_MAX_SECTIONS * HW_CONTEXTS;
+constexpr unsigned TABLE_THREADS = 1024;
 
 __global__ void __launch_bounds__(TABLE_THREADS) build_tables(WAVE)
 {
@@ -204,7 +204,11 @@ __global__ void __launch_bounds__(TABLE_THREADS) build_tables(WAVE)
     __syncthreads();
     hw_build_tables(&plane, histogram, &tables, &scratch.tables);
     uint32_t size = hw_write_plane_header(&plane, &tables, own.u.encoder.header, scratch.spare, &records);
-    copy_together(own.tables, tables);
+    hw_team_copy(own.of_context[0], tables.of_context[0], plane.section_count * HW_CONTEXTS);
+    HW_EACH(i, plane.table_count * HW_TOKENS) {
+        uint32_t entry = tables.entries[i / HW_TOKENS][i % HW_TOKENS];
+        own.u.encoder.entries[i] = {entry, UINT32_MAX / HW_MAX(hw_entry_share(entry), 1U)};
+    }
     if (threadIdx.x == 0) {
         own.header_size = size;
         own.plane.table_count = plane.table_count;

@@ -47,7 +47,7 @@ DEVICE void make_search_tables(const hw_plane &plane, const hw_tables &tables, h
     __syncthreads();
     starts += warp * WORDS_PER_TABLE;
     for (uint32_t table = warp; table < plane.table_count; table += WARPS) {
-        const uint32_t first = warp_sum(lane_number() < table ? used[lane_number()] : 0);
+        const uint32_t first = hw_crew_sum(lane_number() < table ? used[lane_number()] : 0);
         for (uint32_t word = lane_number(); word < WORDS_PER_TABLE; word += HW_LANES)
             starts[word] = 0;
         __syncwarp();
@@ -70,12 +70,7 @@ DEVICE void make_search_tables(const hw_plane &plane, const hw_tables &tables, h
         uint32_t count = 0;
         for (uint32_t k = 0; k < each; k++)
             count += __popc(mine[k]);
-        uint32_t earlier = count;
-        for (uint32_t gap = 1; gap < HW_LANES; gap *= 2) {
-            uint32_t other = __shfl_up_sync(ALL_LANES, earlier, gap);
-            earlier += lane_number() >= gap ? other : 0;
-        }
-        earlier += first - count;
+        uint32_t earlier = first + hw_crew_before(count);
         for (uint32_t k = 0; k < each; earlier += __popc(mine[k++]))
             own.u.search.words[table][each * lane_number() + k] = earlier << 16 | mine[k];
         __syncwarp();
@@ -119,9 +114,8 @@ __global__ void __launch_bounds__(THREADS) parse_plane(WAVE)
         own.header_size = header_size;
     __syncthreads();
     copy_together(own.plane, plane);
-    HW_EACH(cell, plane.table_count ? plane.section_count * HW_CONTEXTS : 0)
-        own.tables.of_context[cell / HW_CONTEXTS][cell % HW_CONTEXTS] =
-            tables.of_context[cell / HW_CONTEXTS][cell % HW_CONTEXTS];
+    hw_team_copy(own.of_context[0], tables.of_context[0],
+                 plane.table_count ? plane.section_count * HW_CONTEXTS : 0);
     make_search_tables(plane, tables, own, scratch.starts);
 }
 

@@ -227,6 +227,7 @@ HW_HOT uint64_t hw_key_index(const hw_map *map, uint64_t key)
 typedef struct hw_even_map {
     double spacing, density, base, bound;
     int32_t step, first, last;
+    uint32_t beyond;       /* the least key that is out of range */
     float lowest, highest; /* the encoder's, for float32 */
 } hw_even_map;
 
@@ -240,6 +241,7 @@ HW_HOT hw_even_map hw_even_map_of(const hw_map *map)
                         map->step,
                         first,
                         (int32_t)(first + map->span),
+                        (uint32_t)map->top + 1,
                         hw_float_of_bits((uint32_t)hw_unorder(map->type, map->lowest)),
                         hw_float_of_bits((uint32_t)hw_unorder(map->type, map->highest))};
     return even;
@@ -253,7 +255,7 @@ HW_HOT int32_t hw_even_key(const hw_even_map *even, bool is_double, double value
 
 HW_HOT double hw_even_value(const hw_even_map *even, int32_t key)
 {
-    int32_t offset = (int32_t)((uint32_t)key * (uint32_t)even->step);
+    int32_t offset = (int32_t)(HW_MIN((uint32_t)key, even->beyond) * (uint32_t)even->step);
     offset = HW_MAX(offset, even->first);
     offset = HW_MIN(offset, even->last);
     return (even->base + offset) * even->spacing;

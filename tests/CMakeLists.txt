@@ -10,7 +10,7 @@ endfunction()
 
 add_library(h5warp_test_support STATIC backends.c damage.c patterns.c promises.c samples.c)
 target_compile_options(h5warp_test_support PRIVATE -ffp-contract=off)
-foreach(name allocation backends calls damage hosts promises samples settings sizes threads)
+foreach(name allocation backends calls damage hosts maps promises samples settings sizes threads)
   h5warp_add_test(${name} h5warp_test_support h5warp_core)
 endforeach()
 add_executable(replay_on_gpu replay_on_gpu.c)

@@ -77,7 +77,7 @@ bool gpu_present(void)
     return started;
 }
 
-enum { FENCE = 64, FENCE_BYTE = 0xc3, LITTER_BYTE = 0xa7 };
+enum { FENCE = 64, FENCE_BYTE = 0xc3, LITTER_BYTE = 0xa7, POOL_BLOCK = 64 << 10 };
 
 static void copy(int place, void *to, const void *from, size_t size)
 {
@@ -87,12 +87,20 @@ static void copy(int place, void *to, const void *from, size_t size)
         require(hw_gpu_copy(place, to, from, size, NULL), "a copy failed", hw_gpu_error());
 }
 
-/* A buffer that holds `contents`, or litter. One that is written to has a fence after it. */
-static uint8_t *send(int place, const void *contents, size_t size)
+/* The GPU's pool hands out whole blocks. A buffer ends where its block does, as nearly as alignment allows,
+ * so that a memory checker sees a stray access. */
+static size_t lead_in(int place, size_t size)
 {
-    size_t whole = contents ? HW_MAX(size, (size_t)1) : size + FENCE;
-    uint8_t *buffer = place == PAGEABLE ? allocate(whole) : hw_gpu_alloc(place, whole);
+    return place == PAGEABLE ? 0 : HW_ROUND_UP(size, POOL_BLOCK) - HW_ROUND_UP(size, 16);
+}
+
+/* A buffer that holds `contents`, or litter. One that is written to has a fence after it. */
+static uint8_t *send(int place, const void *contents, size_t size, void **block)
+{
+    size_t whole = contents ? HW_MAX(size, (size_t)1) : size + FENCE, lead = lead_in(place, whole);
+    uint8_t *buffer = *block = place == PAGEABLE ? allocate(whole) : hw_gpu_alloc(place, lead + whole);
     require(buffer, "no memory", hw_gpu_error());
+    buffer += lead;
     if (contents) {
         copy(place, buffer, contents, size);
         return buffer;
@@ -128,19 +136,25 @@ const char *gpu_code(const route *by, const hw_plan *plan, bool encoding, h5warp
                           .raw_memory = by->raw_place < 0 ? H5WARP_HOST : H5WARP_DEVICE,
                           .stored_memory = by->stored_place < 0 ? H5WARP_HOST : H5WARP_DEVICE,
                           .stream = by->stream};
+    h5warp_chunk *blocks = allocate(count * sizeof *blocks);
+    void *scratch_block = NULL;
     for (size_t i = 0; i < count; i++)
-        batch.chunks[i] = (h5warp_chunk){send(by->raw_place, encoding ? chunks[i].raw : NULL, raw_size),
-                                         send(by->stored_place, encoding ? NULL : chunks[i].stored,
-                                              encoding ? bound : chunks[i].stored_size),
-                                         encoding ? 0 : chunks[i].stored_size, H5WARP_ERROR_HDF5};
+        batch.chunks[i] =
+            (h5warp_chunk){send(by->raw_place, encoding ? chunks[i].raw : NULL, raw_size, &blocks[i].raw),
+                           send(by->stored_place, encoding ? NULL : chunks[i].stored,
+                                encoding ? bound : chunks[i].stored_size, &blocks[i].stored),
+                           encoding ? 0 : chunks[i].stored_size, H5WARP_ERROR_HDF5};
     if (by->scratch_for != POOLED) {
         batch.scratch_size = hw_gpu_scratch_size(plan, (size_t)by->scratch_for);
-        batch.scratch = send(0, NULL, batch.scratch_size);
+        batch.scratch = send(0, NULL, batch.scratch_size, &scratch_block);
     }
 
     hw_gpu_job job = {0, plan, &batch, hw_thread_count(), hw_parallel, NULL};
-    if (!(encoding ? hw_gpu_encode(&job) : hw_gpu_decode(&job)))
-        return hw_gpu_error(); /* the buffers are left: the context may be past freeing them */
+    if (!(encoding ? hw_gpu_encode(&job) : hw_gpu_decode(&job))) {
+        free(blocks); /* the buffers are left: the context may be past freeing them */
+        free(batch.chunks);
+        return hw_gpu_error();
+    }
 
     bool fenced = !batch.scratch || fence_stands(0, (uint8_t *)batch.scratch + batch.scratch_size);
     for (size_t i = 0; i < count; i++) {
@@ -153,11 +167,12 @@ const char *gpu_code(const route *by, const hw_plan *plan, bool encoding, h5warp
             copy(by->stored_place, chunks[i].stored, far->stored, HW_MIN(far->stored_size, bound));
         else if (far->status == H5WARP_OK)
             copy(by->raw_place, chunks[i].raw, far->raw, raw_size);
-        release(by->raw_place, far->raw);
-        release(by->stored_place, far->stored);
+        release(by->raw_place, blocks[i].raw);
+        release(by->stored_place, blocks[i].stored);
     }
     if (batch.scratch)
-        hw_gpu_free(batch.scratch);
+        hw_gpu_free(scratch_block);
+    free(blocks);
     free(batch.chunks);
     return fenced ? NULL : "it wrote past the end of a buffer";
 }

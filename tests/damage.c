@@ -20,7 +20,6 @@ void reseal(bytes stored)
 
 bool gpu_judges_alike(const sample *s, const hw_plan *plan, bytes stored)
 {
-    /* In device memory each buffer stands alone, so that a memory checker sees any stray access. */
     static const route by = {"device memory", 0, 0, POOLED, NULL};
     uint8_t *expected = allocate(plan->raw_size), *got = allocate(plan->raw_size);
     h5warp_status status = cpu_decode(stored, expected, plan->raw_size);

@@ -40,13 +40,18 @@ def lossy_chunk(path):
         assert np.abs(slab - (first + np.float32(number))).max() <= BOUND
 
 
+def noise(number):
+    slab = np.random.SFC64(number).random_raw((512, 512))
+    return slab if number >= 64 else slab % 2
+
+
 def nearly_incompressible_chunk(path):
-    first = np.random.default_rng(0).integers(2**64, size=(512, 512), dtype="u8")
-    first[:16] = 0
-    array = slabs(first, 1024)
+    array = np.empty((1024, 512, 512), "u8")
+    for number in range(len(array)):
+        array[number] = noise(number)
     assert 0.9 * 2**31 < round_trip_in_place(path, array) < 2**31
     for number, slab in enumerate(array):
-        assert np.array_equal(slab, first + np.uint64(number))
+        assert np.array_equal(slab, noise(number))
 
 
 def many_elements(path):

@@ -27,6 +27,8 @@ enum {
 
 typedef enum gpu_state { IDLE, STARTING, READY, UNUSABLE, FORKED, EXITING } gpu_state;
 
+static const char forked_text[] = "this is the child of a process that has used CUDA";
+
 static _Atomic gpu_state state;
 static atomic_bool cuda_touched;
 static atomic_size_t bytes_seen;
@@ -76,15 +78,47 @@ static void wait_for_start(void)
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 
+/* HDF5's exit handler may store chunks after CUDA's have run. Those go to the CPU under any back end.
+ * Handlers run latest first, so this one is registered anew after each step in which CUDA registers its own.
+ */
+static void leave_gpu(void)
+{
+    wait_for_start();
+    gpu_state seen = state;
+    if (seen == IDLE || seen == READY)
+        atomic_compare_exchange_strong(&state, &seen, EXITING);
+}
+
 static void wait_as_thread_ends(void *unused)
 {
     (void)unused;
     wait_for_start();
 }
 
+/* glibc runs these first in exit(), ahead even of the handlers that CUDA is just then registering. */
+// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+extern int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *library);
+extern void *__dso_handle;
+// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+
+static void hold_this_thread_for_start(void)
+{
+    __cxa_thread_atexit_impl(wait_as_thread_ends, NULL, &__dso_handle);
+}
+
+/* The handler that unregisters the kernels dates from loading, so it runs even if CUDA never started. */
+__attribute__((constructor)) static void watch_for_exit(void)
+{
+    if (!hw_gpu_built)
+        return;
+    atexit(leave_gpu);
+    if (gettid() == getpid())
+        hold_this_thread_for_start();
+}
+
 static void after_fork_in_child(void)
 {
-    if (cuda_touched)
+    if (cuda_touched || state == STARTING)
         state = FORKED;
     memset(totals, 0, sizeof totals);
 }
@@ -115,6 +149,7 @@ static bool open_device(const hw_settings *settings)
 {
     int devices = 0;
     if (hw_gpu_count(&devices, &gpu.driver_version)) {
+        atexit(leave_gpu);
         gpu.device = settings->device >= 0 ? settings->device : settings->local_rank % devices;
         if (gpu.device >= devices) {
             snprintf(gpu.text, sizeof gpu.text, "H5WARP_DEVICE is %d, but the GPUs here are 0 to %d",
@@ -128,28 +163,23 @@ static bool open_device(const hw_settings *settings)
     return false;
 }
 
-/* HDF5's exit handler may store chunks after CUDA's has run. Those go to the CPU under any back end. */
-static void leave_gpu(void)
-{
-    gpu_state ready = READY;
-    atomic_compare_exchange_strong(&state, &ready, EXITING);
-}
-
 static void *start_gpu(void *unused)
 {
     const hw_settings *settings = hw_get_settings();
     bool ready = open_device(settings);
     if (ready)
-        atexit(leave_gpu); /* registered after CUDA's handler, so it runs first */
+        atexit(leave_gpu);
     if (ready)
         note("back end gpu (device %d, %s): H5WARP_BACKEND is %s", gpu.device, gpu.text,
              hw_backend_name(settings->backend));
+    else if (hw_gpu_inherited())
+        note("no usable GPU: %s", forked_text);
     else if (gpu.driver_version && settings->backend == HW_AUTO)
         fprintf(stderr, "h5warp: warning: the GPU is not usable (%s); coding on the CPU\n", gpu.text);
     else
         note("no usable GPU: %s", gpu.text);
     cuda_touched = gpu.driver_version != 0;
-    state = ready ? READY : UNUSABLE;
+    state = ready ? READY : hw_gpu_inherited() ? FORKED : UNUSABLE;
     return unused;
 }
 
@@ -170,23 +200,16 @@ static void start_and_wait(void)
         wait_for_start();
 }
 
-/* glibc runs these first in exit(), ahead of the handlers with which CUDA tears itself down. */
-// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
-extern int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *library);
-extern void *__dso_handle;
-// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
-
 static void start_in_background(void)
 {
     if (!hw_gpu_built || !claim_start())
         return;
-    if (gettid() == getpid())
-        __cxa_thread_atexit_impl(wait_as_thread_ends, NULL, &__dso_handle);
+    hold_this_thread_for_start();
     sigset_t all, old;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &old);
     pthread_t thread;
-    if (atexit(wait_for_start) || pthread_create(&thread, NULL, start_gpu, NULL))
+    if (atexit(leave_gpu) || pthread_create(&thread, NULL, start_gpu, NULL))
         state = IDLE;
     else
         pthread_detach(thread);
@@ -271,10 +294,11 @@ h5warp_status h5warp_probe(h5warp_system *system)
                               .driver_version = gpu.driver_version,
                               .threads = settings->threads};
     snprintf(system->gpu, sizeof system->gpu, "%s",
-             status            ? settings->problem
-             : !wanted         ? "not looked for, since H5WARP_BACKEND is cpu"
-             : state == FORKED ? "this is the child of a process that has used CUDA"
-                               : gpu.text);
+             status             ? settings->problem
+             : !wanted          ? "not looked for, since H5WARP_BACKEND is cpu"
+             : state == FORKED  ? forked_text
+             : state == EXITING ? "the process is exiting"
+                                : gpu.text);
     snprintf(system->vectors, sizeof system->vectors, "%s", hw_cpu_vectors());
     snprintf(system->backend, sizeof system->backend, "%s", hw_backend_name(settings->backend));
     return status;

@@ -16,6 +16,11 @@ bool hw_gpu_count(int *devices, int *driver_version)
     return false;
 }
 
+bool hw_gpu_inherited(void)
+{
+    return false;
+}
+
 bool hw_gpu_start(int device, char *name, size_t name_size)
 {
     return false;

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #define DRIVER_LIBRARY "libcuda.so.1"
-enum { MAX_DEVICES = 64 };
+enum { MAX_DEVICES = 64, CAPTURE_MODE_RELAXED = 2 };
 
 const bool hw_gpu_built = true;
 
@@ -23,13 +23,16 @@ typedef struct device_state {
 static device_state devices[MAX_DEVICES];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int home_device;
+static atomic_bool inherited;
 static _Thread_local char last_error[200];
+static _Thread_local cudaError_t last_code;
 
 /* The runtime cannot give a thread back "no device", nor tell that a device was reset. The driver can. */
 static struct {
     int (*get_current)(void **context);
     int (*set_current)(void *context);
     int (*get_id)(void *context, unsigned long long *id);
+    int (*exchange_capture_mode)(int *mode);
 } driver;
 
 const char *hw_gpu_error(void)
@@ -42,6 +45,7 @@ bool hw_cuda_ok(cudaError_t error, const char *call)
     if (error == cudaSuccess)
         return true;
     snprintf(last_error, sizeof last_error, "%s: %s", call, cudaGetErrorString(error));
+    last_code = error;
     cudaGetLastError();
     return false;
 }
@@ -60,13 +64,14 @@ static void bind_driver(void)
     *(void **)&driver.get_current = dlsym(library, "cuCtxGetCurrent");
     *(void **)&driver.set_current = dlsym(library, "cuCtxSetCurrent");
     *(void **)&driver.get_id = dlsym(library, "cuCtxGetId");
+    *(void **)&driver.exchange_capture_mode = dlsym(library, "cuThreadExchangeStreamCaptureMode");
 }
 
 static bool have_driver(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, bind_driver);
-    return (driver.get_current && driver.set_current && driver.get_id) ||
+    return (driver.get_current && driver.set_current && driver.get_id && driver.exchange_capture_mode) ||
            fail(driver.get_current ? "the NVIDIA driver is older than CUDA 12" : "there is no NVIDIA driver");
 }
 
@@ -85,8 +90,19 @@ bool hw_gpu_driver_loaded(void)
 
 bool hw_gpu_count(int *count, int *driver_version)
 {
-    return HW_CUDA(cudaDriverGetVersion, driver_version) && have_driver() &&
-           HW_CUDA(cudaGetDeviceCount, count) && (*count > 0 || fail("CUDA finds no device"));
+    void *loaded_before = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+    if (loaded_before)
+        dlclose(loaded_before);
+    last_code = cudaSuccess;
+    bool found = HW_CUDA(cudaDriverGetVersion, driver_version) && have_driver() &&
+                 HW_CUDA(cudaGetDeviceCount, count) && (*count > 0 || fail("CUDA finds no device"));
+    inherited = loaded_before && last_code == cudaErrorInitializationError;
+    return found;
+}
+
+bool hw_gpu_inherited(void)
+{
+    return inherited;
 }
 
 int hw_gpu_device_of(const void *pointer)
@@ -153,6 +169,9 @@ bool hw_enter(hw_visit *visit, int device)
     unsigned long long context;
     if (!HW_CUDA(cudaSetDevice, device))
         return false;
+    /* Otherwise an allocation here fails, and ruins a graph that any thread of the program is capturing. */
+    visit->callers_capture_mode = CAPTURE_MODE_RELAXED;
+    visit->relaxed = driver.exchange_capture_mode(&visit->callers_capture_mode) == 0;
     /* After a reset the runtime may not make the new context until it needs one. */
     if (driver.get_id(NULL, &context) && (!HW_CUDA(cudaFree, NULL) || driver.get_id(NULL, &context)))
         return fail("the device has no context");
@@ -186,6 +205,8 @@ void hw_leave(hw_visit *visit)
         devices[visit->device].idle = visit->lane;
         pthread_mutex_unlock(&lock);
     }
+    if (visit->relaxed)
+        driver.exchange_capture_mode(&visit->callers_capture_mode);
     if (visit->entered)
         driver.set_current(visit->callers_context);
 }

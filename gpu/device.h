@@ -21,7 +21,8 @@ typedef struct hw_visit {
     uint32_t multiprocessors, shared_memory;
     hw_lane *lane;
     void *callers_context;
-    bool entered;
+    int callers_capture_mode;
+    bool entered, relaxed;
 } hw_visit;
 
 /* Records a failure for hw_gpu_error(). */

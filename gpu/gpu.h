@@ -18,6 +18,9 @@ const char *hw_gpu_error(void);
 
 bool hw_gpu_count(int *devices, int *driver_version);
 
+/* Whether hw_gpu_count() failed because this is the forked child of a process that had started CUDA. */
+bool hw_gpu_inherited(void);
+
 /* Makes a device ready to code: its context, the kernels and a first lane. */
 bool hw_gpu_start(int device, char *name, size_t name_size);
 

@@ -15,7 +15,10 @@ typedef enum {
     cudaSuccess,
     cudaErrorInvalidValue,
     cudaErrorMemoryAllocation,
-    cudaErrorLaunchFailure
+    cudaErrorLaunchFailure,
+    cudaErrorInitializationError,
+    cudaErrorCudartUnloading,
+    cudaErrorInsufficientDriver
 } cudaError_t;
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDefault };
 enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeHost, cudaMemoryTypeDevice };
@@ -72,6 +75,9 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event);
 /* Makes the call after `calls` more fail, and if `for_good` all later ones. A negative count mends the
  * device. */
 void emulator_fail_after(long calls, bool for_good);
+void emulator_before_each_call(void (*hook)(void));
+void emulator_set_driver(int version); /* 0 for none */
+void emulator_limit_memory(size_t bytes);
 long emulator_calls(void);
 long emulator_launches(void);
 long emulator_waits(void);

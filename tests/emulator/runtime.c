@@ -4,11 +4,12 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BLOCKS = 4096, MULTIPROCESSORS = 1 };
+enum { MOST_BLOCKS = 4096, MULTIPROCESSORS = 1, RUNTIME_VERSION = 13000 };
 
 typedef struct allocation {
     char *start;
@@ -21,7 +22,27 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_long calls, waits, failing_call = -1;
 static atomic_bool fails_for_good;
 static atomic_ullong context_id = 1;
+static _Atomic cudaError_t lasting_error;
+static int driver_version = RUNTIME_VERSION;
+static size_t memory_limit = SIZE_MAX;
+static void (*before_each_call)(void);
 static _Thread_local void *current_context;
+static _Thread_local int capture_mode;
+
+void emulator_before_each_call(void (*hook)(void))
+{
+    before_each_call = hook;
+}
+
+void emulator_set_driver(int version)
+{
+    driver_version = version;
+}
+
+void emulator_limit_memory(size_t bytes)
+{
+    memory_limit = bytes;
+}
 
 void emulator_fail_after(long more, bool for_good)
 {
@@ -50,9 +71,31 @@ static allocation find(const void *pointer)
     return found;
 }
 
+static void shut_down(void)
+{
+    lasting_error = cudaErrorCudartUnloading;
+}
+
+static void refuse_child(void)
+{
+    lasting_error = cudaErrorInitializationError;
+}
+
+static void start(void)
+{
+    atexit(shut_down);
+    pthread_atfork(NULL, NULL, refuse_child);
+}
+
 cudaError_t emulator_call(const void *handle)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    if (before_each_call)
+        before_each_call();
     long call = calls++;
+    if (lasting_error)
+        return lasting_error;
     if (failing_call >= 0 && (call == failing_call || (fails_for_good && call > failing_call)))
         return cudaErrorLaunchFailure;
     return handle && !find(handle).start ? cudaErrorInvalidValue : cudaSuccess;
@@ -61,8 +104,10 @@ cudaError_t emulator_call(const void *handle)
 size_t emulator_bytes_allocated(void)
 {
     size_t total = 0;
+    pthread_mutex_lock(&lock);
     for (int i = 0; i < MOST_BLOCKS; i++)
         total += allocations[i].size;
+    pthread_mutex_unlock(&lock);
     return total;
 }
 
@@ -70,7 +115,7 @@ static cudaError_t allocate(void *pointer, size_t size, enum cudaMemoryType type
 {
     cudaError_t error = emulator_call(NULL);
     void *start = NULL;
-    if (error || posix_memalign(&start, 256, size))
+    if (error || emulator_bytes_allocated() + size > memory_limit || posix_memalign(&start, 256, size))
         return error ? error : cudaErrorMemoryAllocation;
     memset(start, 0xa5, size); /* nothing may count on fresh memory being zero */
     pthread_mutex_lock(&lock);
@@ -112,7 +157,14 @@ cudaError_t cudaDeviceReset(void)
 
 const char *cudaGetErrorString(cudaError_t error)
 {
-    return error == cudaErrorLaunchFailure ? "injected failure" : "refused by the emulator";
+    static const char *const texts[] = {[cudaSuccess] = "no error",
+                                        [cudaErrorInvalidValue] = "refused by the emulator",
+                                        [cudaErrorMemoryAllocation] = "out of memory",
+                                        [cudaErrorLaunchFailure] = "injected failure",
+                                        [cudaErrorInitializationError] = "initialization error",
+                                        [cudaErrorCudartUnloading] = "driver shutting down",
+                                        [cudaErrorInsufficientDriver] = "the driver is too old"};
+    return texts[error];
 }
 
 cudaError_t cudaGetLastError(void)
@@ -122,14 +174,14 @@ cudaError_t cudaGetLastError(void)
 
 cudaError_t cudaDriverGetVersion(int *version)
 {
-    *version = 13000;
+    *version = driver_version;
     return emulator_call(NULL);
 }
 
 cudaError_t cudaGetDeviceCount(int *count)
 {
     *count = 1;
-    return emulator_call(NULL);
+    return driver_version < RUNTIME_VERSION ? cudaErrorInsufficientDriver : emulator_call(NULL);
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
@@ -252,6 +304,21 @@ int cuCtxGetCurrent(void **context)
 int cuCtxSetCurrent(void *context)
 {
     current_context = context;
+    return 0;
+}
+
+int cuCtxCreate_v2(void **context, unsigned flags, int device)
+{
+    static char own_context;
+    *context = current_context = &own_context;
+    return flags || device;
+}
+
+int cuThreadExchangeStreamCaptureMode(int *mode)
+{
+    int old = capture_mode;
+    capture_mode = *mode;
+    *mode = old;
     return 0;
 }
 

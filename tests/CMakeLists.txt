@@ -33,6 +33,24 @@ endforeach()
 add_executable(replay_on_emulator replay_on_gpu.c)
 target_link_libraries(replay_on_emulator PRIVATE h5warp_test_support h5warp_core_emulated)
 
+h5warp_add_test(gpu_faults h5warp_test_support h5warp_filter h5warp_core_emulated HDF5::HDF5)
+target_sources(test_gpu_faults PRIVATE children.c)
+
+# These use CUDA beside h5warp: the emulator, and on a GPU a runtime of their own.
+foreach(name cuda_host cuda_life)
+  add_executable(test_${name}_emulated test_${name}.c children.c)
+  target_compile_definitions(test_${name}_emulated PRIVATE EMULATED)
+  target_link_libraries(test_${name}_emulated PRIVATE PkgConfig::CMOCKA h5warp_core_emulated)
+  add_test(NAME ${name}_emulated COMMAND test_${name}_emulated)
+  if(H5WARP_CUDA AND CMAKE_CUDA_COMPILER)
+    find_package(CUDAToolkit REQUIRED)
+    h5warp_add_test(${name} h5warp CUDA::cudart_static)
+    target_sources(test_${name} PRIVATE children.c)
+    set_target_properties(test_${name} PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON) # one of them takes all device memory
+  endif()
+endforeach()
+
 set(simulated hw_gpu_expected hw_device_of hw_device_alloc hw_device_free hw_pinned_alloc hw_pinned_free
               hw_device_copy hw_device_copy_boxes h5warp_scratch_size h5warp_encode_batch h5warp_decode_batch)
 list(TRANSFORM simulated PREPEND LINKER:--wrap=)

@@ -36,7 +36,7 @@ void hw_for_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_rang
     ranges r = {count, per_task, HW_DIVIDE_UP(count, per_task), 1, task, context};
     if (hw_shares_work(cpu))
         r.shares = per_task == 1 ? r.tasks : HW_MIN(r.tasks, most_shares(cpu));
-    hw_pool_run(r.shares, run_share, &r);
+    hw_pool_run_placed(r.shares, run_share, &r);
 }
 
 void hw_for_shares(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context)

@@ -2,6 +2,8 @@
 
 enum { ROW_PADDING = 4, VECTOR = 8, BANDS_PER_STAGE = 3, STAGES_PER_LEVEL = 3 };
 
+enum { PAGE_VALUES = 1024, SLICE_SKEW = 80 };
+
 /* A band looks at most this many of its own slices ahead, into the stage before. */
 enum { LOOKAHEAD = 2 };
 
@@ -51,6 +53,8 @@ static bool lay_out_grids(pyramid *p)
         grid->pitch[2] = grid->pitch[3] + HW_ROUND_UP(grid->shape[3] - grid->evens[3], VECTOR);
         grid->pitch[2] += grid->halved >> 3 ? VECTOR : 0;
         grid->pitch[1] = grid->pitch[2] * grid->shape[2];
+        if (grid->pitch[1] >= PAGE_VALUES) /* neighbouring slices must not share the sets of the cache */
+            grid->pitch[1] += (SLICE_SKEW - grid->pitch[1]) % PAGE_VALUES;
         grid->pitch[0] = grid->pitch[1] * grid->shape[1];
         sizes[level % 2] = HW_MAX(sizes[level % 2], (size_t)grid->pitch[0] * grid->shape[0] + VECTOR);
     }

@@ -14,17 +14,22 @@
  * tasks are claimed without a lock, and an idle thread polls for a while before it sleeps. */
 enum { JOB_SLOTS = 32, POLL_NANOSECONDS = 300000, NAP_NANOSECONDS = 50000, POLLS_PER_YIELD = 64 };
 
+enum { MOST_PLACED_TASKS = 64 };
+static _Thread_local size_t seat; /* 0 for the program's threads */
+
 typedef struct job {
     alignas(64) atomic_size_t unclaimed; /* claiming a task keeps the members below alive */
     hw_task *task;
     void *context;
     size_t count;
+    bool placed;
     atomic_bool taken;
+    atomic_bool started[MOST_PLACED_TASKS];
     alignas(64) atomic_size_t unfinished;
 } job;
 
 static job jobs[JOB_SLOTS];
-static atomic_int slots_used, pool_size = 1, workers, sleepers;
+static atomic_int slots_used, pool_size = 1, workers, seats, sleepers;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work_posted = PTHREAD_COND_INITIALIZER;
 
@@ -54,6 +59,15 @@ static bool keep_polling(poller *p)
     return now() < p->deadline;
 }
 
+/* For a thread that has made a claim, so that some task is sure to be free. */
+static size_t nearest_free_task(job *j)
+{
+    size_t task = seat * j->count / (size_t)hw_pool_size() % j->count;
+    while (atomic_load(&j->started[task]) || atomic_exchange(&j->started[task], true))
+        task = (task + 1) % j->count;
+    return task;
+}
+
 static bool run_one_task(job *j)
 {
     size_t left = atomic_load(&j->unclaimed);
@@ -61,7 +75,7 @@ static bool run_one_task(job *j)
         ;
     if (!left)
         return false;
-    j->task(j->context, j->count - left);
+    j->task(j->context, j->placed ? nearest_free_task(j) : j->count - left);
     atomic_fetch_sub(&j->unfinished, 1);
     return true;
 }
@@ -76,6 +90,7 @@ static job *job_with_work(void)
 
 static void *work(void *unused)
 {
+    seat = (size_t)atomic_fetch_add(&seats, 1) + 1;
     fesetenv(FE_DFL_ENV); /* not that of whichever thread started this one */
     for (poller idle = {0};;) {
         job *j = job_with_work();
@@ -103,6 +118,7 @@ static void forget_workers(void)
         atomic_store(&jobs[i].taken, false);
     }
     atomic_store(&workers, 0);
+    atomic_store(&seats, 0);
     atomic_store(&sleepers, 0);
     pthread_mutex_init(&lock, NULL);
     pthread_cond_init(&work_posted, NULL);
@@ -158,7 +174,7 @@ int hw_pool_size(void)
     return atomic_load(&pool_size);
 }
 
-void hw_pool_run(size_t count, hw_task *task, void *context)
+static void run_job(size_t count, hw_task *task, void *context, bool placed)
 {
     job *j = count > 1 && hw_pool_size() > 1 ? take_slot() : NULL;
     if (!j) {
@@ -171,6 +187,9 @@ void hw_pool_run(size_t count, hw_task *task, void *context)
     j->task = task;
     j->context = context;
     j->count = count;
+    j->placed = placed;
+    for (size_t i = 0; i < count && placed; i++)
+        atomic_store_explicit(&j->started[i], false, memory_order_relaxed);
     atomic_store(&j->unfinished, count);
     atomic_store(&j->unclaimed, count);
     if (atomic_load(&sleepers)) {
@@ -184,4 +203,14 @@ void hw_pool_run(size_t count, hw_task *task, void *context)
         if (!keep_polling(&waiting))
             nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
     atomic_store(&j->taken, false);
+}
+
+void hw_pool_run(size_t count, hw_task *task, void *context)
+{
+    run_job(count, task, context, false);
+}
+
+void hw_pool_run_placed(size_t count, hw_task *task, void *context)
+{
+    run_job(count, task, context, count <= MOST_PLACED_TASKS);
 }

@@ -336,7 +336,7 @@ HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint3
         uint64_t word = hw_word(words, map->type, hw_sample(i, samples, count)), held;
         if (hw_map_hidden(map, word))
             continue;
-        uint64_t key = map->kind == HW_MAP_SCALED ? hw_map_index(map, word) - map->base
+        uint64_t key = map->kind == HW_MAP_SCALED ? hw_map_key(map, word)
                                                   : (hw_order(map->type, word) - map->lowest) >> map->zeros;
         uint32_t slot = hw_hash(key) & mask;
         while ((held = hw_team_claim(&scratch->set[slot], key)) != key && held != HW_EMPTY_SLOT)

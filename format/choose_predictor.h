@@ -14,6 +14,7 @@ enum {
     HW_MEDIAN_PROBES = 63,
     HW_SCALES = 7, /* strides at which the roughness of each axis is measured */
     HW_LEAST_INTERPOLATED = 512,
+    HW_CLUSTER = 4,        /* a fit samples this many points side by side, which share their cache lines */
     HW_FITTED_SHARE = 100, /* a band with under this share of the points gains nothing from a fit */
     HW_LEAST_LINEAR_ROW = 1024,
     HW_TRIAL_DIFFERENCES = 0,
@@ -252,13 +253,9 @@ HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint3
 
 /* Small counts cost less than their trial shows, since a residual's size tells its neighbours the local rate.
  * Unless one count is most of them, that works best from the least. The first eight have a token each. */
-HW_INLINE void hw_adjust_for_counts(hw_plane *plane, hw_trials *trials, const hw_trial_scratch *scratch)
+HW_INLINE bool hw_holds_counts(const hw_plane *plane, const hw_trial_scratch *scratch)
 {
-    if (plane->bits < 3 || (uint32_t)scratch->differences.high - (uint32_t)scratch->differences.least >= 8)
-        return;
-    trials->cost[HW_TRIAL_DIFFERENCES] -= trials->cost[HW_TRIAL_DIFFERENCES] / 4;
-    if (3 * scratch->differences.like_median < 2 * HW_MEDIAN_PROBES)
-        plane->center = scratch->differences.least;
+    return plane->bits >= 3 && (uint32_t)scratch->differences.high - (uint32_t)scratch->differences.least < 8;
 }
 
 HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trials *trials,
@@ -288,6 +285,8 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
             int32_t order = (int32_t)(set / 27 + set / 9 % 3 + set / 3 % 3 + set % 3);
             int32_t cost = hw_cost_per_value(&scratch->differences.costs[set], samples) +
                            order * HW_COST_SCALE * HW_BIT / (int32_t)samples;
+            if (!set && hw_holds_counts(plane, scratch))
+                cost -= cost / 4;
             /* Where residuals are rare edges, contexts predict best those that cut across the rows. */
             if (set && cost < HW_COST_SCALE * HW_BIT / 4)
                 cost += cost * ((set / 3 % 3 != 0) + (set % 3 == 0)) / 2;
@@ -299,8 +298,9 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
         plane->center = scratch->differences.centers[best];
         trials->cost[HW_TRIAL_DIFFERENCES] = least;
         trials->median = scratch->differences.median;
-        if (!best)
-            hw_adjust_for_counts(plane, trials, scratch);
+        if (!best && hw_holds_counts(plane, scratch) &&
+            3 * scratch->differences.like_median < 2 * HW_MEDIAN_PROBES)
+            plane->center = scratch->differences.least;
         for (int axis = H5WARP_AXES - 1; axis >= 0; axis--, best /= 3)
             plane->orders[axis] = (uint8_t)(best % 3);
     }
@@ -360,8 +360,10 @@ HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const in
     for (uint32_t first = 0; first < samples; first += HW_FIT_ROUND) {
         HW_EACH(slot, HW_FIT_ROUND) {
             hw_reach reach[3];
+            uint32_t cluster =
+                hw_sample((first + slot) / HW_CLUSTER, samples / HW_CLUSTER, band->count / HW_CLUSTER);
             const int32_t *point =
-                keys + hw_locate(kind, plane, band, hw_sample(first + slot, samples, band->count), reach);
+                keys + hw_locate(kind, plane, band, cluster * HW_CLUSTER + slot % HW_CLUSTER, reach);
             uint32_t nearest = (uint32_t)point[reach[0][1]] + (uint32_t)point[reach[0][2]];
             int32_t signs = *point | point[reach[0][1]] | point[reach[0][2]];
             HW_UNROLL

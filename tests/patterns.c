@@ -81,6 +81,11 @@ static double pattern_value(column *c, const uint32_t *at, size_t index)
         double exponent = smooth * HW_MIN(hw_exponent_bias(c->type), 200) * 0.8;
         return ldexp(1 + exponent - floor(exponent), (int)floor(exponent)) * (c->phase < 0.5 ? 1 : -1);
     }
+    case PACKED: {
+        int places = HW_MIN((int)c->type.mantissa, 30);
+        double steps = floor(ldexp(smooth + 0.01 * noise(c), places - 6));
+        return 24 + ldexp(16 * steps + (double)(index / 700 * 7 % 16), 4 - places);
+    }
     case ENORMOUS:
         return scale * HW_CLAMP(1.1 * smooth, -1, 1);
     default:

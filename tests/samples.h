@@ -22,6 +22,7 @@ typedef enum pattern {
     DECADES,   /* magnitudes over much of the type's range */
     SUBNORMAL, /* either side of the least normal value */
     ENORMOUS,  /* up to the greatest finite value */
+    PACKED,    /* whole steps from an offset that changes now and then, as GRIB gives */
     PATTERNS
 } pattern;
 
@@ -59,7 +60,7 @@ typedef struct sample {
 
 /* The small samples come first. The large ones have millions of values. Later numbers give more small ones,
  * without end. */
-enum { SMALL_SAMPLES = 260, SAMPLES = SMALL_SAMPLES + 6 };
+enum { SMALL_SAMPLES = 272, SAMPLES = SMALL_SAMPLES + 6 };
 
 recipe sample_recipe(unsigned number);
 sample cook(const recipe *from);

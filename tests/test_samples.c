@@ -16,7 +16,7 @@ static struct {
 #define FEATURES(X) \
     X(several_fields) X(split_with_numbers) X(split_without_numbers) X(several_boxes) \
     X(unit_over_a_million) X(short_last_axis) X(list) X(list_beside_symbols) X(tails) X(hidden_symbols) \
-    X(visible_symbols) X(patch_symbols) X(shared_zeros) X(decimal_scale) X(binary_scale) X(whole_bins) \
+    X(visible_symbols) X(patch_symbols) X(shared_zeros) X(decimal_scale) X(binary_scale) X(common_step) X(whole_bins) \
     X(even_lattice) X(binned_lattice) X(fine_relative_lattice) X(binned_relative_lattice) X(low_bits) \
     X(lossy_low_bits) X(full_width_plane) X(no_tables) X(several_streams) X(several_blocks) \
     X(several_sections) X(token_offset) X(several_segments) X(center) X(fitted_weights)
@@ -67,6 +67,7 @@ static void note_map(const hw_map *map)
     note(shared_zeros, map->zeros);
     note(decimal_scale, map->kind == HW_MAP_SCALED && map->decimals);
     note(binary_scale, map->kind == HW_MAP_SCALED && map->exponent);
+    note(common_step, map->kind == HW_MAP_SCALED && map->step > 1);
     note(whole_bins, map->step == HW_BIN);
     note(map->even ? even_lattice : binned_lattice, map->kind == HW_MAP_ABSOLUTE);
     note(map->lattice.points ? fine_relative_lattice : binned_relative_lattice, map->kind == HW_MAP_RELATIVE);

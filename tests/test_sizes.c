@@ -138,6 +138,39 @@ TEST(masks_on_a_field_without_noise_cost_under_a_bit)
     assert_int_equal(count_costly_masks(SMOOTH, 1), 0);
 }
 
+enum { IMAGE_EDGE = 256, IMAGE_VALUES = IMAGE_EDGE * IMAGE_EDGE };
+
+static double image_bits(h5warp_kind kind, const void *image)
+{
+    h5warp_params params = {.layout = plain_layout(kind, 4, 1, 1, IMAGE_EDGE, IMAGE_EDGE)};
+    return 8.0 * (double)stored_size(&params, image) / IMAGE_VALUES;
+}
+
+TEST(offsets_of_packed_floats_cost_little)
+{
+    static float plain[IMAGE_VALUES], offset[IMAGE_VALUES];
+    uint64_t random = 1;
+    for (size_t i = 0; i < IMAGE_VALUES; i++) {
+        size_t slice = i / 4096;
+        plain[i] = 300 + (float)(next_random(&random) % 500) * 0x1p-9F;
+        offset[i] = plain[i] + (float)(slice * 37 % 64) * 0x1p-15F;
+    }
+    assert_true(image_bits(H5WARP_FLOAT, offset) < image_bits(H5WARP_FLOAT, plain) + 0.2);
+}
+
+/* The gaps between a detector's modules hold -1, and no information. */
+TEST(gaps_make_a_frame_of_counts_smaller)
+{
+    static int32_t whole[IMAGE_VALUES], gapped[IMAGE_VALUES];
+    uint64_t random = 1;
+    for (size_t i = 0; i < IMAGE_VALUES; i++) {
+        for (int photon = 0; photon < 16; photon++)
+            whole[i] += next_random(&random) % 4096 < 100 + i % IMAGE_EDGE;
+        gapped[i] = i % IMAGE_EDGE >= 224 ? -1 : whole[i];
+    }
+    assert_true(image_bits(H5WARP_SIGNED, gapped) < 0.95 * image_bits(H5WARP_SIGNED, whole));
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -146,6 +179,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_constant_chunk_is_under_100_bytes),
         cmocka_unit_test(incompressible_data_grows_at_most_a_thousandth_and_64_bytes),
         cmocka_unit_test(a_stored_size_is_never_the_raw_size),
+        cmocka_unit_test(offsets_of_packed_floats_cost_little),
+        cmocka_unit_test(gaps_make_a_frame_of_counts_smaller),
         cmocka_unit_test(masks_cost_at_most_a_tenth_of_a_bit),
         cmocka_unit_test(masks_on_a_field_without_noise_cost_under_a_bit),
     };

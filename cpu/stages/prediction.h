@@ -63,12 +63,24 @@ HW_HOT void reach_in_grid(int kind, const hw_band *band, const hw_grid *grid, co
     }
 }
 
+/* The rows of a band lie apart, which the processor's own prefetching follows badly. */
+enum { ROWS_AHEAD = 2, LINE_VALUES = 16, PREFETCHED_VALUES = 256 };
+
+HW_HOT void prefetch_run(const void *run, size_t ahead, size_t count)
+{
+    for (size_t i = 0; i <= HW_MIN(count, (size_t)PREFETCHED_VALUES); i += LINE_VALUES)
+        __builtin_prefetch((const int32_t *)run + ahead + i); /* past the end, it does nothing */
+}
+
 static void encode_run(const hw_band_job *job, const uint32_t *at, const int32_t *predictions, size_t count,
                        int32_t *points, uint32_t *residuals)
 {
     const hw_band *band = job->band;
     const int32_t *keys = job->keys + hw_band_index(job->plane, band, at);
     int32_t gathered[HW_PIECE];
+    if (band->shift[3] <= 1)
+        prefetch_run(keys, (size_t)ROWS_AHEAD * job->plane->shape[3] << band->shift[2],
+                     count << band->shift[3]);
     if (band->shift[3] == 1)
         for (size_t i = 0; i < count; i++)
             gathered[i] = keys[2 * i];
@@ -91,6 +103,7 @@ HW_HOT void code_band_of_kind(int kind, const hw_band_job *job, uint32_t first_p
     const uint32_t *shape = band->shape, pieces = HW_DIVIDE_UP(shape[3], HW_PIECE);
     uint32_t at[H5WARP_AXES], point = first_piece / pieces * shape[3] + first_piece % pieces * HW_PIECE;
     hw_coordinates(shape, point, at);
+    size_t row_pitch = grid->pitch[2] << (grid->halved >> 2 & 1);
     _Alignas(32) int32_t predictions[HW_PIECE];
     for (uint32_t piece = first_piece; piece < end_piece; piece++) {
         uint32_t count = HW_MIN(shape[3] - at[3], (uint32_t)HW_PIECE),
@@ -100,6 +113,8 @@ HW_HOT void code_band_of_kind(int kind, const hw_band_job *job, uint32_t first_p
             row +=
                 (size_t)((axis < 3 ? at[axis] << (grid->halved >> axis & 1) : 0) + (band->odd >> axis & 1)) *
                 grid->pitch[axis];
+        prefetch_run(row + at[3], ROWS_AHEAD * row_pitch, count);
+        prefetch_run(residuals, ROWS_AHEAD * count, count);
         hw_reach reach[3];
         reach_in_grid(kind, band, grid, at, reach);
         predict_run(kind, band->weights, row + at[3], reach, count, predictions);

@@ -4,7 +4,8 @@
 
 typedef struct tail_run {
     uint32_t widths[HW_TAIL_RUN + 1], bits;
-    uint64_t fields[HW_TAIL_RUN], packed[HW_TAIL_RUN + 2];
+    uint64_t fields[HW_TAIL_RUN];
+    uint8_t packed[8 * HW_TAIL_RUN + 16];
 } tail_run;
 
 /* The encoder knows a hidden value by its word, and the decoder by its symbol. */
@@ -37,30 +38,43 @@ static void measure_tails(const hw_map *shared, const void *words, const int32_t
     run->bits = bits;
 }
 
-HW_HOT uint32_t field_width(const tail_run *run, bool paired, size_t i)
+/* A field of more bits than this may reach a ninth byte. */
+enum { SHORT_FIELD = 56 };
+
+HW_HOT size_t field_width(const tail_run *run, bool paired, size_t i)
 {
     return paired ? run->widths[2 * i] + run->widths[2 * i + 1] : run->widths[i];
 }
 
 HW_HOT void pack_fields(tail_run *run, bool paired, size_t count)
 {
+    uint8_t *next = run->packed;
     uint64_t pending = 0;
-    size_t at = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t field = run->fields[i], over = field >> 1 >> (63 - at % 64);
-        size_t end = at + field_width(run, paired, i);
-        run->packed[at / 64] = pending |= field << at % 64;
-        pending = (pending & (((at ^ end) >> 6 & 1) - 1)) | over;
-        at = end;
+    for (size_t i = 0, held = 0; i < count; i++) {
+        uint64_t field = run->fields[i];
+        size_t total = held + field_width(run, paired, i);
+        pending |= field << held;
+        memcpy(next, &pending, sizeof pending);
+        next += total / 8;
+        pending = __builtin_expect(total < 64, 1) ? pending >> (total & SHORT_FIELD) : field >> (64 - held);
+        held = total % 8;
     }
-    run->packed[at / 64] = pending;
+    memcpy(next, &pending, sizeof pending);
 }
 
 /* Each field comes with whatever follows it. */
 HW_HOT void unpack_fields(tail_run *run, bool paired, size_t count)
 {
-    for (size_t i = 0, at = 0; i < count; at += field_width(run, paired, i++))
-        run->fields[i] = run->packed[at / 64] >> at % 64 | run->packed[at / 64 + 1] << 1 << (63 - at % 64);
+    for (size_t i = 0, at = 0; i < count; i++) {
+        size_t width = field_width(run, paired, i);
+        uint64_t field;
+        memcpy(&field, run->packed + at / 8, sizeof field);
+        field >>= at % 8;
+        if (__builtin_expect(width > SHORT_FIELD, 0))
+            field |= (uint64_t)run->packed[at / 8 + 8] << 1 << (63 - at % 8);
+        run->fields[i] = field;
+        at += width;
+    }
 }
 
 static uint32_t pack_tails(const hw_map *map, const void *words, uint32_t count, uint8_t *out)
@@ -97,7 +111,7 @@ static bool unpack_tails(const hw_map *map, const hw_stretch *stretch, const uin
     if (size != 2 * HW_DIVIDE_UP(run.bits, 16))
         return false;
     memcpy(run.packed, in, size);
-    memset((uint8_t *)run.packed + size, 0, 2 * sizeof *run.packed);
+    memset(run.packed + size, 0, 16);
     if (map->type.bits == 64) {
         unpack_fields(&run, false, count);
         for (size_t i = 0; i < count; i++)

@@ -9,7 +9,7 @@ struct band_walk {
     uint32_t shape[H5WARP_AXES], pitch[H5WARP_AXES], origin;
     int32_t role_pitch[3], role_evens[3], role_axis[3];
     uint32_t count, start, step;
-    int32_t row_role; /* which role the rows have, or 3 for none; -1 unless the band can go by quads */
+    int32_t row_role; /* which role the rows have, or 3 for none; -1 unless the band can go by pairs */
     float weights[HW_BAND_WEIGHTS];
 };
 
@@ -26,8 +26,8 @@ DEVICE void prepare_walk(band_walk &walk, const hw_plane &plane, const hw_band &
         walk.role_pitch[role] = axis < H5WARP_AXES ? walk.pitch[axis] : 0;
         walk.role_evens[role] = axis < H5WARP_AXES ? hw_grid_extent(plane.shape[axis], band.shift[axis]) : 1;
     }
-    bool by_quads = band.shift[3] == 1 && plane.halved[band.level] >> 3 && plane.shape[3] % 8 == 0;
-    walk.row_role = !by_quads ? -1 : band.odd >> 3 ? band.kind - 1 : band.kind == 1 ? 1 : 3;
+    bool by_pairs = band.shift[3] == 1 && plane.halved[band.level] >> 3 && plane.shape[3] % 4 == 0;
+    walk.row_role = !by_pairs ? -1 : band.odd >> 3 ? band.kind - 1 : band.kind == 1 ? 1 : 3;
     walk.count = band.count;
     walk.start = band.start;
     walk.step = band.step;
@@ -102,32 +102,32 @@ DEVICE void code_band(const plane_view &plane, int kind, const band_walk &walk, 
         code_points<encoding, 3>(plane, walk, first, end, gap);
 }
 
-/* ---- By quads ----
+/* ---- By pairs ----
  *
- * Most points lie where every second value of a row is a band's. There a thread takes four points, and loads
- * the rows around them eight values at a time, into a window. The window's indices are all constants, so it
+ * Most points lie where every second value of a row is a band's. There a thread takes two points, and loads
+ * the rows around them four values at a time, into a window. The window's indices are all constants, so it
  * lives in registers, and the compiler drops the loads that the stencil does not use. */
 
-constexpr int WINDOW_MARGIN = 4, WINDOW_ROW = 2 * WINDOW_MARGIN + 8 + 2, WINDOW_SIDE = 7;
+constexpr int WINDOW_MARGIN = 4, WINDOW_ROW = 13, WINDOW_SIDE = 7;
 
-/* Beyond the ends of the plane's row, its outer even values stand in. */
-DEVICE void load_window_row(int32_t *to, const int32_t *from, bool before, bool after)
+/* `before` and `after` count the band's points on each side. Past them, the outer even values stand in. */
+DEVICE void load_window_row(int32_t *to, const int32_t *from, uint32_t before, uint32_t after)
 {
-    quad<int32_t> halves[2] = {reinterpret_cast<const quad<int32_t> *>(from)[0],
-                               reinterpret_cast<const quad<int32_t> *>(from)[1]};
+    const quad<int32_t> *quads = reinterpret_cast<const quad<int32_t> *>(from);
+    quad<int32_t> own = quads[0], left = quads[before ? -1 : 0], right = quads[after ? 1 : 0];
     HW_UNROLL
-    for (int i = 0; i < 8; i++)
-        to[i] = halves[i / 4].at[i % 4];
-    to[-2] = before ? from[-2] : to[0];
-    to[-4] = before ? from[-4] : to[0];
-    to[8] = after ? from[8] : to[6];
-    to[10] = after ? from[10] : to[6];
-    to[12] = after ? from[12] : to[6];
+    for (int i = 0; i < 4; i++)
+        to[i] = own.at[i];
+    to[-4] = left.at[0];
+    to[-2] = before ? left.at[2] : own.at[0];
+    to[4] = after ? right.at[0] : own.at[2];
+    to[6] = right.at[2];
+    to[8] = from[HW_MIN(2 + 2 * after, 8U)];
 }
 
 /* `row_role` is the role of the rows' own axis, or 3. */
 template <bool encoding, int kind, int row_role>
-DEVICE void code_quads(const plane_view &plane, const band_walk &walk, uint32_t first, uint32_t end)
+DEVICE void code_pairs(const plane_view &plane, const band_walk &walk, uint32_t first, uint32_t end)
 {
     constexpr int odd = row_role < kind, outer = row_role == 0 ? 1 : 0, inner = row_role <= 1 ? 2 : 1;
     hw_reach within[3];
@@ -143,7 +143,7 @@ DEVICE void code_quads(const plane_view &plane, const band_walk &walk, uint32_t 
         else if (role == row_role)
             hw_reach_sideways(within[role], 1, 3, 2);
     }
-    for (uint32_t point = first + 4 * threadIdx.x; point < end; point += 4 * THREADS) {
+    for (uint32_t point = first + 2 * threadIdx.x; point < end; point += 2 * THREADS) {
         uint32_t at[H5WARP_AXES], *place = plane.residuals + walk.start + point;
         hw_coordinates(walk.shape, point, at);
         hw_reach reach[3];
@@ -154,51 +154,44 @@ DEVICE void code_quads(const plane_view &plane, const band_walk &walk, uint32_t 
             HW_UNROLL
             for (int b = 0; b < (inner < kind ? WINDOW_SIDE : 3); b++)
                 load_window_row(own + (a * WINDOW_SIDE + b) * WINDOW_ROW,
-                                row + (reach[outer][a] + reach[inner][b]), at[3], walk.shape[3] - 4 - at[3]);
+                                row + (reach[outer][a] + reach[inner][b]), at[3], walk.shape[3] - 2 - at[3]);
         }
-        const bool aligned = walk.start % 4 == 0;
-        quad<uint32_t> stored = {};
-        if (!encoding)
-            stored = aligned ? *reinterpret_cast<quad<uint32_t> *>(place)
-                             : quad<uint32_t>{{place[0], place[1], place[2], place[3]}};
-        quad<int32_t> halves[2] = {{{own[0], own[1], own[2], own[3]}}, {{own[4], own[5], own[6], own[7]}}};
-        int32_t predictions[4];
+        uint32_t stored[2] = {encoding ? 0 : place[0], encoding ? 0 : place[1]};
+        int32_t predictions[2];
         HW_UNROLL
-        for (int k = 0; k < 4; k++)
+        for (int k = 0; k < 2; k++)
             predictions[k] = hw_interpolate(kind, walk.weights, own + 2 * k + odd, within, &unused);
+        quad<int32_t> values = {{own[0], own[1], own[2], own[3]}};
         HW_UNROLL
-        for (int k = 0; k < 4; k++)
-            code_value<encoding>(plane, walk.step, predictions[k], halves[k / 2].at[2 * (k % 2) + odd],
-                                 stored.at[k]);
+        for (int k = 0; k < 2; k++)
+            code_value<encoding>(plane, walk.step, predictions[k], values.at[2 * k + odd], stored[k]);
         /* The values between belong to another stage, so writing them back changes nothing. */
-        reinterpret_cast<quad<int32_t> *>(row)[0] = halves[0];
-        reinterpret_cast<quad<int32_t> *>(row)[1] = halves[1];
-        if (encoding && aligned) {
-            *reinterpret_cast<quad<uint32_t> *>(place) = stored;
+        *reinterpret_cast<quad<int32_t> *>(row) = values;
+        if (encoding && walk.start % 2 == 0) {
+            *reinterpret_cast<uint2 *>(place) = uint2{stored[0], stored[1]};
         } else if (encoding) {
-            HW_UNROLL
-            for (int k = 0; k < 4; k++)
-                place[k] = stored.at[k];
+            place[0] = stored[0];
+            place[1] = stored[1];
         }
     }
 }
 
-/* By a whole block. `first` is a multiple of 4. */
+/* By a whole block. `first` is even. */
 template <bool encoding>
 DEVICE void code_part(const plane_view &plane, int kind, const band_walk &walk, uint32_t first, uint32_t end)
 {
     if (walk.row_role < 0)
         code_band<encoding>(plane, kind, walk, first + threadIdx.x, end, THREADS);
     else if (kind == 1 && walk.row_role == 0)
-        code_quads<encoding, 1, 0>(plane, walk, first, end);
+        code_pairs<encoding, 1, 0>(plane, walk, first, end);
     else if (kind == 1)
-        code_quads<encoding, 1, 1>(plane, walk, first, end);
+        code_pairs<encoding, 1, 1>(plane, walk, first, end);
     else if (kind == 2 && walk.row_role == 1)
-        code_quads<encoding, 2, 1>(plane, walk, first, end);
+        code_pairs<encoding, 2, 1>(plane, walk, first, end);
     else if (kind == 2)
-        code_quads<encoding, 2, 3>(plane, walk, first, end);
+        code_pairs<encoding, 2, 3>(plane, walk, first, end);
     else if (walk.row_role == 2)
-        code_quads<encoding, 3, 2>(plane, walk, first, end);
+        code_pairs<encoding, 3, 2>(plane, walk, first, end);
     else
         code_band<encoding>(plane, kind, walk, first + threadIdx.x, end, THREADS);
 }

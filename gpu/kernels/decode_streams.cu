@@ -5,8 +5,9 @@ namespace
 {
 
 constexpr uint32_t QUEUE = 512, FETCH = 128, SUMS = 3 * 256, GROUP_STEPS = HW_GROUP / HW_LANES;
-/* Words that a group's tokens and one step's raw bits can take. */
-constexpr uint32_t RESERVE = HW_GROUP + 2 * HW_LANES;
+/* The words of eight tokens, or of four with the low halves of their raw bits. */
+constexpr uint32_t RESERVE = HW_GROUP;
+constexpr int PATIENCE = 4;
 static_assert(RESERVE + FETCH <= QUEUE);
 
 struct alignas(16) warp_memory {
@@ -75,17 +76,32 @@ struct decoder {
         return bits;
     }
 
+    /* `halves` is how many halves of raw bits the residual can have. */
+    template <int halves>
     __device__ __forceinline__ uint32_t pop_residual(uint32_t token)
     {
-        if (__builtin_expect(!__any_sync(ALL_LANES, token >= 16), true))
-            return token;
-        uint32_t residual = hw_token_base(token) | pop_bits(hw_raw_half_count(token, 0));
-        if (__any_sync(ALL_LANES, hw_raw_half_count(token, 1)))
-            residual |= pop_bits(hw_raw_half_count(token, 1)) << 16;
-        top_up();
+        uint32_t residual = halves ? hw_token_base(token) : token;
+        HW_UNROLL
+        for (int half = 0; half < halves; half++)
+            residual |= pop_bits(hw_raw_half_count(token, half)) << 16 * half;
         return residual;
     }
+
+    __device__ __forceinline__ void rewind(uint32_t earlier_state, uint32_t earlier_used)
+    {
+        state = earlier_state;
+        used = earlier_used;
+        queued = used / FETCH * FETCH;
+        fetch();
+    }
 };
+
+/* How many halves of raw bits the greatest of a warp's tokens has. */
+DEVICE int halves_for(uint32_t greatest)
+{
+    return __any_sync(ALL_LANES, hw_raw_half_count(greatest, 0)) +
+           __any_sync(ALL_LANES, hw_raw_half_count(greatest, 1));
+}
 
 DEVICE uint32_t history_entry(uint32_t token, uint32_t offset)
 {
@@ -93,32 +109,38 @@ DEVICE uint32_t history_entry(uint32_t token, uint32_t offset)
     return 2 * size + __shfl_up_sync(ALL_LANES, size, 1) + __shfl_down_sync(ALL_LANES, size, 1);
 }
 
-/* Any group. The history has been written up to `done`. */
-DEVICE void decode_steps(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
-                         uint32_t steps, uint32_t *residuals)
+/* Any group. Like decode_quickly, it returns how many halves of raw bits it met. */
+DEVICE int decode_steps(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
+                        uint32_t steps, uint32_t *residuals)
 {
     uint8_t *history = coder.memory.history;
+    uint32_t greatest = 0;
 #pragma unroll 1
     for (uint32_t at = done + lane_number(); steps--; done += HW_LANES, at += HW_LANES) {
         uint32_t sum = 0;
         HW_UNROLL
         for (int which = 0; which < 3; which++)
             sum += history[(at - hw_lag(&section, which, done)) % HW_HISTORY];
+        coder.top_up();
         uint32_t token = coder.pop_token(coder.memory.table_of_sum[done >= section.lags[0] ? sum : SUMS - 1]);
         __syncwarp();
         history[at % HW_HISTORY] = history_entry(token, offset);
-        residuals[at] = coder.pop_residual(token);
+        residuals[at] = coder.pop_residual<2>(token);
+        greatest = HW_MAX(greatest, token);
         __syncwarp();
     }
+    return halves_for(greatest);
 }
 
-/* A whole group, all of whose lags lie within the stream, and that does not start the ring. If `ahead`, no
- * lag reaches into the step before, so a step's tables are found while that one is decoded. */
-template <bool ahead>
-DEVICE void decode_group(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
-                         uint32_t *residuals)
+/* A whole group over which the lags stay the same, without a branch. The result is wrong if the group has
+ * more halves of raw bits than `halves`. If `ahead`, no lag reaches into the step before, so a step's tables
+ * are found while that one is decoded. */
+template <int halves, bool ahead>
+DEVICE int decode_quickly(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
+                          uint32_t *residuals)
 {
     uint8_t *history = coder.memory.history + lane_number(), *own = history + done % HW_HISTORY;
+    uint8_t *copy = done % HW_HISTORY ? own : history + HW_HISTORY;
     const uint8_t *earlier[3];
     HW_UNROLL
     for (int which = 0; which < 3; which++)
@@ -127,18 +149,22 @@ DEVICE void decode_group(decoder &coder, const hw_section &section, uint32_t off
         return coder.memory.table_of_sum[earlier[0][i] + earlier[1][i] + earlier[2][i]];
     };
     residuals += done + lane_number();
-    uint32_t next = ahead ? table_at(0) : 0;
+    uint32_t next = ahead ? table_at(0) : 0, greatest = 0;
     HW_UNROLL
     for (uint32_t i = 0; i < HW_GROUP; i += HW_LANES) {
+        if (i * (halves + 1) % RESERVE == 0)
+            coder.top_up();
         uint32_t table = ahead ? next : table_at(i);
         if (ahead && i + HW_LANES < HW_GROUP)
             next = table_at(i + HW_LANES);
         uint32_t token = coder.pop_token(table), entry = history_entry(token, offset);
+        residuals[i] = coder.pop_residual<halves>(token);
+        greatest = HW_MAX(greatest, token);
         __syncwarp();
-        own[i] = entry;
-        residuals[i] = coder.pop_residual(token);
+        own[i] = copy[i] = entry;
         __syncwarp();
     }
+    return halves_for(greatest);
 }
 
 /* Whether some lag comes within reach, and so changes, inside the group. */
@@ -146,6 +172,32 @@ DEVICE bool lags_change(const hw_section &section, uint32_t done)
 {
     return done < section.lags[0] || section.lags[1] - done - 1 < HW_GROUP ||
            section.lags[2] - done - 1 < HW_GROUP;
+}
+
+/* Guesses that a group has no more raw bits than the last had, and starts again if it has. */
+DEVICE int decode_group(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
+                        uint32_t count, int guess, uint32_t *residuals)
+{
+    uint2 *eights = reinterpret_cast<uint2 *>(coder.memory.history) + lane_number(),
+          &own = eights[done % HW_HISTORY / 8];
+    if (guess < 2 && done + HW_GROUP <= count && !lags_change(section, done)) {
+        const uint32_t state = coder.state, used = coder.used;
+        const uint2 overwritten = own;
+        const bool ahead = section.lags[0] >= 2 * HW_LANES;
+        int halves = guess   ? decode_quickly<1, false>(coder, section, offset, done, residuals)
+                     : ahead ? decode_quickly<0, true>(coder, section, offset, done, residuals)
+                             : decode_quickly<0, false>(coder, section, offset, done, residuals);
+        if (halves <= guess)
+            return halves;
+        coder.rewind(state, used);
+        own = overwritten;
+        __syncwarp();
+    }
+    int halves = decode_steps(coder, section, offset, done,
+                              HW_MIN(GROUP_STEPS, HW_DIVIDE_UP(count - done, HW_LANES)), residuals);
+    eights[HW_HISTORY / 8] = eights[0];
+    __syncwarp();
+    return halves;
 }
 
 DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &search, warp_memory &memory,
@@ -163,12 +215,12 @@ DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &sea
     coder.fetch();
     hw_section section = {};
     uint32_t flags = 0, section_end = 0;
+    int wariness = PATIENCE;
     for (uint32_t done = 0; done < count; done += HW_GROUP) {
         if (done % HW_BLOCK == 0) {
             coder.top_up();
-            flags = coder.pop_residual(coder.pop_token(HW_FLAG_TABLE));
+            flags = coder.pop_residual<2>(coder.pop_token(HW_FLAG_TABLE));
         }
-        coder.top_up();
         if (first + done >= section_end) {
             uint32_t number = hw_section_of(plane.sections, first + done);
             section = plane.sections[number];
@@ -179,23 +231,19 @@ DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &sea
             __syncwarp();
         }
         if (is_skipped(flags, done)) {
-            reinterpret_cast<uint2 *>(memory.history + done % HW_HISTORY)[lane_number()] = uint2{0, 0};
+            uint2 *eights = reinterpret_cast<uint2 *>(memory.history) + lane_number();
+            eights[done % HW_HISTORY / 8] = uint2{0, 0};
+            eights[HW_HISTORY / 8] = eights[0];
             for (uint32_t half = 0; half < 2; half++)
                 reinterpret_cast<uint4 *>(residuals + done)[half * HW_LANES + lane_number()] =
                     uint4{0, 0, 0, 0};
             __syncwarp();
-        } else if (done % HW_HISTORY == 0 || done + HW_GROUP > count || lags_change(section, done)) {
-            decode_steps(coder, section, offset, done,
-                         HW_MIN(GROUP_STEPS, HW_DIVIDE_UP(count - done, HW_LANES)), residuals);
-        } else if (section.lags[0] >= 2 * HW_LANES) {
-            decode_group<true>(coder, section, offset, done, residuals);
         } else {
-            decode_group<false>(coder, section, offset, done, residuals);
-        }
-        if (done % HW_HISTORY == 0) {
-            uint2 *eights = reinterpret_cast<uint2 *>(memory.history);
-            eights[HW_HISTORY / 8 + lane_number()] = eights[lane_number()];
-            __syncwarp();
+            /* A wrong guess costs several right ones, so raw bits are expected for a while after they stop.
+             */
+            int halves = decode_group(coder, section, offset, done, count, HW_DIVIDE_UP(wariness, PATIENCE),
+                                      residuals);
+            wariness = HW_MAX(wariness - 1, halves * PATIENCE);
         }
     }
     return !__any_sync(ALL_LANES, coder.state != HW_STATE_FLOOR) && coder.used == coder.size;

@@ -7,17 +7,17 @@ namespace
 constexpr unsigned ENCODER_WARPS = 2, GROUP_STEPS = HW_GROUP / HW_LANES;
 
 struct encoder {
-    uint16_t *end;
-    uint32_t state = HW_STATE_FLOOR, written = 0; /* words before the end */
-    const uint32_t from_here_up = ~lanes_below();
+    uint16_t *room;
+    uint32_t front; /* the first word written so far; it never reaches 0 */
+    uint32_t state = HW_STATE_FLOOR;
+    const uint32_t below = lanes_below();
 
+    /* A lane with nothing to shed writes to word 0, which is quicker than a branch. */
     __device__ __forceinline__ void shed(bool full)
     {
         uint32_t shedding = __ballot_sync(ALL_LANES, full);
-        uint16_t *place = end - (written + __popc(shedding & from_here_up));
-        written += __popc(shedding);
-        if (full)
-            *place = (uint16_t)state;
+        front -= __popc(shedding);
+        room[(front + __popc(shedding & below)) & (0 - (uint32_t)full)] = (uint16_t)state;
         state >>= full ? 16 : 0;
     }
 
@@ -54,6 +54,22 @@ DEVICE group load_group(const uint32_t *residuals, const uint8_t *contexts, uint
     return loaded;
 }
 
+/* `halves` is how many halves of raw bits the residuals can have. */
+template <int halves>
+DEVICE void push_steps(encoder &coder, const group &loaded, const uint32_t *tokens,
+                       const hw_encoder_entry *entries, uint32_t steps)
+{
+    HW_UNROLL
+    for (int step = GROUP_STEPS - 1; step >= 0; step--) {
+        if (step >= (int)steps)
+            continue;
+        HW_UNROLL
+        for (int half = halves - 1; half >= 0; half--)
+            coder.push_bits(loaded.residuals[step] >> 16 * half, hw_raw_half_count(tokens[step], half));
+        coder.push_token(entries[step]);
+    }
+}
+
 /* Lane i of `of_context` holds where the table of context i starts. */
 DEVICE void encode_group(encoder &coder, const group &loaded, uint32_t steps, const hw_plane_state &own,
                          uint32_t of_context)
@@ -74,21 +90,12 @@ DEVICE void encode_group(encoder &coder, const group &loaded, uint32_t steps, co
     for (int step = GROUP_STEPS - 1; step >= 0; step--)
         entries[step] =
             own.u.encoder.entries[__shfl_sync(ALL_LANES, of_context, loaded.contexts[step]) + tokens[step]];
-    if (!has_raw_bits && steps == GROUP_STEPS) {
-        HW_UNROLL
-        for (int step = GROUP_STEPS - 1; step >= 0; step--)
-            coder.push_token(entries[step]);
-        return;
-    }
-    HW_UNROLL
-    for (int step = GROUP_STEPS - 1; step >= 0; step--) {
-        if (step >= (int)steps)
-            continue;
-        if (has_upper_bits)
-            coder.push_bits(loaded.residuals[step] >> 16, hw_raw_half_count(tokens[step], 1));
-        coder.push_bits(loaded.residuals[step], hw_raw_half_count(tokens[step], 0));
-        coder.push_token(entries[step]);
-    }
+    if (steps == GROUP_STEPS && !has_raw_bits)
+        push_steps<0>(coder, loaded, tokens, entries, GROUP_STEPS);
+    else if (steps == GROUP_STEPS && !has_upper_bits)
+        push_steps<1>(coder, loaded, tokens, entries, GROUP_STEPS);
+    else
+        push_steps<2>(coder, loaded, tokens, entries, steps);
 }
 
 DEVICE void encode_stream(const hw_wave &wave, int slot, uint32_t stream)
@@ -99,7 +106,8 @@ DEVICE void encode_stream(const hw_wave &wave, int slot, uint32_t stream)
                    count = HW_MIN(plane.stream_length, plane.count - first);
     const uint32_t *residuals = residuals_of(wave, slot) + first;
     const uint8_t *contexts = contexts_of(wave, slot) + first;
-    encoder coder = {stream_room_end(wave, slot, stream)};
+    const uint32_t capacity = hw_stream_capacity(count);
+    encoder coder = {stream_room_end(wave, slot, stream) - capacity, capacity};
     uint32_t done = HW_ROUND_UP(count, HW_GROUP), section_start = UINT32_MAX, of_context = 0;
     while (done) {
         const uint32_t block = (done - 1) / HW_BLOCK * HW_BLOCK,
@@ -127,11 +135,11 @@ DEVICE void encode_stream(const hw_wave &wave, int slot, uint32_t stream)
         }
         coder.push_token(own.u.encoder.entries[HW_FLAG_TABLE * HW_TOKENS + flags]);
     }
-    uint16_t *start = coder.end - coder.written - HW_STATE_WORDS;
+    uint16_t *start = coder.room + coder.front - HW_STATE_WORDS;
     start[2 * lane_number()] = (uint16_t)coder.state;
     start[2 * lane_number() + 1] = (uint16_t)(coder.state >> 16);
     if (lane_number() == 0)
-        own.stream_ends[stream] = 2 * (coder.written + HW_STATE_WORDS);
+        own.stream_ends[stream] = 2 * (capacity - coder.front + HW_STATE_WORDS);
 }
 
 __global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES) encode_streams(WAVE)

@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(COARSE_THREADS) code_coarse_stages(WAVE, uint3
 }
 
 template <bool encoding>
-__global__ void __launch_bounds__(THREADS, 3) code_stage(WAVE, uint32_t stage)
+__global__ void __launch_bounds__(THREADS, 4) code_stage(WAVE, uint32_t stage)
 {
     __shared__ band_walk walks[BANDS_PER_STAGE];
     const hw_plane &plane = plane_state(wave, HW_MAIN).plane;

@@ -4,10 +4,13 @@
 #include "gpu/pool.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #define DRIVER_LIBRARY "libcuda.so.1"
 enum { MAX_DEVICES = 64, CAPTURE_MODE_RELAXED = 2 };
@@ -105,6 +108,13 @@ bool hw_gpu_inherited(void)
     return inherited;
 }
 
+static bool host_cannot_read(const void *pointer)
+{
+    char byte;
+    struct iovec to = {&byte, 1}, from = {(void *)pointer, 1};
+    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
+}
+
 int hw_gpu_device_of(const void *pointer)
 {
     struct cudaPointerAttributes attributes;
@@ -113,7 +123,9 @@ int hw_gpu_device_of(const void *pointer)
         return -1;
     bool known = HW_CUDA(cudaPointerGetAttributes, &attributes, pointer);
     driver.set_current(callers_context);
-    return known && attributes.type >= cudaMemoryTypeDevice ? attributes.device : -1;
+    if (!known) /* a failed GPU cannot say, and its memory must lead to an error and not to a crash */
+        return pointer && host_cannot_read(pointer) ? home_device : -1;
+    return attributes.type >= cudaMemoryTypeDevice ? attributes.device : -1;
 }
 
 static void destroy_lane(hw_lane *lane)

@@ -1,10 +1,12 @@
 /* The GPU fails under the filter, at each CUDA call in turn; and what a batch costs in calls and memory. */
+#include "core/machine.h"
 #include "h5warp.h"
 #include "tests/backends.h"
 #include "tests/children.h"
 #include "tests/testing.h"
 
 #include <cuda_runtime_api.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { TINY_BYTES = 4 << 10, OLD = 0, NEW = 1, MOST_LOG_BYTES = 4096 };
@@ -162,7 +164,7 @@ static void fail_at_each_call(int forced)
         return;
     }
     char log[MOST_LOG_BYTES] = {0};
-    EXPECT(pread(fileno(branch_log), log, sizeof log - 1, 0) >= 0);
+    EXPECT(branch_log && pread(fileno(branch_log), log, sizeof log - 1, 0) >= 0);
     bool handled = was_handled(completed, log);
     if (!handled)
         dprintf(STDOUT_FILENO, "%s", log);
@@ -194,6 +196,20 @@ static void write_again_after_a_failure(int unused)
 TEST(a_write_that_failed_can_be_made_again)
 {
     assert_logged(run_child("gpu", write_again_after_a_failure, 0), "gpu encoded 1 chunks", 1);
+}
+
+static void place_pointers_on_a_failed_gpu(int unused)
+{
+    (void)unused;
+    void *as_on_a_device = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    EXPECT(as_on_a_device != MAP_FAILED && gpu_starts());
+    emulator_fail_after(0, true);
+    EXPECT(hw_device_of(as_on_a_device) == 0 && hw_device_of(&job) == -1);
+}
+
+TEST(device_memory_is_not_taken_for_host_memory_once_the_gpu_has_failed)
+{
+    run_child("auto", place_pointers_on_a_failed_gpu, 0);
 }
 
 /* ---- Drivers and exits ---- */
@@ -337,6 +353,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_cuda_call_fails_in_turn),
         cmocka_unit_test(a_write_that_failed_can_be_made_again),
+        cmocka_unit_test(device_memory_is_not_taken_for_host_memory_once_the_gpu_has_failed),
         cmocka_unit_test(a_missing_or_old_driver_is_named),
         cmocka_unit_test(chunks_are_stored_after_cuda_has_shut_down),
         cmocka_unit_test(cuda_is_not_started_during_the_exit),

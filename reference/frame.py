@@ -120,7 +120,7 @@ def decode_split(layout: Layout, body: bytes) -> bytes:
     if not inner:
         return decompress(reader.rest(), layout.raw_size)
     opaque = np.repeat([f.kind == Kind.OPAQUE for f in layout.fields], [f.size for f in layout.fields])
-    must(not opaque.all() and inner[4:5] != bytes([Method.SPLIT]), "the inner stream is out of place")
+    must(not opaque.all() and inner[3:5] in (b"\1\0", b"\1\1", b"\1\2"), "the inner stream is out of place")
     opaque = np.tile(opaque, math.prod(layout.shape))
     array = np.zeros(layout.raw_size, np.uint8)
     array[~opaque] = np.frombuffer(decode(inner, int((~opaque).sum())), np.uint8)

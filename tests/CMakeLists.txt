@@ -16,6 +16,12 @@ endforeach()
 add_executable(replay_on_gpu replay_on_gpu.c)
 target_link_libraries(replay_on_gpu PRIVATE h5warp_test_support h5warp_core)
 
+# For the tests in python-tests/format.
+foreach(name decode_stream dump_samples)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE h5warp_test_support h5warp_core)
+endforeach()
+
 # scripts/arm runs these under qemu-user.
 set_tests_properties(backends hosts PROPERTIES LABELS portable)
 

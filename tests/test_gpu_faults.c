@@ -164,7 +164,7 @@ static void fail_at_each_call(int forced)
         return;
     }
     char log[MOST_LOG_BYTES] = {0};
-    EXPECT(branch_log && pread(fileno(branch_log), log, sizeof log - 1, 0) >= 0);
+    EXPECT(pread(fileno(branch_log), log, sizeof log - 1, 0) >= 0);
     bool handled = was_handled(completed, log);
     if (!handled)
         dprintf(STDOUT_FILENO, "%s", log);
@@ -217,7 +217,9 @@ TEST(device_memory_is_not_taken_for_host_memory_once_the_gpu_has_failed)
 static void run_with_driver(int version)
 {
     emulator_set_driver(version);
-    make_samples(!strcmp(getenv("H5WARP_BACKEND"), "gpu"));
+    h5warp_system system;
+    EXPECT(h5warp_probe(&system) == H5WARP_OK);
+    make_samples(!strcmp(system.backend, "gpu"));
     EXPECT(write_and_read() != job.forced);
 }
 

@@ -43,6 +43,7 @@ TEST(quick_values_are_the_defined_ones)
 {
     uint64_t random = 0;
     uint32_t kinds = 0;
+    const int32_t no_ranks[1] = {0};
     for (int i = 0; i < 400000; i++) {
         hw_map map;
         if (!forge_map(&map, &random))
@@ -50,7 +51,7 @@ TEST(quick_values_are_the_defined_ones)
         hw_quick_map quick = hw_quick_map_of(&map);
         kinds |= 1U << quick.kind;
         uint32_t key = (uint32_t)any_number(&random) ^ (0 - (uint32_t)(next_random(&random) % 2));
-        uint64_t defined = hw_map_decode(&map, key, 0, NULL, NULL), shortcut = defined;
+        uint64_t defined = hw_map_decode(&map, key, 0, no_ranks, no_ranks), shortcut = defined;
         if (quick.kind != HW_NOT_QUICK)
             shortcut = hw_quick_value(&quick, quick.kind, (int32_t)key);
         else if (map.even)

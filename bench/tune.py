@@ -15,8 +15,9 @@ LEAST_GAIN = 1.03  # less is within the noise between two processes
 # A parameter's values, and whether it acts on a batch on the device or on a chunk from the host.
 PARAMETERS = {
     "blocks_per_sm": ((8, 16, 64), True),
-    "coarse_points": ((1024, 32768), True),
-    "stream_warps": ((4, 16, 32), True),
+    "coarse_points": ((512, 8192), True),
+    "stream_warps": ((8, 16, 32), True),
+    "wave_parts": ((1, 2), True),
     "slice_kib": ((512, 1024, 4096), False),
     "staging_threads": ((1, 1024), False),
 }

@@ -19,8 +19,10 @@ enum {
     /* Starting CUDA takes a third of a second, so `auto` does it only once a job has shown itself long. */
     LONG_JOB_BYTES = 64 << 20,
     /* Below these the launches and the link take longer than the CPU does. */
-    SMALLEST_GPU_JOB_BYTES = 256 << 10,
+    SMALLEST_GPU_JOB_BYTES = 128 << 10,
     SMALLEST_GPU_CHUNK_BYTES = 16 << 10,
+    /* The CPU decodes faster than it encodes, so it keeps that much for each of its first few threads. */
+    USEFUL_DECODING_THREADS = 6,
     /* The wait at a fork or an exit has an end: before glibc 2.36, fork holds a lock that CUDA takes. */
     START_PATIENCE_SECONDS = 20,
 };
@@ -216,7 +218,7 @@ static void start_in_background(void)
     pthread_sigmask(SIG_SETMASK, &old, NULL);
 }
 
-h5warp_status hw_choose_backend(size_t chunk_size, size_t count, int *device)
+h5warp_status hw_choose_backend(size_t chunk_size, size_t count, bool encoding, int *device)
 {
     const hw_settings *settings;
     h5warp_status status = get_settings(&settings);
@@ -231,7 +233,8 @@ h5warp_status hw_choose_backend(size_t chunk_size, size_t count, int *device)
                            gpu.text);
     } else {
         size_t bytes = chunk_size * count;
-        if (bytes < SMALLEST_GPU_JOB_BYTES || chunk_size < SMALLEST_GPU_CHUNK_BYTES)
+        size_t shares = encoding ? 1 : (size_t)HW_MIN(settings->threads, USEFUL_DECODING_THREADS);
+        if (bytes < shares * SMALLEST_GPU_JOB_BYTES || chunk_size < SMALLEST_GPU_CHUNK_BYTES)
             return H5WARP_OK;
         if (state == IDLE && atomic_fetch_add(&bytes_seen, bytes) + bytes > LONG_JOB_BYTES)
             start_in_background();
@@ -244,13 +247,13 @@ h5warp_status hw_choose_backend(size_t chunk_size, size_t count, int *device)
 h5warp_status hw_check_backend(void)
 {
     int device;
-    return hw_choose_backend(0, 0, &device);
+    return hw_choose_backend(0, 0, true, &device);
 }
 
 bool hw_gpu_expected(size_t bytes)
 {
     int device;
-    return hw_choose_backend(bytes, 1, &device) == H5WARP_OK && device != HW_ON_CPU;
+    return hw_choose_backend(bytes, 1, true, &device) == H5WARP_OK && device != HW_ON_CPU;
 }
 
 h5warp_status hw_enter_cuda(void)

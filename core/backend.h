@@ -9,7 +9,7 @@
 #define HW_ON_CPU (-1)
 
 /* Sets *device to the GPU for `count` chunks of `chunk_size` bytes in host memory, or to HW_ON_CPU. */
-h5warp_status hw_choose_backend(size_t chunk_size, size_t count, int *device);
+h5warp_status hw_choose_backend(size_t chunk_size, size_t count, bool encoding, int *device);
 
 /* Fails in the child of a fork, where CUDA cannot be used. Otherwise notes that this process uses it. */
 h5warp_status hw_enter_cuda(void);

@@ -127,7 +127,7 @@ static h5warp_status choose_device(work *w)
     const h5warp_batch *batch = w->batch;
     if (!on_device(batch))
         return hw_choose_backend(hw_plan_is_numeric(w->plan) ? w->plan->raw_size : 0, batch->count,
-                                 &w->device);
+                                 w->encoding, &w->device);
     h5warp_status status = hw_enter_cuda();
     if (status)
         return status;

@@ -14,7 +14,7 @@ enum {
     HW_GRADES = 64,
     HW_LEAST_CELL = 24,     /* tokens; a context with fewer follows its neighbour */
     HW_LEAST_SPREAD = 3000, /* tokens times squared grades apart that pay for a table */
-    HW_STREAM_BYTES = 7000, /* a stream's lane states are under 2% of this */
+    HW_STREAM_BYTES = 4000, /* lane states cost 2.5% of this; longer streams would keep a GPU waiting */
     HW_LONGEST_STREAM = 1 << 18,
 };
 

@@ -54,9 +54,10 @@ HW_HOT void hw_team_max(int32_t *greatest, int32_t value)
 #endif
 
 /* A member's share of `count` items, a multiple of 32: number `k` of its own is item `i`. */
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `k` and `i` are declared here
+// NOLINTBEGIN(bugprone-macro-parentheses): `k` and `i` are declared here
 #define HW_EACH_IN_CREW(k, i, count)                                                                         \
     for (uint32_t k = 0, i = HW_CREW_RANK * ((count) / HW_CREW); k < (count) / HW_CREW; k++, i++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 HW_HOT uint32_t hw_crew_sum(uint32_t value)
 {

@@ -17,7 +17,6 @@ PARAMETERS = {
     "blocks_per_sm": ((8, 16, 64), True),
     "coarse_points": ((512, 8192), True),
     "stream_warps": ((8, 16, 32), True),
-    "wave_parts": ((1, 2), True),
     "slice_kib": ((512, 1024, 4096), False),
     "staging_threads": ((1, 1024), False),
 }

@@ -105,8 +105,7 @@ static bool run_round(run *r, h5warp_chunk *chunks, size_t count)
             return false;
     if (!HW_CUDA(cudaMemcpyAsync, r->device_list, r->list, count * sizeof *r->list, cudaMemcpyHostToDevice,
                  r->wave.stream) ||
-        !hw_queue_chunks(&r->wave, r->visit.lane, r->encoding, r->device_list, count, r->scratch,
-                         r->scratch_size))
+        !hw_queue_chunks(&r->wave, r->encoding, r->device_list, count, r->scratch, r->scratch_size))
         return false;
     for (size_t i = 0; i < count && !r->encoding && r->raw; i++)
         if (!hw_download(&r->link, chunks[i].raw, r->list[i].raw, r->job->plan->raw_size))

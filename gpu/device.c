@@ -132,10 +132,6 @@ static void destroy_lane(hw_lane *lane)
 {
     for (int i = 0; i < HW_LANE_EVENTS && lane->events[i]; i++)
         cudaEventDestroy(lane->events[i]);
-    for (int i = 0; i < HW_LANE_BRANCHES && lane->branches[i]; i++)
-        cudaStreamDestroy(lane->branches[i]);
-    if (lane->junction)
-        cudaEventDestroy(lane->junction);
     if (lane->stream)
         cudaStreamDestroy(lane->stream);
     free(lane);
@@ -151,9 +147,7 @@ static hw_lane *make_lane(void)
     bool made = HW_CUDA(cudaStreamCreateWithFlags, &lane->stream, cudaStreamNonBlocking);
     for (int i = 0; i < HW_LANE_EVENTS; i++)
         made = made && HW_CUDA(cudaEventCreateWithFlags, &lane->events[i], cudaEventDisableTiming);
-    for (int i = 0; i < HW_LANE_BRANCHES; i++)
-        made = made && HW_CUDA(cudaStreamCreateWithFlags, &lane->branches[i], cudaStreamNonBlocking);
-    if (made && HW_CUDA(cudaEventCreateWithFlags, &lane->junction, cudaEventDisableTiming))
+    if (made)
         return lane;
     destroy_lane(lane);
     return NULL;
@@ -204,15 +198,10 @@ bool hw_enter(hw_visit *visit, int device)
     return current && (visit->lane || (visit->lane = make_lane()));
 }
 
-bool hw_order_streams(const hw_lane *lane, cudaStream_t earlier, cudaStream_t later)
-{
-    return HW_CUDA(cudaEventRecord, lane->junction, earlier) &&
-           HW_CUDA(cudaStreamWaitEvent, later, lane->junction, 0);
-}
-
 bool hw_follow(const hw_visit *visit, void *stream)
 {
-    return hw_order_streams(visit->lane, stream, visit->lane->stream);
+    return HW_CUDA(cudaEventRecord, visit->lane->events[0], stream) &&
+           HW_CUDA(cudaStreamWaitEvent, visit->lane->stream, visit->lane->events[0], 0);
 }
 
 bool hw_wait(const hw_visit *visit)

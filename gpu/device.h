@@ -8,15 +8,12 @@
 #include <stdint.h>
 
 #define HW_LANE_EVENTS 4
-#define HW_LANE_BRANCHES 3
 
 /* What one call needs for itself. Lanes are kept for reuse. */
 typedef struct hw_lane {
     struct hw_lane *next;
     cudaStream_t stream;
     cudaEvent_t events[HW_LANE_EVENTS];
-    cudaStream_t branches[HW_LANE_BRANCHES]; /* for work beside the stream's own */
-    cudaEvent_t junction;
 } hw_lane;
 
 typedef struct hw_visit {
@@ -34,9 +31,6 @@ bool hw_cuda_ok(cudaError_t error, const char *call);
 
 /* Makes the device current, and takes a lane. hw_leave must follow, even after a failure. */
 bool hw_enter(hw_visit *visit, int device);
-
-/* Makes `later` wait for what is queued on `earlier`. */
-bool hw_order_streams(const hw_lane *lane, cudaStream_t earlier, cudaStream_t later);
 
 /* Makes the lane's stream wait for what is queued on the caller's. */
 bool hw_follow(const hw_visit *visit, void *stream);

@@ -3,7 +3,7 @@
 #include "gpu/device.h"
 #include "gpu/gpu.h"
 
-enum { ALIGNMENT = 256, MOST_GRID_ROWS = 65535, LEAST_PART_VALUES = 8 << 20 };
+enum { ALIGNMENT = 256, MOST_GRID_ROWS = 65535 };
 
 static size_t place(size_t *end, size_t size)
 {
@@ -65,34 +65,8 @@ static bool queue_wave(hw_wave *wave, bool encoding)
            HW_CUDA(hw_launch_unmap, wave);
 }
 
-/* Some kernels wait on memory and others on their own chains of steps. Parts of a large wave go down separate
- * streams, out of step, so that the two kinds run together. */
-static bool queue_in_parts(const hw_wave *whole, const hw_lane *lane, bool encoding)
-{
-    uint64_t worthwhile =
-        HW_MIN((uint64_t)whole->units * whole->plan.box_values / LEAST_PART_VALUES, whole->units);
-    uint32_t parts = (uint32_t)HW_CLAMP(worthwhile, 1U, whole->tuning.wave_parts);
-    bool queued = true;
-    for (uint32_t i = 1; i < parts; i++)
-        queued = queued && hw_order_streams(lane, lane->stream, lane->branches[i - 1]);
-    for (uint32_t i = 0; i < parts && queued; i++) {
-        hw_wave part = *whole;
-        uint32_t first = i * whole->units / parts;
-        part.first_unit += first;
-        part.units = (i + 1) * whole->units / parts - first;
-        part.slabs += first * whole->slab.size;
-        part.stream = i ? lane->branches[i - 1] : lane->stream;
-        queued = queue_wave(&part, encoding);
-    }
-    for (uint32_t i = 1; i < parts; i++)
-        queued = queued && hw_order_streams(lane, lane->branches[i - 1], lane->stream);
-    for (uint32_t i = 1; i < parts && !queued; i++) /* the caller will wait for the lane's stream alone */
-        cudaStreamSynchronize(lane->branches[i - 1]);
-    return queued;
-}
-
-bool hw_queue_chunks(hw_wave *wave, const hw_lane *lane, bool encoding, hw_device_chunk *chunks, size_t count,
-                     uint8_t *scratch, size_t scratch_size)
+bool hw_queue_chunks(hw_wave *wave, bool encoding, hw_device_chunk *chunks, size_t count, uint8_t *scratch,
+                     size_t scratch_size)
 {
     const hw_plan *plan = &wave->plan;
     lay_out(plan, wave);
@@ -109,7 +83,7 @@ bool hw_queue_chunks(hw_wave *wave, const hw_lane *lane, bool encoding, hw_devic
         uint32_t units = wave->chunk_count * plan->units;
         for (wave->first_unit = 0; wave->first_unit < units; wave->first_unit += wave->units) {
             wave->units = (uint32_t)HW_MIN(slabs, (size_t)(units - wave->first_unit));
-            if (!queue_in_parts(wave, lane, encoding))
+            if (!queue_wave(wave, encoding))
                 return false;
         }
         if (!(encoding ? HW_CUDA(hw_launch_frame, wave) : HW_CUDA(hw_launch_close, wave)))

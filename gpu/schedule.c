@@ -46,16 +46,19 @@ size_t hw_gpu_scratch_size(const hw_plan *plan, size_t count)
     return ALIGNMENT + (count ? count * each : wave.room_size + wave.slab.size);
 }
 
-static bool queue_attempt(hw_wave *wave, bool lossy)
+static bool queue_attempt(const hw_wave *shared, bool lossy)
 {
-    wave->lossy = lossy;
+    hw_wave own = *shared, *wave = &own;
+    own.lossy = lossy;
+    if (!lossy && own.plan.params.mode) /* a second attempt, which most units skip: launch few blocks */
+        own.tuning.blocks_per_sm = HW_DIVIDE_UP(own.tuning.blocks_per_sm, 4);
     return HW_CUDA(hw_launch_map, wave) && HW_CUDA(hw_launch_predict, wave) &&
            HW_CUDA(hw_launch_check, wave) && HW_CUDA(hw_launch_difference, wave) &&
            HW_CUDA(hw_launch_model, wave) && HW_CUDA(hw_launch_encode_streams, wave) &&
            HW_CUDA(hw_launch_pack, wave);
 }
 
-static bool queue_wave(hw_wave *wave, bool encoding)
+static bool queue_wave(const hw_wave *wave, bool encoding)
 {
     if (encoding)
         return HW_CUDA(hw_launch_survey, wave) && (!wave->plan.params.mode || queue_attempt(wave, true)) &&

@@ -31,6 +31,7 @@ child start_child(const char *backend, void (*body)(int argument), int argument)
     setenv("H5WARP_BACKEND", backend, true);
     setenv("H5WARP_LOG", "1", true);
     unsetenv("H5WARP_DEVICE");
+    setenv("H5WARP_THREADS", "2", true); /* with more, `auto` would decode GPU_CHUNK_BYTES on the CPU */
     body(argument);
     exit(0);
 }

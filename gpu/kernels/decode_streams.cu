@@ -219,7 +219,8 @@ DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &sea
     for (uint32_t done = 0; done < count; done += HW_GROUP) {
         if (done % HW_BLOCK == 0) {
             coder.top_up();
-            flags = coder.pop_residual<2>(coder.pop_token(HW_FLAG_TABLE));
+            flags = coder.pop_token(HW_FLAG_TABLE);
+            coder.pop_residual<2>(flags);
         }
         if (first + done >= section_end) {
             uint32_t number = hw_section_of(plane.sections, first + done);

@@ -177,7 +177,8 @@ static void describe(sample *s, const recipe *from)
     static const char *const modes[] = {"lossless", "absolute", "relative"};
     static const char *const patterns[] = {"smooth",  "noisy",   "signal",    "few",      "sparse",
                                            "ramp",    "round",   "random",    "constant", "offset",
-                                           "decimal", "decades", "subnormal", "enormous"};
+                                           "decimal", "decades", "subnormal", "enormous", "packed"};
+    _Static_assert(COUNT(patterns) == PATTERNS, "a pattern has no name");
     static const char *const blemishes[] = {"clean",     "specials",  "peppered",         "NaN mask",
                                             "fill mask", "near fill", "sentinels",        "unfinished",
                                             "rewritten", "mended",    [UNEVEN] = "uneven"};

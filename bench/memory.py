@@ -1,6 +1,7 @@
 """The suites that measure memory, on the host and on the GPU. Each figure comes from a new process."""
 
 import contextlib
+import ctypes
 import math
 import re
 import threading
@@ -85,6 +86,7 @@ def _levels(array: Array, method: Filter, rounds: int) -> list[dict[str, float]]
         result = blank(array.dtype, array.shape)
         _round_trip(array, method, result)
         method.verify(array.values(), result)
+        ctypes.CDLL(None).malloc_trim(0)  # what malloc keeps of freed memory comes and goes
         levels.append({"GPU": _gpu(), "host": _host()})
     return levels
 

@@ -131,6 +131,8 @@ static void encoding_reuses_the_buffer(void **state)
 
 int main(void)
 {
+    setenv("H5WARP_BACKEND", "cpu",
+           1); /* CUDA's runtime is linked in, and would have its allocations fail too */
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_failed_allocation_leaves_the_chunk_as_it_was),
                                        cmocka_unit_test(encoding_reuses_the_buffer),
                                        cmocka_unit_test(threads_share_the_filter)};

@@ -5,6 +5,7 @@ import ctypes
 import math
 import re
 import threading
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -81,11 +82,14 @@ def _working_memory(array: Array, method: Filter) -> dict[str, float]:
 
 
 def _levels(array: Array, method: Filter, rounds: int) -> list[dict[str, float]]:
-    levels = []
+    levels, verified = [], None
     for _ in range(rounds):
         result = blank(array.dtype, array.shape)
         _round_trip(array, method, result)
-        method.verify(array.values(), result)
+        # Verifying takes threads whose heaps grow, so values that passed once go by their checksum.
+        if (checksum := zlib.crc32(result.data)) != verified:
+            method.verify(array.values(), result)
+            verified = checksum
         ctypes.CDLL(None).malloc_trim(0)  # what malloc keeps of freed memory comes and goes
         levels.append({"GPU": _gpu(), "host": _host()})
     return levels

@@ -9,14 +9,22 @@
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
 
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct work {
     const hw_plan *plan;
     const h5warp_batch *batch;
     bool encoding;
+    bool header_read; /* the plan comes from the header of the one chunk */
     int device;
     bool gpu_done; /* the chunks whose status is H5WARP_OK need no more */
+
+    /* The first chunk that failed, and its message, which would otherwise stay on the thread that met it. */
+    pthread_mutex_t lock;
+    const h5warp_chunk *failed;
+    char message[HW_ERROR_SIZE];
 } work;
 
 static h5warp_status explain(h5warp_status status)
@@ -33,30 +41,38 @@ static h5warp_status encode_on_host(const hw_plan *plan, const uint8_t *raw, uin
     return explain(hw_cpu_encode(plan, raw, stored, size));
 }
 
-static h5warp_status decode_on_host(size_t raw_size, const uint8_t *stored, size_t stored_size, uint8_t *raw)
+static h5warp_status read_header(const uint8_t *stored, size_t stored_size, size_t raw_size, hw_plan *plan)
 {
-    hw_plan plan;
     hw_method method;
+    h5warp_status status = hw_read_plan(stored, stored_size, plan, &method);
+    if (!status && plan->raw_size != raw_size)
+        return hw_fail(H5WARP_ERROR_MISMATCH, "the chunk's header claims %zu bytes where %zu are expected",
+                       (size_t)plan->raw_size, raw_size);
+    return status;
+}
+
+static h5warp_status decode_on_host(const work *w, const uint8_t *stored, size_t stored_size, uint8_t *raw)
+{
+    hw_plan own; /* a chunk of the batch's size may have another layout */
+    const hw_plan *plan = w->header_read ? w->plan : &own;
     h5warp_status status = hw_verify_checksum(stored, stored_size);
-    if (!status)
-        status = hw_read_plan(stored, stored_size, &plan, &method);
+    if (!status && !w->header_read)
+        status = read_header(stored, stored_size, w->plan->raw_size, &own);
     if (status)
         return status;
-    if (plan.raw_size != raw_size)
-        return hw_fail(H5WARP_ERROR_MISMATCH, "the chunk's header claims %zu bytes where %zu are expected",
-                       (size_t)plan.raw_size, raw_size);
-    const uint8_t *body = stored + plan.header_size;
-    size_t body_size = stored_size - plan.header_size - HW_CRC_SIZE;
+    hw_method method = (hw_method)stored[HW_METHOD_OFFSET];
+    const uint8_t *body = stored + plan->header_size;
+    size_t body_size = stored_size - plan->header_size - HW_CRC_SIZE;
     if (method == HW_METHOD_SPLIT)
-        return hw_split_decode(&plan, body, body_size, raw);
-    return explain(hw_cpu_decode(&plan, method, body, body_size, raw));
+        return hw_split_decode(plan, body, body_size, raw);
+    return explain(hw_cpu_decode(plan, method, body, body_size, raw));
 }
 
 static h5warp_status code_on_host(const work *w, h5warp_chunk *chunk)
 {
     if (w->encoding)
         return encode_on_host(w->plan, chunk->raw, chunk->stored, &chunk->stored_size);
-    return decode_on_host(w->plan->raw_size, chunk->stored, chunk->stored_size, chunk->raw);
+    return decode_on_host(w, chunk->stored, chunk->stored_size, chunk->raw);
 }
 
 static h5warp_status code_through_host(const work *w, h5warp_chunk *chunk)
@@ -90,15 +106,27 @@ static h5warp_status code_through_host(const work *w, h5warp_chunk *chunk)
     return status;
 }
 
+static void note_failure(work *w, const h5warp_chunk *chunk)
+{
+    pthread_mutex_lock(&w->lock);
+    if (!w->failed || chunk < w->failed) {
+        w->failed = chunk;
+        snprintf(w->message, sizeof w->message, "%s", h5warp_last_error());
+    }
+    pthread_mutex_unlock(&w->lock);
+}
+
 static void finish_chunk(void *context, size_t index)
 {
-    const work *w = context;
+    work *w = context;
     h5warp_chunk *chunk = &w->batch->chunks[index];
     bool done = w->gpu_done && chunk->status == H5WARP_OK;
     if (!done)
         chunk->status = code_through_host(w, chunk);
     if (chunk->status == H5WARP_OK)
         hw_tally(done ? w->device : HW_ON_CPU, w->encoding, w->plan->raw_size, chunk->stored_size);
+    else
+        note_failure(w, chunk);
 }
 
 static bool on_device(const h5warp_batch *batch)
@@ -159,39 +187,33 @@ static h5warp_status fail_batch(const h5warp_batch *batch, h5warp_status status)
     return status;
 }
 
-static h5warp_status run_batch(const hw_plan *plan, const h5warp_batch *batch, bool encoding)
+static h5warp_status run_batch(work *w)
 {
-    work w = {plan, batch, encoding, HW_ON_CPU, false};
+    const h5warp_batch *batch = w->batch;
     h5warp_status status = check_batch(batch);
     if (status || !batch->count)
         return fail_batch(batch, status);
-    status = choose_device(&w);
-    if (!status && w.device != HW_ON_CPU && hw_plan_is_numeric(plan))
-        status = run_on_gpu(&w);
+    status = choose_device(w);
+    if (!status && w->device != HW_ON_CPU && hw_plan_is_numeric(w->plan))
+        status = run_on_gpu(w);
     if (status)
         return fail_batch(batch, status);
-    if (w.gpu_done)
+    w->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    if (w->gpu_done)
         for (size_t i = 0; i < batch->count; i++)
-            finish_chunk(&w, i);
+            finish_chunk(w, i);
     else
-        hw_parallel(batch->count, finish_chunk, &w);
-
-    for (size_t i = 0; i < batch->count; i++) {
-        h5warp_chunk *chunk = &batch->chunks[i];
-        /* A message stays on the thread that met the failure, so meet it again on this one. */
-        if (chunk->status && batch->count > 1)
-            chunk->status = code_through_host(&w, chunk);
-        if (chunk->status)
-            return chunk->status;
-    }
-    return H5WARP_OK;
+        hw_parallel(batch->count, finish_chunk, w);
+    pthread_mutex_destroy(&w->lock);
+    return w->failed ? hw_fail(w->failed->status, "%s", w->message) : H5WARP_OK;
 }
 
 h5warp_status h5warp_encode_batch(const h5warp_params *params, const h5warp_batch *batch)
 {
     hw_plan plan;
     h5warp_status status = hw_make_plan(params, &plan);
-    return status ? fail_batch(batch, status) : run_batch(&plan, batch, true);
+    work w = {.plan = &plan, .batch = batch, .encoding = true};
+    return status ? fail_batch(batch, status) : run_batch(&w);
 }
 
 h5warp_status h5warp_decode_batch(const h5warp_layout *layout, const h5warp_batch *batch)
@@ -200,7 +222,7 @@ h5warp_status h5warp_decode_batch(const h5warp_layout *layout, const h5warp_batc
         return fail_batch(batch, hw_fail(H5WARP_ERROR_ARGUMENT, "the layout is a null pointer"));
     hw_plan plan;
     h5warp_status status = hw_make_plan(&(h5warp_params){.layout = *layout}, &plan);
-    return status ? fail_batch(batch, status) : run_batch(&plan, batch, false);
+    return status ? fail_batch(batch, status) : run_batch(&(work){.plan = &plan, .batch = batch});
 }
 
 h5warp_status h5warp_encode(const h5warp_params *params, const void *raw, void *stored, size_t capacity,
@@ -216,7 +238,8 @@ h5warp_status h5warp_encode(const h5warp_params *params, const void *raw, void *
         return hw_fail(H5WARP_ERROR_CAPACITY, "the output has room for %zu bytes, and needs %zu", capacity,
                        h5warp_encode_bound(plan.raw_size));
     h5warp_chunk chunk = {(void *)raw, stored, 0, H5WARP_OK};
-    status = run_batch(&plan, &(h5warp_batch){.chunks = &chunk, .count = 1}, true);
+    h5warp_batch batch = {.chunks = &chunk, .count = 1};
+    status = run_batch(&(work){.plan = &plan, .batch = &batch, .encoding = true});
     *stored_size = status ? 0 : chunk.stored_size;
     return status;
 }
@@ -226,11 +249,12 @@ h5warp_status h5warp_decode(const void *stored, size_t stored_size, void *raw, s
     if (!stored || !raw)
         return hw_fail(H5WARP_ERROR_ARGUMENT, "h5warp_decode was given a null pointer");
     hw_plan plan;
-    hw_method method;
-    if (hw_read_plan(stored, stored_size, &plan, &method) || plan.raw_size != raw_size)
-        return decode_on_host(raw_size, stored, stored_size, raw); /* which asks the checksum why */
+    h5warp_status status = read_header(stored, stored_size, raw_size, &plan);
+    if (status) /* a header that is too new or of another size may only be damaged */
+        return hw_verify_checksum(stored, stored_size) ? H5WARP_ERROR_DAMAGED : status;
     h5warp_chunk chunk = {raw, (void *)stored, stored_size, H5WARP_OK};
-    return run_batch(&plan, &(h5warp_batch){.chunks = &chunk, .count = 1}, false);
+    h5warp_batch batch = {.chunks = &chunk, .count = 1};
+    return run_batch(&(work){.plan = &plan, .batch = &batch, .header_read = true});
 }
 
 size_t h5warp_scratch_size(const h5warp_params *params, size_t count)

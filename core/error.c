@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char last_error[512];
+static _Thread_local char last_error[HW_ERROR_SIZE];
 
 h5warp_status hw_fail(h5warp_status status, const char *format, ...)
 {

@@ -9,7 +9,7 @@
 typedef struct outcome {
     bool ready;
     h5warp_status status;
-    char message[512];
+    char message[HW_ERROR_SIZE];
 } outcome;
 
 typedef struct queue {

@@ -29,7 +29,7 @@ static bool allows_direct_io(const hw_request *request)
 /* The filter undoes the shuffle that it was told of, so the two together store the plain array. */
 static bool plan_codec(size_t count, const unsigned *values, unsigned shuffle_size, hw_io_plan *plan)
 {
-    hw_settings settings;
+    hw_filter_settings settings;
     if (count > H5WARP_MAX_CD_VALUES || hw_read_settings(count, values, &settings) != H5WARP_OK)
         return false;
     plan->params = settings.params;

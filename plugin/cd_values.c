@@ -158,7 +158,7 @@ static bool read_fields(const unsigned *slots, h5warp_layout *layout)
 
 /* ---- All slots ---- */
 
-void hw_write_settings(const hw_settings *settings, unsigned values[H5WARP_MAX_CD_VALUES])
+void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WARP_MAX_CD_VALUES])
 {
     const h5warp_params *params = &settings->params;
     memset(values + SLOT_TAG, 0, (H5WARP_MAX_CD_VALUES - SLOT_TAG) * sizeof *values);
@@ -186,7 +186,7 @@ static bool is_expanded(size_t count, const unsigned *values)
     return count > SLOT_TAG && (values[SLOT_TAG] & ~(unsigned)TAG_VERSION_MASK) == TAG_MAGIC;
 }
 
-static bool read_array(const unsigned *values, hw_settings *settings)
+static bool read_array(const unsigned *values, hw_filter_settings *settings)
 {
     h5warp_params *params = &settings->params;
     unsigned flags = values[SLOT_FLAGS];
@@ -210,9 +210,9 @@ static bool read_array(const unsigned *values, hw_settings *settings)
     return read_fields(values + SLOT_FIELDS, &params->layout) && h5warp_check_params(params) == H5WARP_OK;
 }
 
-h5warp_status hw_read_settings(size_t count, const unsigned *values, hw_settings *settings)
+h5warp_status hw_read_settings(size_t count, const unsigned *values, hw_filter_settings *settings)
 {
-    *settings = (hw_settings){.input = HW_INPUT_BYTES};
+    *settings = (hw_filter_settings){.input = HW_INPUT_BYTES};
     if (!is_expanded(count, values))
         return H5WARP_OK;
     unsigned version = values[SLOT_TAG] & TAG_VERSION_MASK;
@@ -236,7 +236,7 @@ h5warp_status h5warp_parse_cd_values(size_t count, const unsigned *values, h5war
 {
     if ((count && !values) || !mode || !bound)
         return hw_fail(H5WARP_ERROR_ARGUMENT, "h5warp_parse_cd_values was given a NULL pointer");
-    hw_settings settings;
+    hw_filter_settings settings;
     h5warp_status status = hw_read_settings(count, values, &settings);
     *mode = settings.params.mode;
     *bound = settings.params.bound;

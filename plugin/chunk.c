@@ -138,14 +138,14 @@ static h5warp_status copy_into(hw_chunk_buffer *buffer, const unsigned char *byt
 
 /* ---- Coding ---- */
 
-static size_t trailer_size(const hw_settings *settings)
+static size_t trailer_size(const hw_filter_settings *settings)
 {
     return settings->input == HW_INPUT_CHECKSUMMED ? HW_FLETCHER32_BYTES : 0;
 }
 
 /* Applies `move` to the part of a chunk and its trailer that the shuffle in front covers, and copies the
  * rest. */
-static void move_bytes(const hw_settings *settings, void (*move)(void *, const void *, size_t, size_t),
+static void move_bytes(const hw_filter_settings *settings, void (*move)(void *, const void *, size_t, size_t),
                        unsigned char *to, const unsigned char *from, size_t size)
 {
     size_t covered = settings->checksum_shuffled ? size : size - trailer_size(settings);
@@ -153,7 +153,7 @@ static void move_bytes(const hw_settings *settings, void (*move)(void *, const v
     memcpy(to + covered, from + covered, size - covered);
 }
 
-h5warp_status hw_encode_chunk(const hw_settings *settings, hw_chunk_buffer *buffer)
+h5warp_status hw_encode_chunk(const hw_filter_settings *settings, hw_chunk_buffer *buffer)
 {
     h5warp_params params = settings->params;
     if (settings->input == HW_INPUT_BYTES) {
@@ -187,7 +187,7 @@ h5warp_status hw_encode_chunk(const hw_settings *settings, hw_chunk_buffer *buff
     return status;
 }
 
-static h5warp_status decode_into(const hw_settings *settings, const hw_chunk_buffer *stored,
+static h5warp_status decode_into(const hw_filter_settings *settings, const hw_chunk_buffer *stored,
                                  const hw_chunk_buffer *result)
 {
     bool shuffled = settings->shuffle_size > 1;
@@ -205,7 +205,7 @@ static h5warp_status decode_into(const hw_settings *settings, const hw_chunk_buf
     return status;
 }
 
-h5warp_status hw_decode_chunk(const hw_settings *settings, hw_chunk_buffer *buffer)
+h5warp_status hw_decode_chunk(const hw_filter_settings *settings, hw_chunk_buffer *buffer)
 {
     size_t trailer = trailer_size(settings);
     if (buffer->size < trailer)

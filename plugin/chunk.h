@@ -12,7 +12,7 @@ typedef struct hw_chunk_buffer {
 
 /* Both leave their result in `buffer`, replacing its memory only if that is too small. A failure to encode
  * leaves it untouched, because HDF5 then stores it if the filter is optional. */
-h5warp_status hw_encode_chunk(const hw_settings *settings, hw_chunk_buffer *buffer);
-h5warp_status hw_decode_chunk(const hw_settings *settings, hw_chunk_buffer *buffer);
+h5warp_status hw_encode_chunk(const hw_filter_settings *settings, hw_chunk_buffer *buffer);
+h5warp_status hw_decode_chunk(const hw_filter_settings *settings, hw_chunk_buffer *buffer);
 
 #endif

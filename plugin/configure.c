@@ -10,9 +10,8 @@ typedef struct pipeline {
     unsigned flags;
     size_t count;
     unsigned values[H5WARP_MAX_CD_VALUES];
-    hw_settings settings;
+    hw_filter_settings settings;
     H5Z_filter_t obstacle; /* the first filter in front that is not a shuffle */
-
 } pipeline;
 
 static h5warp_status hdf5_failed(const char *function)
@@ -22,7 +21,7 @@ static h5warp_status hdf5_failed(const char *function)
 
 static void note_filter_in_front(pipeline *line, H5Z_filter_t id, unsigned first_value)
 {
-    hw_settings *settings = &line->settings;
+    hw_filter_settings *settings = &line->settings;
     if (id == H5Z_FILTER_SHUFFLE && settings->shuffle_size == 0) {
         settings->shuffle_size = first_value; /* the shuffle has had its turn to note the element size */
         settings->checksum_shuffled = settings->input == HW_INPUT_CHECKSUMMED;

@@ -41,7 +41,7 @@ static size_t filter(unsigned flags, size_t count, const unsigned values[], size
 {
     bool reading = flags & H5Z_FLAG_REVERSE;
     hw_chunk_buffer buffer = {*bytes, size, *capacity, __builtin_return_address(0)};
-    hw_settings settings;
+    hw_filter_settings settings;
     h5warp_status status = hw_read_settings(count, values, &settings);
     if (status == H5WARP_OK)
         status = reading ? hw_decode_chunk(&settings, &buffer) : hw_encode_chunk(&settings, &buffer);

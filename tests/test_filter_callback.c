@@ -36,8 +36,8 @@ static chunk make_chunk(uint32_t count, unsigned noise_bits)
     chunk made = {{0}, calloc(1, size), calloc(1, size), size, size, size};
     if (!made.bytes || !made.original)
         abort();
-    hw_settings settings = {.params.layout = {{1, 1, 1, count}, 1, {{H5WARP_UNSIGNED, 4, 0, 1}}},
-                            .shuffle_size = 4};
+    hw_filter_settings settings = {.params.layout = {{1, 1, 1, count}, 1, {{H5WARP_UNSIGNED, 4, 0, 1}}},
+                                   .shuffle_size = 4};
     hw_write_settings(&settings, made.values);
     uint64_t state = count;
     for (uint32_t i = 0; i < count; i++) {

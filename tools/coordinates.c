@@ -18,7 +18,6 @@ static const struct {
     {"axis", "[XYZT]"},
     {"standard_name", "@(?(grid_)@(latitude|longitude)|time|projection_[xy]_coordinate)"},
     {"units", "@(degree?(s)?(_)@(north|east|N|E)|* since *)"},
-
 };
 
 /* What a file that follows no convention calls them. */

@@ -53,7 +53,7 @@ bool hw_codec_params(hid_t creation, h5warp_params *params)
     unsigned values[H5WARP_MAX_CD_VALUES];
     size_t count = H5WARP_MAX_CD_VALUES;
     hw_must(H5Pget_filter_by_id2(creation, H5WARP_FILTER_ID, NULL, &count, values, 0, NULL, NULL));
-    hw_settings settings;
+    hw_filter_settings settings;
     if (hw_read_settings(hw_least(count, H5WARP_MAX_CD_VALUES), values, &settings) != H5WARP_OK)
         return false;
     *params = settings.params;

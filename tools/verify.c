@@ -6,7 +6,6 @@
 #include "tools/table.h"
 
 #include <inttypes.h>
-
 #include <stdlib.h>
 #include <unistd.h>
 

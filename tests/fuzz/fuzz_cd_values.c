@@ -21,11 +21,11 @@ static void check_request(size_t count, const unsigned *values)
         require(mode == H5WARP_LOSSLESS ? bound == 0 : bound > 0 && isfinite(bound));
 }
 
-static void check_rewriting(const unsigned *values, const hw_settings *settings)
+static void check_rewriting(const unsigned *values, const hw_filter_settings *settings)
 {
     unsigned first[H5WARP_MAX_CD_VALUES] = {values[0], values[1], values[2]};
     unsigned second[H5WARP_MAX_CD_VALUES] = {values[0], values[1], values[2]};
-    hw_settings again;
+    hw_filter_settings again;
     require(hw_fields_fit(&settings->params.layout));
     hw_write_settings(settings, first);
     require(hw_read_settings(H5WARP_MAX_CD_VALUES, first, &again) == H5WARP_OK);
@@ -36,7 +36,8 @@ static void check_rewriting(const unsigned *values, const hw_settings *settings)
 }
 
 /* The chunk is `bytes`, repeated or cut to `size`. */
-static void check_round_trip(const hw_settings *settings, const uint8_t *bytes, size_t length, size_t size)
+static void check_round_trip(const hw_filter_settings *settings, const uint8_t *bytes, size_t length,
+                             size_t size)
 {
     uint8_t original[MAX_CODED_BYTES];
     for (size_t i = 0; i < size; i++)
@@ -72,7 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
 
     check_request(count, values);
-    hw_settings settings;
+    hw_filter_settings settings;
     if (hw_read_settings(count, values, &settings) == H5WARP_OK) {
         size_t chunk_size = size - used;
         if (settings.input != HW_INPUT_BYTES) {

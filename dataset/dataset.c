@@ -4,6 +4,9 @@
 #include "dataset/transfer.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 static h5warp_status copy_options(const h5warp_options *given, h5warp_options *options)
 {
@@ -44,6 +47,32 @@ static h5warp_status carry_out(const hw_request *request, h5warp_report *report)
     return status;
 }
 
+/* The kernel reads the byte as the CPU would, and answers with an error in place of a fault. */
+static bool cpu_cannot_read(const void *pointer)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return false;
+    bool faults = write(ends[1], pointer, 1) < 0 && errno == EFAULT;
+    close(ends[0]);
+    close(ends[1]);
+    return faults;
+}
+
+/* GPU memory looks like host memory wherever CUDA cannot be asked. An empty selection needs no buffer, and
+ * HDF5 tells whether this is one. */
+static h5warp_status carry_out_without_buffer(hw_request request)
+{
+    request.buffer = NULL;
+    if (hw_transfer_through_hdf5(&request) == H5WARP_OK)
+        return H5WARP_OK;
+    if (hw_check_backend() == H5WARP_ERROR_ARGUMENT)
+        return H5WARP_ERROR_ARGUMENT;
+    return hw_fail(H5WARP_ERROR_NO_GPU,
+                   "the array is neither in host memory nor on a usable GPU; a forked child cannot use its "
+                   "parent's GPU memory, and `h5warp doctor` tells of other causes");
+}
+
 static h5warp_status transfer(hw_request request, const h5warp_options *given, const void *caller)
 {
     h5warp_options options;
@@ -69,7 +98,8 @@ static h5warp_status transfer(hw_request request, const h5warp_options *given, c
     void *printer_data = NULL;
     if (h5.H5Eget_auto2(H5E_DEFAULT, &printer, &printer_data) >= 0 && printer)
         h5.H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    status = carry_out(&request, report);
+    bool unreachable = request.device == HW_ON_HOST && request.buffer && cpu_cannot_read(request.buffer);
+    status = unreachable ? carry_out_without_buffer(request) : carry_out(&request, report);
     if (printer)
         h5.H5Eset_auto2(H5E_DEFAULT, printer, printer_data);
     return status;

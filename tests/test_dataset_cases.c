@@ -2,6 +2,7 @@
 #include "tests/dataset_support.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { ROWS = 40, COLUMNS = 48, COUNT = ROWS * COLUMNS, CHUNK_ROWS = 4, CHUNKS = ROWS / CHUNK_ROWS };
 enum { CHUNK_BYTES = sizeof(float) * CHUNK_ROWS * COLUMNS };
@@ -270,6 +271,29 @@ static void bad_arguments_are_explained_not_printed(void **state)
     end_test(file);
 }
 
+/* As a parent's GPU memory is in a forked child, or any GPU memory in a build without CUDA. */
+static void memory_that_nothing_can_reach_is_refused(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    twins pair = float_twins(file, filtered(chunk));
+    void *closed = mmap(NULL, COUNT * sizeof(float), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_ptr_not_equal(closed, MAP_FAILED);
+    assert_int_equal(h5warp_write(pair.ours, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, closed, NULL),
+                     H5WARP_ERROR_NO_GPU);
+    assert_int_equal(h5warp_read(pair.ours, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, closed, NULL),
+                     H5WARP_ERROR_NO_GPU);
+    assert_non_null(strstr(h5warp_last_error(), "forked child"));
+
+    hid_t nothing = H5Dget_space(pair.ours);
+    H5Sselect_none(nothing);
+    assert_int_equal(h5warp_write(pair.ours, H5T_NATIVE_FLOAT, nothing, nothing, H5P_DEFAULT, closed, NULL),
+                     H5WARP_OK);
+    H5Sclose(nothing);
+    munmap(closed, COUNT * sizeof(float));
+    close_twins(pair);
+    end_test(file);
+}
+
 static void options_of_other_releases_are_told_apart(void **state)
 {
     hid_t file = begin_in(*(place *)*state, false);
@@ -356,6 +380,7 @@ int main(void)
         IN_EACH_PLACE(the_chunk_cache_stays_coherent),
         IN_EACH_PLACE(a_damaged_chunk_is_named),
         IN_EACH_PLACE(bad_arguments_are_explained_not_printed),
+        IN_PLACE(memory_that_nothing_can_reach_is_refused, HOST),
         IN_PLACE(options_of_other_releases_are_told_apart, HOST),
         IN_PLACE(each_gpu_fault_is_reported_or_survived, SIMULATED_GPU),
         IN_PLACE(working_memory_keeps_to_the_limit, HOST_BESIDE_SIMULATED_GPU),

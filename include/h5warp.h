@@ -92,7 +92,8 @@ typedef struct h5warp_function {
  * name, and must last as long as the process. h5warp_register() calls this. */
 H5WARP_API void h5warp_link_hdf5(const h5warp_function *functions);
 
-/* The HDF5 functions that the filter calls. */
+/* The HDF5 functions that the filter calls. Programs have these lists compiled in, so later releases must be
+ * able to do without any function that they add. */
 #define H5WARP_HDF5_FUNCTIONS(X)                                                                             \
     X(H5allocate_memory)                                                                                     \
     X(H5free_memory)                                                                                         \

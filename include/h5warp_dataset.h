@@ -31,9 +31,9 @@ typedef struct h5warp_options {
      * that issued the identifiers. The default is the copy that the calling code is linked with. */
     const void *hdf5;
     h5warp_report *report; /* filled in if not NULL */
-    /* If set, a buffer that no usable GPU holds gives H5WARP_ERROR_NO_GPU and is not taken for host memory.
-     */
-    int require_gpu;
+    /* If not 0, a buffer that no usable GPU holds gives H5WARP_ERROR_NO_GPU, and never passes for host
+     * memory. It is this wide so that there is no padding, which a later release would read as a member. */
+    size_t require_gpu;
 } h5warp_options;
 
 #define H5WARP_OPTIONS_INIT                                                                                  \

@@ -74,7 +74,7 @@ class Options(ctypes.Structure):
         ("memory_limit", c_size_t),
         ("hdf5", c_void_p),
         ("report", c_void_p),
-        ("require_gpu", c_int),
+        ("require_gpu", c_size_t),
     )
 
 

@@ -54,10 +54,28 @@ static double double_value(unsigned low, unsigned high)
     return value;
 }
 
+static bool is_expanded(size_t count, const unsigned *values)
+{
+    return count > SLOT_TAG && (values[SLOT_TAG] & ~(unsigned)TAG_VERSION_MASK) == TAG_MAGIC;
+}
+
+static bool has_surplus(size_t count, const unsigned *values)
+{
+    for (size_t i = SLOT_TAG; i < count && i < H5WARP_MAX_CD_VALUES; i++)
+        if (values[i])
+            return !is_expanded(count, values);
+    return false;
+}
+
 h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode *mode, double *bound)
 {
     *mode = H5WARP_LOSSLESS;
     *bound = 0;
+    if (has_surplus(count, values))
+        return hw_fail(H5WARP_ERROR_ARGUMENT,
+                       "there are %zu cd_values, and a setting has at most 3: the mode and its bound. Only "
+                       "h5repack takes a flag and a count in front of them; `h5warp args` prints each form",
+                       count);
     if (count == 0 || values[0] == H5WARP_CD_LOSSLESS)
         return H5WARP_OK;
     unsigned code = values[0];
@@ -179,11 +197,6 @@ void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WAR
         for (unsigned i = 0; i < sizeof params->fill; i++)
             values[SLOT_FILL + i / 4] |= (unsigned)params->fill[i] << (i % 4 * 8);
     }
-}
-
-static bool is_expanded(size_t count, const unsigned *values)
-{
-    return count > SLOT_TAG && (values[SLOT_TAG] & ~(unsigned)TAG_VERSION_MASK) == TAG_MAGIC;
 }
 
 static bool read_array(const unsigned *values, hw_filter_settings *settings)

@@ -59,6 +59,12 @@ def test_an_unknown_mode_fails_at_creation(file):
         stored_values(file, (5, 1, 3))
 
 
+@pytest.mark.parametrize("in_front", [(0, 3), (1, 3), (3,)])
+def test_h5repacks_flag_and_count_are_not_taken_for_a_setting(file, in_front):
+    with pytest.raises(ValueError, match=r"a setting has at most 3"):
+        stored_values(file, (*in_front, 1, 1, 3))
+
+
 @pytest.mark.parametrize("chunks", [(2**29 + 1,), (2**15, 2**14 + 1)])
 def test_a_chunk_over_2_gib_fails_at_creation(file, chunks):
     with pytest.raises(ValueError, match=r"over the limit of 2 GiB\. Use smaller chunks"):
@@ -70,7 +76,7 @@ def test_a_chunk_of_2_gib_is_accepted(file):
     assert cd_values(dataset)[5:9] == (1, 1, 1, 2**31)
 
 
-@pytest.mark.parametrize("setting", [None, (), (0,), (0, 0, 0)])
+@pytest.mark.parametrize("setting", [None, (), (0,), (0, 0, 0), (0,) * 8])
 def test_no_setting_means_lossless(file, setting):
     assert parse_cd_values(stored_values(file, setting)) == (0, 0, 0)
 

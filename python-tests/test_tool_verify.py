@@ -1,9 +1,22 @@
 """verify, with two files and with one."""
 
+import struct
+
 import h5py
 import numpy as np
 import pytest
-from tool_support import FILTER_ID, damage_chunk, field, largest_error, read, repack, row, tool, write
+from tool_support import (
+    FILTER_ID,
+    damage_chunk,
+    field,
+    largest_error,
+    read,
+    refused,
+    repack,
+    row,
+    tool,
+    write,
+)
 
 
 def pair(folder, original, changed, setting=(0,)):
@@ -109,6 +122,15 @@ def test_unwritten_space_is_compared(tmp_path, fill, extra):
     tool("verify", tmp_path / "a.h5", tmp_path / "b.h5", status=1)
 
 
+def test_unwritten_strings_with_a_fill_value_are_compared(tmp_path):
+    """netCDF gives every string variable a fill value."""
+    for fill in "ab":
+        with h5py.File(tmp_path / f"{fill}.h5", "w") as file:
+            file.create_dataset("t", (30,), h5py.string_dtype(), chunks=(10,), fillvalue=fill)[:10] = "text"
+    tool("verify", tmp_path / "a.h5", repack(tmp_path / "a.h5"))
+    assert "first at (10)" in tool("verify", tmp_path / "a.h5", tmp_path / "b.h5", status=1).stdout
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -129,6 +151,30 @@ def test_damaged_chunks_are_named(tmp_path, options):
     ]
     assert named == ["/t: chunk at (4, 20, 0)", "/t: chunk at (8, 0, 0)"]
     assert row(said, "/u") == ["6", "ok"]
+
+
+def test_an_intact_chunk_of_another_dataset_is_damage(tmp_path):
+    path = write(tmp_path / "in.h5", {"t": field((50,)), "u": field((60,))}, compression=FILTER_ID)
+    with h5py.File(path, "r+") as file:
+        file["t"].id.write_direct_chunk((0,), file["u"].id.read_direct_chunk((0,))[1])
+    assert "240 bytes where 200 are expected" in tool("verify", path, status=1).stdout
+
+
+def test_a_bad_setting_is_not_called_damage(tmp_path):
+    path = write(tmp_path / "in.h5", {"t": field()}, compression=FILTER_ID, fletcher32=True)
+    result = tool("verify", path, status=1, H5WARP_BACKEND="cuda")
+    assert "H5WARP_BACKEND" in result.stderr
+    assert "damaged" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(("version", "cause"), [(0, "are damaged"), (2, "too new")])
+def test_cd_values_that_cannot_be_read_do_not_pass_for_lossless(tmp_path, version, cause):
+    path = write(tmp_path / "in.h5", {"t": field()}, compression=FILTER_ID, compression_opts=(1, 1, 2))
+    old, new = (struct.pack("<4I", 1, 1, 2, 0x57525000 + each) for each in (1, version))
+    path.write_bytes(path.read_bytes().replace(old, new))
+    for said in tool("info", path, status=1).stderr, tool("verify", path, status=1).stderr, refused(path):
+        assert "/t" in said
+        assert cause in said
 
 
 def test_damage_fails_one_dataset_of_a_comparison(tmp_path, backend):

@@ -157,6 +157,20 @@ static void compare_slab(void *context, const hw_box *box, void *values)
     free(self->parts);
 }
 
+/* HDF5 cannot read an unwritten chunk of variable-length fill values from a file that is open to read. */
+static part compare_indirect_fills(const hw_dataset *original, const hw_dataset *copy)
+{
+    void *a = hw_fill_element(original), *b = hw_fill_element(copy);
+    part found = {.errors.range = HW_EMPTY_RANGE};
+    if (!hw_same_value(original->type, original->inventory, a, copy->inventory, b))
+        count_mismatch(&found, 0);
+    hw_reclaim(original->type, 1, a);
+    hw_reclaim(copy->type, 1, b);
+    free(a);
+    free(b);
+    return found;
+}
+
 /* What is unwritten in both is all one value, so the first such element stands for the rest. */
 static void compare_unwritten(comparer *self, const hw_region *written)
 {
@@ -167,8 +181,14 @@ static void compare_unwritten(comparer *self, const hw_region *written)
     hsize_t gap = 0;
     while (gap < written->count && written->indices[gap] == gap)
         gap++;
+    hw_box box = hw_region_chunk(&all, shape, gap);
+    if (self->original->indirect) {
+        part found = compare_indirect_fills(self->original, self->copy);
+        add_part(&self->result, &box, &found);
+        return;
+    }
     hw_region corner = {.chunk = hw_ones(shape->rank), .count = 1};
-    hsize_t index = hw_chunk_index(shape, &corner.chunk, hw_region_chunk(&all, shape, gap).start);
+    hsize_t index = hw_chunk_index(shape, &corner.chunk, box.start);
     corner.indices = &index;
     hw_errors before = self->result.errors;
     hw_read_slabs(self->original, &corner, true, compare_slab, self);
@@ -176,17 +196,23 @@ static void compare_unwritten(comparer *self, const hw_region *written)
         self->result.errors = before;
 }
 
+static hw_region find_readable(const hw_dataset *dataset)
+{
+    hw_doing_read(dataset);
+    hw_region written = hw_find_written(dataset);
+    if (written.count > 0)
+        hw_require_filters(dataset);
+    return written;
+}
+
 hw_comparison hw_compare(const hw_dataset *original, const hw_dataset *copy)
 {
     comparer self = {.original = original, .copy = copy, .result.errors.range = HW_EMPTY_RANGE};
     if (original->empty)
         return self.result;
+    hw_doing_read(original);
     self.markers = hw_find_markers(original);
-    hw_region written[2] = {hw_find_written(original), hw_find_written(copy)};
-    if (written[0].count > 0)
-        hw_require_filters(original);
-    if (written[1].count > 0)
-        hw_require_filters(copy);
+    hw_region written[2] = {find_readable(original), find_readable(copy)};
     self.sparse = !written[0].whole || !written[1].whole;
     const hw_shape *grain = copy->layout == H5D_CHUNKED              ? &copy->chunk
                             : !written[0].whole && !written[1].whole ? &original->chunk

@@ -8,6 +8,7 @@
 #include "tools/references.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 
 /* What the codec may use beside the tool's two slabs. */
@@ -16,11 +17,16 @@
 /* netCDF reads this as missing, declared or not. It is the same number as a float and as a double. */
 #define NETCDF_DEFAULT_FILL 9.969209968386869e36
 
-/* The filter's own sources, which describe types and read cd_values for the tool, report through this.
- * Their status is enough here. */
+/* The tool has its own copy of the filter's sources that describe types and read cd_values, and they report
+ * through this. */
+static char filter_failure[HW_ERROR_SIZE];
+
 h5warp_status hw_fail(h5warp_status status, const char *format, ...)
 {
-    (void)format;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(filter_failure, sizeof filter_failure, format, arguments);
+    va_end(arguments);
     return status;
 }
 
@@ -48,16 +54,15 @@ static bool changes_values(const hw_dataset *dataset, H5Z_filter_t id)
     return id == H5Z_FILTER_SCALEOFFSET && dataset->floating;
 }
 
-bool hw_codec_params(hid_t creation, h5warp_params *params)
+h5warp_params hw_codec_params(hid_t creation)
 {
     unsigned values[H5WARP_MAX_CD_VALUES];
     size_t count = H5WARP_MAX_CD_VALUES;
     hw_must(H5Pget_filter_by_id2(creation, H5WARP_FILTER_ID, NULL, &count, values, 0, NULL, NULL));
     hw_filter_settings settings;
-    if (hw_read_settings(hw_least(count, H5WARP_MAX_CD_VALUES), values, &settings) != H5WARP_OK)
-        return false;
-    *params = settings.params;
-    return true;
+    if (hw_read_settings(count, values, &settings) != H5WARP_OK)
+        hw_die_doing(filter_failure);
+    return settings.params;
 }
 
 static void describe_filters(hw_dataset *dataset)
@@ -79,9 +84,8 @@ static void describe_filters(hw_dataset *dataset)
     }
     if (dataset->h5warp_filter < 0)
         return;
-    h5warp_params params;
-    if (hw_codec_params(dataset->creation, &params))
-        dataset->setting = (hw_setting){params.mode, params.bound};
+    h5warp_params params = hw_codec_params(dataset->creation);
+    dataset->setting = (hw_setting){params.mode, params.bound};
 }
 
 static void describe_shape(hw_dataset *dataset)
@@ -227,24 +231,30 @@ hid_t hw_memory_space(const hw_shape *size)
 static const h5warp_options options = {
     .size = sizeof options, .memory_limit = CODING_MEMORY, .hdf5 = (void *)H5open};
 
-static const char *cause_of(h5warp_status status)
+const char *hw_fault_of(const hw_dataset *dataset, h5warp_status status)
 {
-    return status == H5WARP_OK ? NULL : h5warp_last_error();
+    if (status == H5WARP_OK)
+        return NULL;
+    if (status == H5WARP_ERROR_DAMAGED || status == H5WARP_ERROR_MISMATCH || status == H5WARP_ERROR_HDF5)
+        return h5warp_last_error();
+    hw_doing_read(dataset);
+    hw_die_doing(h5warp_last_error());
 }
 
 const char *hw_read_box(const hw_dataset *dataset, const hw_box *box, void *values)
 {
     HW_SCOPED in_file = hw_select(dataset->space, box);
     HW_SCOPED in_memory = hw_memory_space(&box->size);
-    return cause_of(
-        h5warp_read(dataset->id, dataset->type, in_memory, in_file, H5P_DEFAULT, values, &options));
+    return hw_fault_of(
+        dataset, h5warp_read(dataset->id, dataset->type, in_memory, in_file, H5P_DEFAULT, values, &options));
 }
 
-const char *hw_write_box(const hw_dataset *like, hid_t dataset, const hw_box *box, const void *values)
+void hw_write_box(const hw_dataset *like, hid_t dataset, const hw_box *box, const void *values)
 {
     HW_SCOPED in_file = hw_select(like->space, box);
     HW_SCOPED in_memory = hw_memory_space(&box->size);
-    return cause_of(h5warp_write(dataset, like->type, in_memory, in_file, H5P_DEFAULT, values, &options));
+    if (h5warp_write(dataset, like->type, in_memory, in_file, H5P_DEFAULT, values, &options) != H5WARP_OK)
+        hw_die_doing(h5warp_last_error());
 }
 
 hw_words hw_setting_words(hw_setting setting)

@@ -50,13 +50,15 @@ void hw_doing_read(const hw_dataset *dataset);
 void hw_require_filters(const hw_dataset *dataset);
 bool hw_has_filter(const hw_dataset *dataset, H5Z_filter_t id);
 
-/* The parameters with which the filter codes the chunks of a dataset that has it. */
-bool hw_codec_params(hid_t creation, h5warp_params *params);
+/* The parameters with which the filter codes the chunks of a dataset that has it. Dies if they are
+ * damaged or too new. */
+h5warp_params hw_codec_params(hid_t creation);
 
 /* The fill value, _FillValue and missing_value of a dataset of numbers. */
 hw_markers hw_find_markers(const hw_dataset *dataset);
 
-/* One element, to be freed, as HDF5 fills unwritten space with it. Not for an indirect type. */
+/* One element, to be freed, as HDF5 fills unwritten space with it. One of an indirect type is to be
+ * reclaimed first. */
 void *hw_fill_element(const hw_dataset *dataset);
 
 /* A dataspace in which a box is selected. */
@@ -65,9 +67,13 @@ hid_t hw_select(hid_t space, const hw_box *box);
 /* A dataspace for an array in memory. */
 hid_t hw_memory_space(const hw_shape *size);
 
-/* Reads or writes a box that is dense in memory. Returns the cause of a failure, or NULL. */
+/* What a failure to read says is wrong with the file; NULL for success. Dies of any other failure, such as a
+ * lack of memory or a chunk that is too new, so that it is not reported as damage. */
+const char *hw_fault_of(const hw_dataset *dataset, h5warp_status status);
+
+/* Both take a box that is dense in memory. A read returns as hw_fault_of() does, and a failed write dies. */
 const char *hw_read_box(const hw_dataset *dataset, const hw_box *box, void *values);
-const char *hw_write_box(const hw_dataset *like, hid_t dataset, const hw_box *box, const void *values);
+void hw_write_box(const hw_dataset *like, hid_t dataset, const hw_box *box, const void *values);
 
 hw_words hw_setting_words(hw_setting setting);
 

@@ -31,9 +31,7 @@ static void write_slab(void *context, const hw_box *box, void *values)
         return;
     }
     hw_redirect(self->map, self->source->type, hw_volume(&box->size), values);
-    const char *cause = hw_write_box(self->source, self->writer.dataset, box, values);
-    if (cause)
-        hw_die_doing(cause);
+    hw_write_box(self->source, self->writer.dataset, box, values);
 }
 
 static void choose_coder(transfer *self)
@@ -44,8 +42,7 @@ static void choose_coder(transfer *self)
     if (self->plan->route != HW_ROUTE_H5WARP || self->plan->setting.mode == H5WARP_LOSSLESS)
         return;
     HW_SCOPED creation = hw_must(H5Dget_create_plist(writer->dataset));
-    if (!hw_codec_params(creation, &writer->params))
-        hw_die_doing("the filter stored parameters that it cannot read");
+    writer->params = hw_codec_params(creation);
     writer->markers = hw_find_markers(self->source);
     if (self->plan->already_lossy)
         writer->code = hw_code_keeping_values;

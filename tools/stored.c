@@ -129,7 +129,9 @@ const char *hw_read_stored(const hw_dataset *dataset, const hw_box *box, hw_stor
         return hw_hdf5_cause();
     if (dataset->h5warp_filter >= 0 && chunk->skipped == 0 && is_bare_stream(dataset)) {
         h5warp_layout layout;
-        return h5warp_inspect(chunk->bytes, chunk->size, &layout) == H5WARP_OK ? NULL : h5warp_last_error();
+        const char *damage = hw_fault_of(dataset, h5warp_inspect(chunk->bytes, chunk->size, &layout));
+        if (damage || h5warp_raw_size(&layout) == hw_volume(&dataset->chunk) * dataset->array.element_size)
+            return damage;
     }
     /* Reading one element runs the whole chunk through its filters, and each tests its own checksum. */
     hw_box corner = *box;

@@ -48,6 +48,12 @@ def test_a_bound_holds_and_shrinks_the_result():
     assert h5warp.decode(stored)[5, 5, 0] == data[5, 5, 0]
 
 
+@pytest.mark.parametrize("dtype", [[("time", "f8")], [("place", "f4", 2)]])
+def test_a_bound_leaves_records_exact(dtype):
+    data = wave((5000,), "f8").view(dtype)
+    assert h5warp.decode(h5warp.encode(data, abs=0.1)).tobytes() == data.tobytes()
+
+
 def test_the_bytes_are_the_filters(tmp_path):
     data = wave((40, 50))
     with h5py.File(tmp_path / "a.h5", "w") as f:

@@ -147,6 +147,16 @@ def test_what_h5py_alone_can_do_still_works(file):
         np.testing.assert_array_equal(h5warp.read(dataset), values)
 
 
+def test_field_names_and_region_references_select_as_in_h5py(file):
+    records = file.create_dataset("records", (6, 5), "f4,i2", **h5warp.Filter())
+    h5warp.write(records, wave((2, 5)), s_[1:3, "f0"])
+    np.testing.assert_array_equal(records["f0"][1:3], wave((2, 5)))
+    for selection in "f0", records.regionref[1:4, 2:]:
+        np.testing.assert_array_equal(
+            h5warp.read(records, selection=selection), records[selection], strict=True
+        )
+
+
 def test_a_python_file_object_works():
     data, stream = wave(SHAPE), io.BytesIO()
     with h5py.File(stream, "w") as f:

@@ -29,8 +29,10 @@ def test_the_setting_holds_and_shows(tmp_path, arguments, mode, bound):
     "arguments",
     [
         *({name: value} for name in ("abs", "rel") for value in (0, -1, math.nan, math.inf, "0.1", True, 1j)),
-        {"abs": 1, "rel": 1},
-        {"rel": 1, "range": 1, "of": [1.0]},
+        {"abs": 1, "rel": 0.1},
+        {"rel": 0.1, "range": 0.1, "of": [1.0]},
+        {"rel": 1},
+        {"range": 5, "of": [1.0, 2.0]},
         {"range": 1e-3},
         {"range": 0, "of": [1.0]},
         {"range": 1e-3, "of": "temperature"},
@@ -71,6 +73,7 @@ def test_range_heeds_what_a_dataset_declares(tmp_path):
         declared.attrs.update({"_FillValue": np.array([-888], "f4"), "missing_value": -777})
         assert h5warp.Filter(range=0.5, of=declared).bound == 4
         assert h5warp.Filter(range=0.5, of=f.create_dataset("b", data=[0.0, 2, 10])).bound == 5
+        assert h5warp.Filter(range=0.5, of=f.create_dataset("null", data=h5py.Empty("f4"))).bound == 0
 
 
 def test_range_sees_every_block_of_a_large_array():

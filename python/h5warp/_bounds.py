@@ -18,6 +18,8 @@ def check_bound(name: str, value: object) -> float:
         raise ValueError(
             f"{name} must be a positive, finite number, not {value!r}; leave it out for lossless"
         )
+    if name != "abs" and float(value) >= 1:
+        raise ValueError(f"{name} is a fraction, and must be less than 1, not {value!r}; one percent is 0.01")
     return float(value)
 
 
@@ -65,7 +67,7 @@ def fraction_of_range(fraction: float, array: Any, fill: Any) -> float:
     """
     type_name = getattr(array.dtype, "name", str(array.dtype))
     is_complex = "complex" in type_name
-    if "float" not in type_name and not is_complex:
+    if ("float" not in type_name and not is_complex) or array.shape is None:
         return 0.0
     declared = (np.ravel(each) for each in (fill, *_declared_fills(array)) if each is not None)
     fills = [value.item() for values in declared if values.dtype.kind in "iufc" for value in values]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._bounds import choose_mode
-from ._library import MAX_FIELDS, Field, Kind, Layout, Params, library
+from ._library import MAX_FIELDS, Field, Kind, Layout, Mode, Params, library
 
 _KINDS = {
     "b": Kind.UNSIGNED,
@@ -86,6 +86,8 @@ def encode(
     values = np.frombuffer(array, "u1") if isinstance(array, bytes | bytearray) else np.asarray(array)
     if values.dtype.hasobject or not values.nbytes:
         raise ValueError("the array must hold at least one value, and no Python objects")
+    if values.dtype.fields:  # the codec would take a record of one or two floats for a number
+        mode = Mode.LOSSLESS
     params = Params(_layout_of(np.atleast_1d(values)), mode, bound)
     if isinstance(array, bytes | bytearray):
         params.layout.fields[0] = _opaque(1)

@@ -31,15 +31,23 @@ def _check_dataset(dataset: object) -> None:
         raise ValueError("the dataset's file is closed")
 
 
-def _needs_h5py(dataset: h5py.Dataset) -> bool:
-    """Whether h5py's own conventions decide what the dataset looks like in NumPy."""
+def _as_tuple(selection: Any) -> tuple[Any, ...]:
+    return selection if isinstance(selection, tuple) else (selection,)
+
+
+def _needs_h5py(dataset: h5py.Dataset, selection: Any) -> bool:
+    """Whether h5py's own conventions decide what the selection looks like in NumPy."""
+    import h5py
+
+    if any(isinstance(index, str | h5py.RegionReference) for index in _as_tuple(selection)):
+        return True
     return dataset.shape is None or dataset.dtype.hasobject or dataset.dtype.subdtype is not None
 
 
 def _select(dataset: h5py.Dataset, selection: Any) -> Any:
     from h5py._hl.selections import select
 
-    return select(dataset.shape, selection if isinstance(selection, tuple) else (selection,), dataset)
+    return select(dataset.shape, _as_tuple(selection), dataset)
 
 
 def _same_shape(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
@@ -129,9 +137,10 @@ def write(
         array = array.detach()
     with h5py_lock():
         _check_dataset(dataset)
-        if not hasattr(array, "__dlpack__") and not _needs_h5py(dataset):
+        needs_h5py = _needs_h5py(dataset, selection)
+        if not hasattr(array, "__dlpack__") and not needs_h5py:
             array = np.asarray(array, dtype=None if hasattr(array, "dtype") else dataset.dtype)
-        if is_on_gpu(array) or not (_needs_h5py(dataset) or getattr(array.dtype, "kind", "f") in "OUT"):
+        if is_on_gpu(array) or not (needs_h5py or getattr(array.dtype, "kind", "f") in "OUT"):
             selected = _select(dataset, selection)
             if is_on_gpu(array) or _same_shape(array.shape, selected.array_shape):
                 if not _transfer(library.h5warp_write, dataset, selected, array, memory_limit):
@@ -168,7 +177,7 @@ def read(
         raise ValueError("out is read-only")
     with h5py_lock():
         _check_dataset(dataset)
-        if _needs_h5py(dataset) or (isinstance(out, np.ndarray) and out.dtype.hasobject):
+        if _needs_h5py(dataset, selection) or (isinstance(out, np.ndarray) and out.dtype.hasobject):
             if out is None:
                 return dataset[selection]
             out[...] = dataset[selection]

@@ -122,3 +122,26 @@ def test_stored_values_tell_damaged_from_too_new(file):
     assert parse_cd_values(values[:-1])[0] == damaged
     assert parse_cd_values((*values[:8], 0, *values[9:]))[0] == damaged
     assert parse_cd_values((1, 0, *values[2:]))[0] == damaged
+
+
+@pytest.mark.parametrize(
+    ("dtype", "setting", "flags"),
+    [
+        ("f4", (0,), 1 << 13),
+        ("f4", (0,), 3 << 8),
+        ("f4", (0,), 1 << 10),
+        ("f4", ABSOLUTE, 1 << 8),
+        ("f4,i2", (0,), 1 << 11),
+    ],
+    ids=[
+        "unknown flag",
+        "unknown input",
+        "lossy with no bound",
+        "lossy behind Fletcher32",
+        "a record's fill",
+    ],
+)
+def test_flags_that_the_specification_rules_out_are_damage(file, dtype, setting, flags):
+    values = stored_values(file, setting, dtype)
+    assert parse_cd_values(values)[0] == 0
+    assert parse_cd_values((*values[:4], values[4] | flags, *values[5:]))[0] == 4

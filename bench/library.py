@@ -1,51 +1,22 @@
-"""libh5warp through ctypes, as a C program calls it. The structures mirror the headers in include/."""
+"""libh5warp as a C program calls it, through the package's binding and the structures that it lacks.
+
+The package is imported on use, since only the children that measure h5warp are to load it.
+"""
 
 import ctypes
 import os
 import struct
 import sys
-from ctypes import (
-    POINTER,
-    byref,
-    c_char,
-    c_double,
-    c_int,
-    c_int64,
-    c_size_t,
-    c_uint8,
-    c_uint32,
-    c_uint64,
-    c_void_p,
-)
+from ctypes import POINTER, c_char, c_int, c_size_t, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import h5py
 
 from .arrays import Array
 
 BUILD = Path(os.environ.get("H5WARP_BUILD", Path(__file__).parent.parent / "build")).resolve()
-KINDS = {"u": 1, "i": 2, "f": 3}
 H5S_ALL = H5P_DEFAULT = 0
-
-
-class Field(ctypes.Structure):
-    _fields_ = (("kind", c_uint8), ("width", c_uint8), ("big_endian", c_uint8), ("count", c_uint32))
-
-
-class Layout(ctypes.Structure):
-    _fields_ = (("shape", c_uint32 * 4), ("field_count", c_uint32), ("fields", Field * 20))
-
-
-class Params(ctypes.Structure):
-    _fields_ = (
-        ("layout", Layout),
-        ("mode", c_int),
-        ("bound", c_double),
-        ("has_fill", c_int),
-        ("fill", c_uint8 * 16),
-    )
 
 
 class Chunk(ctypes.Structure):
@@ -81,58 +52,46 @@ class Outcome(ctypes.Structure):
     _fields_ = (("chunks", c_uint64), ("stored_bytes", c_uint64))
 
 
-class Options(ctypes.Structure):
-    _fields_ = (
-        ("size", c_size_t),
-        ("stream", c_void_p),
-        ("memory_limit", c_size_t),
-        ("hdf5", c_void_p),
-        ("report", POINTER(Outcome)),
-    )
-
-
 @cache
 def library() -> ctypes.CDLL:
-    loaded = ctypes.CDLL(str(BUILD / "lib" / "libh5warp.so"))
-    loaded.h5warp_last_error.restype = loaded.h5warp_version.restype = ctypes.c_char_p
-    loaded.h5warp_encode_bound.restype = loaded.h5warp_scratch_size.restype = c_size_t
-    loaded.h5warp_filter_class.restype = c_void_p
-    return loaded
+    """Imports the build's package, which registers libh5warp's filter. Its calls raise on failure."""
+    sys.path.insert(0, str(BUILD / "python"))
+    from h5warp._library import NATIVE_ROOT, Error, Layout, Params, declare, library
 
-
-def call(name: str, *arguments: Any) -> None:
-    if getattr(library(), name)(*arguments):
-        raise RuntimeError(f"{name}: {library().h5warp_last_error().decode(errors='replace')}")
+    if NATIVE_ROOT != BUILD:
+        raise RuntimeError(f"there is no build in {BUILD}")
+    declare("h5warp_probe", Error, POINTER(System))
+    declare("h5warp_scratch_size", c_size_t, POINTER(Params), c_size_t)
+    declare("h5warp_encode_batch", Error, POINTER(Params), POINTER(Batch))
+    declare("h5warp_decode_batch", Error, POINTER(Layout), POINTER(Batch))
+    return library
 
 
 @cache
 def probe() -> System:
     """Starts CUDA, unless the back end is the CPU, and waits for it."""
     system = System()
-    call("h5warp_probe", byref(system))
+    library().h5warp_probe(system)
     return system
 
 
-def params(array: Array, bound: float) -> Params:
+def params(array: Array, bound: float) -> ctypes.Structure:
     """For one chunk of an array of plain numbers."""
-    result = Params(mode=1 if bound else 0, bound=bound, has_fill=array.fill is not None)
-    rank = len(array.chunks)
-    call("h5warp_set_shape", byref(result.layout), rank, (c_uint64 * rank)(*array.chunks))
-    result.layout.field_count = 1
-    result.layout.fields[0] = Field(KINDS[array.dtype.kind], array.dtype.itemsize, sys.byteorder == "big", 1)
+    from h5warp._codec import layout_of
+    from h5warp._library import Mode, Params
+
+    mode = Mode.ABS if bound else Mode.LOSSLESS
+    result = Params(layout_of(array.dtype, array.chunks), mode, bound, array.fill is not None)
     if array.fill is not None:
         result.fill[: array.dtype.itemsize] = struct.pack(array.dtype.char, array.fill)
     return result
 
 
-@cache
-def _hdf5() -> c_void_p:
-    """An address in h5py's own copy of HDF5."""
-    return ctypes.cast(ctypes.CDLL(h5py.defs.__file__).H5open, c_void_p)
-
-
 def transfer(name: str, dataset: h5py.Dataset, address: int, rows: slice | None = None) -> None:
     """Calls h5warp_write or h5warp_read on the whole dataset, or on a range of its first axis."""
+    from h5warp._clients import hdf5_of
+    from h5warp._library import Options
+
     memory_type = h5py.h5t.py_create(dataset.dtype)
     spaces = [H5S_ALL, H5S_ALL]
     if rows is not None:
@@ -141,8 +100,8 @@ def transfer(name: str, dataset: h5py.Dataset, address: int, rows: slice | None 
         file_space.select_hyperslab((rows.start,) + (0,) * (len(box) - 1), box)
         spaces = [memory_space.id, file_space.id]
     outcome = Outcome()
-    options = Options(size=ctypes.sizeof(Options), hdf5=_hdf5(), report=ctypes.pointer(outcome))
-    identifiers = map(c_int64, (dataset.id.id, memory_type.id, *spaces, H5P_DEFAULT))
-    call(name, *identifiers, c_void_p(address), byref(options))
+    hdf5 = ctypes.cast(hdf5_of("h5py").H5open, c_void_p)
+    options = Options(size=ctypes.sizeof(Options), hdf5=hdf5, report=ctypes.addressof(outcome))
+    getattr(library(), name)(dataset.id.id, memory_type.id, *spaces, H5P_DEFAULT, address, options)
     if not outcome.chunks:
         raise RuntimeError(f"{name} did not take the direct path")

@@ -4,11 +4,10 @@ import contextlib
 import io
 import math
 import statistics
-import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from ctypes import byref, c_size_t, pointer
+from ctypes import pointer
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -48,9 +47,7 @@ def timed(
 
 def start() -> None:
     """Starts CUDA and registers libh5warp's filter. The plugin's copy would have to start CUDA anew."""
-    sys.path.insert(0, str(library.BUILD / "python"))
     library.probe()
-    h5py.h5z.register_filter(library.library().h5warp_filter_class())
 
 
 def describe() -> dict[str, Any]:
@@ -241,20 +238,20 @@ def code_chunks(array: Array, bound: float, device: bool, singly: bool) -> tuple
     """
     rows, params = _chunk_rows(array), library.params(array, bound)
     count, per_call = len(rows), 1 if singly else len(rows)
-    slot = aligned(library.library().h5warp_encode_bound(c_size_t(array.chunk_bytes)))
+    slot = aligned(library.library().h5warp_encode_bound(array.chunk_bytes))
     source, result = _buffers(rows, device)
     batch = library.Batch(count=per_call, raw_memory=device, stored_memory=device)
     if device:
         import cupy
 
-        batch.scratch_size = library.library().h5warp_scratch_size(byref(params), c_size_t(per_call))
+        batch.scratch_size = library.library().h5warp_scratch_size(params, per_call)
         stored, scratch = cupy.empty((count, slot), np.uint8), cupy.empty(batch.scratch_size, np.uint8)
         batch.scratch = _address(scratch)
     else:
         stored = blank(np.dtype(np.uint8), (count, slot))
     chunks = (library.Chunk * count)()
 
-    def run(name: str, description: Any, raw: Any) -> float:
+    def run(function: Any, description: Any, raw: Any) -> float:
         for index, chunk in enumerate(chunks):
             chunk.raw, chunk.stored = _address(raw) + index * rows.strides[0], _address(stored) + index * slot
         firsts = [pointer(chunks[index]) for index in range(0, count, per_call)]
@@ -262,12 +259,12 @@ def code_chunks(array: Array, bound: float, device: bool, singly: bool) -> tuple
         def code() -> None:
             for first in firsts:
                 batch.chunks = first
-                library.call(name, byref(description), byref(batch))
+                function(description, batch)
 
         return timed(code, calls=KERNEL_CALLS)
 
-    write = run("h5warp_encode_batch", params, source)
-    read = run("h5warp_decode_batch", params.layout, result)
+    write = run(library.library().h5warp_encode_batch, params, source)
+    read = run(library.library().h5warp_decode_batch, params.layout, result)
     size = math.prod(array.chunks)
     decoded = (from_device(result) if device else result)[:, :size]
     verify(rows[:, :size], decoded, bound)

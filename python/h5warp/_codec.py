@@ -48,12 +48,12 @@ def _fields_of(dtype: np.dtype[Any]) -> Iterator[Field]:
         yield Field(kind, width, value.byteorder == ">", dtype.itemsize // width)
 
 
-def _layout_of(array: NDArray[Any]) -> Layout:
-    fields = list(_fields_of(array.dtype))
-    if len(fields) > MAX_FIELDS or sum(field.width * field.count for field in fields) != array.itemsize:
-        fields = [_opaque(array.itemsize)]
+def layout_of(dtype: np.dtype[Any], shape: Sequence[int]) -> Layout:
+    fields = list(_fields_of(dtype))
+    if len(fields) > MAX_FIELDS or sum(field.width * field.count for field in fields) != dtype.itemsize:
+        fields = [_opaque(dtype.itemsize)]
     layout = Layout(field_count=len(fields), fields=tuple(fields))
-    library.h5warp_set_shape(layout, array.ndim, (ctypes.c_uint64 * array.ndim)(*array.shape))
+    library.h5warp_set_shape(layout, len(shape), (ctypes.c_uint64 * len(shape))(*shape))
     return layout
 
 
@@ -88,7 +88,7 @@ def encode(
         raise ValueError("the array must hold at least one value, and no Python objects")
     if values.dtype.fields:  # the codec would take a record of one or two floats for a number
         mode = Mode.LOSSLESS
-    params = Params(_layout_of(np.atleast_1d(values)), mode, bound)
+    params = Params(layout_of(values.dtype, values.shape), mode, bound)
     if isinstance(array, bytes | bytearray):
         params.layout.fields[0] = _opaque(1)
     if fill is not None and values.itemsize <= len(params.fill):

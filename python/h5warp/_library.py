@@ -88,7 +88,7 @@ def _raise_on_failure(status: Any, _function: Any, _arguments: Any) -> Any:
         raise _EXCEPTIONS.get(status, Error)(library.h5warp_last_error().decode(errors="replace"))
 
 
-def _declare(name: str, result: Any, *arguments: Any) -> None:
+def declare(name: str, result: Any, *arguments: Any) -> None:
     """A result of `Error` stands for an h5warp_status, which is raised."""
     function = getattr(library, name)
     function.argtypes = arguments
@@ -98,16 +98,16 @@ def _declare(name: str, result: Any, *arguments: Any) -> None:
         function.restype = result
 
 
-_declare("h5warp_last_error", c_char_p)
-_declare("h5warp_version", c_char_p)
-_declare("h5warp_filter_class", c_void_p)
-_declare("h5warp_parse_cd_values", Error, c_size_t, POINTER(c_uint), POINTER(c_int), POINTER(c_double))
-_declare("h5warp_set_shape", Error, POINTER(Layout), c_int, POINTER(c_uint64))
-_declare("h5warp_check_params", Error, POINTER(Params))
-_declare("h5warp_raw_size", c_size_t, POINTER(Layout))
-_declare("h5warp_encode_bound", c_size_t, c_size_t)
-_declare("h5warp_encode", Error, POINTER(Params), c_void_p, c_void_p, c_size_t, POINTER(c_size_t))
-_declare("h5warp_decode", Error, c_void_p, c_size_t, c_void_p, c_size_t)
-_declare("h5warp_inspect", Error, c_void_p, c_size_t, POINTER(Layout))
-_declare("h5warp_write", Error, *[c_int64] * 5, c_void_p, POINTER(Options))
-_declare("h5warp_read", Error, *[c_int64] * 5, c_void_p, POINTER(Options))
+declare("h5warp_last_error", c_char_p)
+declare("h5warp_version", c_char_p)
+declare("h5warp_filter_class", c_void_p)
+declare("h5warp_parse_cd_values", Error, c_size_t, POINTER(c_uint), POINTER(c_int), POINTER(c_double))
+declare("h5warp_set_shape", Error, POINTER(Layout), c_int, POINTER(c_uint64))
+declare("h5warp_check_params", Error, POINTER(Params))
+declare("h5warp_raw_size", c_size_t, POINTER(Layout))
+declare("h5warp_encode_bound", c_size_t, c_size_t)
+declare("h5warp_encode", Error, POINTER(Params), c_void_p, c_void_p, c_size_t, POINTER(c_size_t))
+declare("h5warp_decode", Error, c_void_p, c_size_t, c_void_p, c_size_t)
+declare("h5warp_inspect", Error, c_void_p, c_size_t, POINTER(Layout))
+declare("h5warp_write", Error, *[c_int64] * 5, c_void_p, POINTER(Options))
+declare("h5warp_read", Error, *[c_int64] * 5, c_void_p, POINTER(Options))

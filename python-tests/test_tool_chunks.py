@@ -102,6 +102,14 @@ def test_bad_chunks_are_bad_usage(source, text, cause):
     assert cause in refused(source, "--chunks", text, status=2)
 
 
+def test_chunks_leave_partly_written_strings_as_they_are(tmp_path):
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file.create_dataset("t", (30,), h5py.string_dtype(), chunks=(4,), fillvalue="-")[0] = "text"
+    target = repack(tmp_path / "in.h5", "--chunks", "10")
+    assert info(target)["/t"]["chunks"] == [4]
+    tool("verify", tmp_path / "in.h5", target)
+
+
 def test_a_chunk_over_the_limit_is_refused(tmp_path):
     source = write(tmp_path / "in.h5", {"t": field((9,))}, maxshape=(None,))
     assert "2 GiB" in refused(source, "--chunks", "9" * 30, status=2)

@@ -230,6 +230,9 @@ static hw_plan plan_dataset(planner *self, const hw_dataset *dataset)
     int rank = dataset->array.shape.rank;
     const hw_rule *rule = chunk_rule(self, dataset);
     self->ranks_met |= (uint64_t)1 << rank;
+    /* Larger chunks would take in unwritten ones, whose variable-length fill value HDF5 cannot read. */
+    if (dataset->indirect && !plan.written.whole && plan.written.count > 0)
+        rule = NULL;
     if (rule)
         plan.chunk = asked_chunk(dataset, rule);
     plan.route = choose_route(self, dataset, &plan, rule != NULL);

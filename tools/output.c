@@ -142,6 +142,18 @@ static void check_input_unchanged(void)
         hw_die("%s changed while it was being read; wait until its writer has finished", output.input_path);
 }
 
+/* Puts the file's new name on the disk. Not every folder can be opened or synced. */
+static void sync_folder(void)
+{
+    char *path = hw_format("%s", output.path);
+    int folder = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(path);
+    if (folder < 0)
+        return;
+    fsync(folder);
+    close(folder);
+}
+
 void hw_output_finish(size_t user_block)
 {
     hw_doing("write %s", output.path);
@@ -158,6 +170,7 @@ void hw_output_finish(size_t user_block)
     must(close(output.descriptor));
     check_name_is_free();
     must(rename(output.hidden_path, output.path));
+    sync_folder();
 
     hw_before_dying(NULL);
     kill(output.janitor, SIGKILL);

@@ -1,4 +1,5 @@
 #include "cpu/entropy.h"
+#include "cpu/outline.h"
 #include "cpu/predict.h"
 #include "cpu/unit.h"
 
@@ -19,7 +20,7 @@ static hw_stretch stretch_of(const decoder *d, uint32_t first, uint32_t count)
     const hw_map *map = &d->unit.map;
     return (hw_stretch){hw_words_at(d->words, map->type, first), NULL,
                         map->low_bits ? d->planes[HW_LOW] + first : NULL,
-                        map->has_symbols ? d->planes[HW_SYMBOLS] + first : NULL, count};
+                        hw_has_symbols(map) ? d->planes[HW_SYMBOLS] + first : NULL, count};
 }
 
 static void unmap_keys(void *context, uint32_t first, uint32_t count, int32_t *keys)
@@ -90,9 +91,12 @@ static h5warp_status decode_parts(decoder *d)
     uint32_t *residuals = hw_reserve(d->cpu->workspace, HW_BUFFER_RESIDUALS,
                                      HW_ROUND_UP(d->cpu->count, HW_GROUP) * sizeof *residuals);
     h5warp_status status = residuals ? H5WARP_OK : H5WARP_ERROR_MEMORY;
-    for (int slot = HW_SLOTS - 1; slot >= 0 && !status; slot--)
+    for (int slot = HW_SLOTS - 1; slot >= 0 && !status; slot--) {
         if (hw_unit_has_plane(unit, slot))
             status = decode_plane(d, slot, residuals);
+        if (!status && slot == HW_SYMBOLS && unit->map.outlined)
+            status = hw_decode_outline(d->cpu, unit, d->in + unit->starts[HW_PART_OUTLINE], &d->planes[slot]);
+    }
     if (status)
         return status;
     bool intact = unit->map.kind != HW_MAP_FIXED || unpack_tails(d);

@@ -1,13 +1,17 @@
 #include "cpu/entropy.h"
+#include "cpu/outline.h"
 #include "cpu/predict.h"
 #include "cpu/ranks.h"
 #include "cpu/unit.h"
 
 #include <stdatomic.h>
 
+enum { RIM_SHARES = 32 };
+
 typedef struct encoder {
     const hw_cpu *cpu;
     hw_unit unit;
+    const uint8_t *raw;
     const void *words;
     int32_t *planes[HW_SLOTS];
     uint32_t *residuals;
@@ -24,6 +28,7 @@ typedef struct encoder {
     hw_map_choice choice;
     hw_map_scratch scratch;
     hw_coded_plane coded[HW_SLOTS];
+    hw_coded_outline outline;
 } encoder;
 
 static hw_stretch stretch_of(const encoder *e, uint32_t first, uint32_t count)
@@ -64,6 +69,23 @@ static void make_keys_exact(void *context, uint32_t first, uint32_t end)
         keys[i] = hw_exact_key(&e->plane, keys[i], median);
 }
 
+static void fill_rim(void *context, uint32_t share, uint32_t end)
+{
+    const encoder *e = context;
+    for (; share < end; share++)
+        hw_fill_rim(&e->plane, e->planes[HW_MAIN], share, RIM_SHARES);
+}
+
+static void guard_fill(const encoder *e, uint32_t first, uint32_t end, uint32_t counts[2])
+{
+    for (uint32_t i = first; i < end; i++)
+        if (hw_may_become_fill(&e->unit, e->raw, i, hw_word(e->words, e->unit.map.type, i))) {
+            counts[0] += !e->symbols[i];
+            counts[1] += e->symbols[i] < HW_LISTED;
+            e->symbols[i] = HW_LISTED;
+        }
+}
+
 static void check_keys(void *context, uint32_t first, uint32_t count, int32_t *keys)
 {
     encoder *e = context;
@@ -71,6 +93,10 @@ static void check_keys(void *context, uint32_t first, uint32_t count, int32_t *k
     uint32_t counts[2] = {0, 0};
     stretch.main = keys;
     e->cpu->stages->check(&e->unit.map, &stretch, e->symbols + first, counts);
+    if (hw_guards_zero(&e->unit))
+        guard_fill(e, first, first + count, counts);
+    if (counts[0] && e->unit.map.outlined)
+        counts[0] = hw_leave_to_outline(&e->unit.map, e->symbols + first, count);
     if (counts[0]) {
         e->exceptions += counts[0];
         e->listed += counts[1];
@@ -99,6 +125,8 @@ static bool predict(encoder *e)
     const hw_cpu *cpu = e->cpu;
     hw_plane *plane = &e->plane;
     bool checks = e->slot == HW_MAIN && hw_map_needs_check(&e->unit.map);
+    if (plane->predictor == HW_INTERPOLATION && hw_has_rim(plane))
+        hw_for_ranges(cpu, RIM_SHARES, 1, fill_rim, e);
     if (plane->predictor == HW_INTERPOLATION)
         return hw_cpu_interpolate(cpu, plane, e->planes[HW_MAIN], e->residuals, checks ? check_keys : NULL,
                                   e);
@@ -187,6 +215,8 @@ static void pack_unit(encoder *e, uint8_t *out)
             hw_pack_plane(e->cpu, &e->coded[slot], out + unit->starts[HW_PART_PLANES + slot]);
     if (unit->map.kind == HW_MAP_FIXED)
         pack_tails(e, out + unit->starts[HW_PART_TAILS]);
+    if (unit->map.outlined)
+        hw_pack_outline(&e->outline, out + unit->starts[HW_PART_OUTLINE]);
 }
 
 static bool reserve_plane(encoder *e, int slot)
@@ -209,13 +239,13 @@ static bool encode_parts(encoder *e, uint32_t rank_limit, bool inexact)
     if (!encode_plane(e, HW_MAIN, inexact))
         return false;
     hw_choose_symbols(unit, &e->trials, e->exceptions, e->listed);
-    if (unit->map.has_symbols)
+    if (unit->map.symbol_plane)
         hw_for_ranges(cpu, cpu->count, HW_TASK_VALUES, widen_symbols, e);
     for (int slot = HW_MAIN + 1; slot < HW_SLOTS; slot++)
         if (!encode_plane(e, slot, false))
             return false;
     unit->sizes[HW_PART_TAILS] = unit->map.kind == HW_MAP_FIXED ? measure_tails(e) : 0;
-    return true;
+    return !unit->map.outlined || hw_encode_outline(cpu, unit, e->words, &e->outline);
 }
 
 /* Codes the unit under one map, and replaces what `out` holds if that is no larger. */
@@ -253,6 +283,7 @@ h5warp_status hw_encode_unit(const hw_cpu *cpu, const hw_place *place, const h5w
         return H5WARP_ERROR_MEMORY;
     e->cpu = cpu;
     e->unit = (hw_unit){.place = *place};
+    e->raw = raw;
     e->words = words;
     e->residuals = hw_reserve(cpu->workspace, HW_BUFFER_RESIDUALS,
                               HW_ROUND_UP(place->count, HW_GROUP) * sizeof(uint32_t));

@@ -4,6 +4,7 @@
 
 #include "format/choose_float_map.h"
 #include "format/choose_lattice.h"
+#include "format/choose_outline.h"
 #include "format/ranks.h"
 
 /* For a team. Where both maps are to be tried, the smaller result is kept. */
@@ -39,6 +40,9 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
     if (params->mode != H5WARP_LOSSLESS)
         hw_choose_lattice(choice, place, params, survey, words, &scratch->tally);
     HW_SYNC();
+    hw_choose_outline(map, place, words, samples, scratch->tally.outlines[0]);
+    if (choice->try_lossy)
+        hw_choose_outline(&choice->lossy, place, words, samples, scratch->tally.outlines[1]);
 }
 
 #endif

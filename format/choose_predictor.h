@@ -41,7 +41,8 @@ typedef struct hw_level_scratch {
 
 typedef union hw_trial_scratch {
     struct {
-        hw_cost cost;
+        hw_cost cost, rim_cost; /* the latter is of the samples beside a hole */
+        int32_t clear, on_rim;
         hw_fit fit;
     } fitted;
     struct {
@@ -75,7 +76,7 @@ HW_HOT uint32_t hw_cost_samples(uint32_t count)
 /* A value as the backward-looking predictors would see it: they round to whole bins first. */
 HW_HOT int32_t hw_exact_key(const hw_plane *plane, int32_t key, int32_t median)
 {
-    if (plane->holes && key == HW_HOLE)
+    if (plane->holes && key < 0)
         return median;
     return plane->inexact ? (int32_t)(((uint32_t)key + HW_BIN / 2) / HW_BIN) : key;
 }
@@ -407,17 +408,26 @@ HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_
         hw_reach reach[3];
         const int32_t *point = keys + hw_locate(kind, plane, band, hw_sample(i, samples, band->count), reach);
         int32_t signs = 0, prediction = hw_interpolate(kind, band->weights, point, reach, &signs);
-        if (plane->holes && (*point | signs) < 0) /* beside a hole, the nearest neighbour is a fair guess */
-            prediction = *point < 0 ? *point : HW_MAX(point[reach[0][1]], point[reach[0][2]]);
-        else
-            prediction = hw_clamp(prediction, plane->floor, plane->ceiling);
-        if (!plane->holes || prediction >= 0)
-            hw_cost_add(&scratch->fitted.cost, hw_quantise(*point, prediction, band->step));
+        bool on_rim = plane->holes && signs < 0;
+        prediction = on_rim ? HW_MAX(point[reach[0][1]], point[reach[0][2]])
+                            : hw_clamp(prediction, plane->floor, plane->ceiling);
+        if (plane->holes && (*point | prediction) < 0)
+            continue;
+        hw_cost_add(on_rim ? &scratch->fitted.rim_cost : &scratch->fitted.cost,
+                    hw_quantise(*point, prediction, band->step));
+        if (plane->holes)
+            hw_team_add(on_rim ? &scratch->fitted.on_rim : &scratch->fitted.clear, 1);
     }
     HW_SYNC();
     if (HW_LEADER) {
-        scratch->fitted.cost.signs = 0;
-        trials->cost[HW_TRIAL_BANDS + number] = hw_cost_per_value(&scratch->fitted.cost, samples);
+        /* Beside a hole, the guess is the nearest neighbour. A smooth field does far better than that. */
+        hw_cost *cost = &scratch->fitted.cost;
+        int32_t rim = scratch->fitted.rim_cost.magnitudes, clear = scratch->fitted.clear;
+        if (clear >= 4)
+            rim = HW_MIN(rim, scratch->fitted.on_rim * (cost->magnitudes / clear + HW_BIT));
+        cost->magnitudes += rim;
+        cost->signs = 0;
+        trials->cost[HW_TRIAL_BANDS + number] = hw_cost_per_value(cost, samples);
     }
 }
 

@@ -230,6 +230,12 @@ HW_HOT int32_t hw_quantise(int32_t value, int32_t prediction, int step)
                                : (difference + bias + 2) / 5 - bias / 5);
 }
 
+/* The same for a key that may be a hole. `holes` is HW_HOLE if the plane has any, and otherwise 0. */
+HW_HOT int32_t hw_key_residual(int32_t key, int32_t holes, int32_t prediction, int step)
+{
+    return hw_quantise(key & ~holes, prediction, step) & -(int32_t)((key != HW_HOLE) | !holes);
+}
+
 HW_HOT int32_t hw_restore(int32_t prediction, int32_t residual, int step, int32_t floor, int32_t ceiling)
 {
     return hw_clamp((int32_t)((uint32_t)prediction + (uint32_t)residual * (uint32_t)step), floor, ceiling);
@@ -243,7 +249,7 @@ HW_HOT int32_t hw_first_prediction(const hw_plane *plane)
 
 HW_HOT uint32_t hw_first_residual(const hw_plane *plane, int32_t key)
 {
-    return plane->holes && key == HW_HOLE ? 0 : hw_zigzag(hw_quantise(key, hw_first_prediction(plane), 1));
+    return hw_zigzag(hw_key_residual(key, plane->holes ? HW_HOLE : 0, hw_first_prediction(plane), 1));
 }
 
 HW_HOT int32_t hw_first_value(const hw_plane *plane, uint32_t residual)

@@ -9,13 +9,13 @@
 #define H5WARP_FORMAT_MAP_H
 
 #include "format/lattice.h"
+#include "format/plane.h"
 
 #define HW_MAX_PALETTE 9
 #define HW_MAX_RANKS 65536
 #define HW_MAX_DECIMALS 18
 #define HW_MAX_PATCH_BITS 6
 #define HW_MAIN_BITS 30
-#define HW_HOLE INT32_MIN
 #define HW_LISTED 0x80 /* on a symbol, in the encoder */
 
 typedef enum hw_map_kind {
@@ -41,7 +41,9 @@ typedef struct hw_map {
     uint64_t least;   /* indices run from here to least + span; for a constant, the word */
     uint64_t span;
     double bound;
-    bool has_symbols;
+    bool symbol_plane;
+    uint8_t outlined;                   /* 0, or the bit of the symbols that an outline gives: 1 or 2 */
+    bool turned;                        /* the outline's slices run along axis 0 */
     uint8_t palette_size, hidden_count; /* hidden entries come first */
     uint64_t palette[HW_MAX_PALETTE];
 
@@ -317,6 +319,24 @@ HW_HOT uint32_t hw_quick_value(const hw_quick_map *quick, hw_quick_kind kind, in
 }
 
 /* ---- Symbols ---- */
+
+HW_HOT bool hw_has_symbols(const hw_map *map)
+{
+    return map->symbol_plane || map->outlined;
+}
+
+/* An outline marks either the signs or the palette's first entry, which is hidden. */
+HW_HOT bool hw_outline_marks(const hw_map *map, uint32_t outlined, uint64_t word)
+{
+    return outlined == 1 && map->signs == HW_SIGNS_IN_SYMBOLS ? word >> (map->type.bits - 1)
+                                                              : word == map->palette[0];
+}
+
+/* What is left of a symbol once the outline has had its say. */
+HW_HOT uint8_t hw_beyond_outline(uint8_t outlined, bool signs_in_symbols, uint8_t symbol)
+{
+    return symbol == outlined ? 0 : symbol & ~(outlined & signs_in_symbols);
+}
 
 /* Without its sign, a symbol is 0, an entry of the palette counted from 1, or after those a patch. */
 HW_HOT uint32_t hw_symbol_meaning(const hw_map *map, uint32_t symbol)

@@ -24,6 +24,10 @@ typedef struct hw_map_choice {
 
 enum { HW_TRY_BINARY, HW_TRY_DECIMAL, HW_TRY_ORDERED, HW_TRY_FIXED, HW_TRIES };
 
+typedef struct hw_outline_tally {
+    int32_t marked, changes[H5WARP_AXES];
+} hw_outline_tally;
+
 typedef struct hw_map_tally {
     int32_t visible, zeros, nonzero;
     int32_t not_decimal, decimals, fraction_bits;
@@ -31,7 +35,8 @@ typedef struct hw_map_tally {
     int32_t step_zeros[HW_MAX_PATCH_BITS + 1]; /* steps of the binary index, by their trailing zeros */
     int32_t distinct, doubled, adjacent;
     int32_t on_bins, on_points, at_ends, blank, saving, savers, barely_spared;
-    int32_t misses, miss_bits; /* of simple predictions, in steps of the lossless map */
+    int32_t misses, miss_bits;       /* of simple predictions, in steps of the lossless map */
+    hw_outline_tally outlines[2][2]; /* for the lossless and the lossy map, by `outlined` */
     uint8_t repeated[2 * HW_MAP_SAMPLES];
 } hw_map_tally;
 

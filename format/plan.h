@@ -26,8 +26,9 @@ typedef struct hw_place {
     uint32_t column_offset;
     uint8_t slice_axis; /* the one that is slowest in the chunk */
     uint8_t kind, width, big_endian;
-    bool dense;    /* an array of native 4- or 8-byte words as it lies */
-    uint64_t fill; /* 0 for none: zeros come back exactly in any case */
+    bool dense;          /* an array of native 4- or 8-byte words as it lies */
+    uint64_t fill;       /* 0 for none: zeros come back exactly in any case */
+    uint64_t other_fill; /* that of the other of two columns, in the chunk's byte order */
 } hw_place;
 
 /* Completes a plan whose params are set and valid. */
@@ -113,6 +114,9 @@ HW_INLINE hw_place hw_plan_place(const hw_plan *plan, uint32_t unit)
     }
     hw_place_rotate(&place);
     place.fill = plan->params.has_fill ? hw_load(plan->params.fill + place.column_offset, field->width) : 0;
+    place.other_fill = plan->params.has_fill && plan->columns == 2
+                           ? hw_load(plan->params.fill + field->width - place.column_offset, field->width)
+                           : 0;
     if (field->big_endian)
         place.fill = hw_swap_bytes(place.fill, field->width);
     return place;

@@ -23,6 +23,9 @@ enum {
 
 typedef enum hw_predictor { HW_DIFFERENCES, HW_LINEAR, HW_INTERPOLATION } hw_predictor;
 
+/* The encoder's key for a hidden value. Its other bits, if any are set, give a key to aim at. */
+#define HW_HOLE INT32_MIN
+
 /* The points of one level that are odd along the same axes. */
 typedef struct hw_band {
     uint32_t shape[H5WARP_AXES];
@@ -48,7 +51,7 @@ typedef struct hw_plane {
     uint32_t shape[H5WARP_AXES], count;
     int32_t floor, ceiling;
     uint8_t bits;
-    bool holes; /* the encoder's: values may be HW_HOLE */
+    bool holes; /* the encoder's: negative keys are holes */
 
     uint8_t predictor;
     uint8_t orders[H5WARP_AXES];

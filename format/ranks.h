@@ -77,6 +77,7 @@ HW_HOT void hw_set_dictionary(const hw_map *map, uint32_t rank, uint64_t key, in
 HW_INLINE void hw_map_use_ranks(hw_map *map, uint32_t distinct)
 {
     map->kind = HW_MAP_RANKS;
+    map->outlined >>= map->signs == HW_SIGNS_IN_SYMBOLS;
     map->signs = HW_POSITIVE;
     map->step = 1;
     map->palette_size = map->hidden_count;

@@ -36,6 +36,25 @@ HW_HOT void hw_team_max(int32_t *greatest, int32_t value)
 #endif
 }
 
+/* For a value that one member may write while others read it, where either result will do. */
+HW_HOT int32_t hw_team_read(const int32_t *place)
+{
+#ifdef __CUDACC__
+    return *place;
+#else
+    return __atomic_load_n(place, __ATOMIC_RELAXED);
+#endif
+}
+
+HW_HOT void hw_team_write(int32_t *place, int32_t value) // NOLINT(readability-non-const-parameter)
+{
+#ifdef __CUDACC__
+    *place = value;
+#else
+    __atomic_store_n(place, value, __ATOMIC_RELAXED);
+#endif
+}
+
 /* A "crew" is a warp of the team, or on the CPU the same one thread. Its members keep in step. */
 #ifdef HW_ON_GPU
 #define HW_CREW 32U

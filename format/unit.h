@@ -1,9 +1,10 @@
-/* A stored unit: its header, the values that are listed verbatim, its planes, and its tails. */
+/* A stored unit: its header, the values that are listed verbatim, its planes, its tails and its outline. */
 #ifndef H5WARP_FORMAT_UNIT_H
 #define H5WARP_FORMAT_UNIT_H
 
 #include "format/choose_map.h"
 #include "format/plane_header.h"
+#include "format/rim.h"
 
 /* With ranks, the last two planes are the dictionary: the low and the high halves of its orders. */
 typedef enum hw_slot { HW_MAIN, HW_SYMBOLS, HW_LOW, HW_HIGH, HW_SLOTS } hw_slot;
@@ -18,7 +19,7 @@ enum {
 };
 
 /* The parts of a unit, in order. */
-enum { HW_PART_LIST, HW_PART_PLANES, HW_PART_TAILS = HW_PART_PLANES + HW_SLOTS, HW_PARTS };
+enum { HW_PART_LIST, HW_PART_PLANES, HW_PART_TAILS = HW_PART_PLANES + HW_SLOTS, HW_PART_OUTLINE, HW_PARTS };
 
 typedef struct hw_unit {
     hw_place place;
@@ -46,7 +47,7 @@ HW_INLINE bool hw_unit_has_plane(const hw_unit *unit, int slot)
 {
     const hw_map *map = &unit->map;
     bool ranks = map->kind == HW_MAP_RANKS;
-    return hw_unit_has_planes(unit) && (slot == HW_MAIN || (slot == HW_SYMBOLS && map->has_symbols) ||
+    return hw_unit_has_planes(unit) && (slot == HW_MAIN || (slot == HW_SYMBOLS && map->symbol_plane) ||
                                         (slot == HW_LOW && (ranks || map->low_bits)) ||
                                         (slot == HW_HIGH && ranks && map->type.bits == 64));
 }
@@ -113,9 +114,8 @@ HW_INLINE void hw_choose_symbols(hw_unit *unit, const hw_trials *trials, uint32_
 {
     uint64_t estimate = (uint64_t)trials->best * unit->place.count / ((uint64_t)8 * HW_BIT * HW_COST_SCALE);
     uint64_t saved = (uint64_t)(exceptions - listed) * (hw_list_entry_size(&unit->place) - 2);
-    unit->map.has_symbols =
-        saved > 200 + estimate / 256 || (unit->map.kind == HW_MAP_FIXED && unit->map.hides);
-    unit->listed = unit->map.has_symbols ? listed : exceptions;
+    unit->map.symbol_plane = saved > 200 + estimate / 256 || (unit->map.kind == HW_MAP_FIXED && exceptions);
+    unit->listed = unit->map.symbol_plane ? listed : exceptions;
 }
 
 /* After the lossy attempt, if there was one, left the unit `size` bytes long. */
@@ -147,9 +147,26 @@ HW_HOT uint64_t hw_plain_word(const hw_unit *unit, const uint8_t *in, uint32_t i
     return hw_load(in + HW_RAW_HEADER + (size_t)i * unit->place.width, unit->place.width);
 }
 
+/* Whether a value must be kept verbatim, lest it join the other part of its complex number in making the fill
+ * value. A part of that which is not zero is guarded by hw_map_check. */
+HW_HOT bool hw_may_become_fill(const hw_unit *unit, const uint8_t *raw, uint32_t i, uint64_t word)
+{
+    const hw_place *place = &unit->place;
+    if (!hw_magnitude(unit->map.type, word) || !(fabs(hw_to_double(unit->map.type, word)) <= unit->map.bound))
+        return false;
+    uint32_t other = hw_place_offset(place, i) + place->width - 2 * place->column_offset;
+    return hw_load(raw + other, place->width) == place->other_fill;
+}
+
+HW_HOT bool hw_guards_zero(const hw_unit *unit)
+{
+    return unit->map.kind == HW_MAP_ABSOLUTE && !hw_magnitude(unit->map.type, unit->place.fill) &&
+           unit->place.other_fill;
+}
+
 HW_HOT bool hw_is_listed(const hw_map *map, uint32_t symbol)
 {
-    return map->has_symbols ? symbol & HW_LISTED : symbol;
+    return map->symbol_plane ? symbol & HW_LISTED : symbol;
 }
 
 HW_HOT void hw_write_listed(uint8_t *list, const hw_place *place, uint32_t entry, uint32_t position,
@@ -204,8 +221,11 @@ HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
     map->span = hw_bits_sized(bits, map->span);
     hw_bits_require(bits, kind == HW_MAP_RANKS ? map->span < HW_MAX_RANKS
                                                : !hw_map_lossy(map) || map->span >> 62 == 0);
-    map->has_symbols = hw_bits_fixed(bits, map->has_symbols, 1);
-    if (map->has_symbols) {
+    map->symbol_plane = hw_bits_fixed(bits, map->symbol_plane, 1);
+    map->outlined = (uint8_t)hw_bits_number(bits, map->outlined, 0, 2);
+    if (map->outlined)
+        map->turned = hw_bits_fixed(bits, map->turned, 1);
+    if (hw_has_symbols(map)) {
         map->palette_size = (uint8_t)hw_bits_number(bits, map->palette_size, 1, HW_MAX_PALETTE);
         map->hidden_count = (uint8_t)hw_bits_number(bits, map->hidden_count, 0, map->palette_size);
         for (int i = 0; i < map->palette_size; i++)
@@ -213,7 +233,7 @@ HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
     }
 }
 
-/* Writes or reads the header, and places the parts after it. The list and the tails imply their sizes. */
+/* Writes or reads the header, and places the parts after it. The list implies its size. */
 HW_INLINE void hw_unit_header(hw_bits *bits, hw_unit *unit)
 {
     hw_map *map = &unit->map;
@@ -229,10 +249,11 @@ HW_INLINE void hw_unit_header(hw_bits *bits, hw_unit *unit)
         }
         unit->listed = hw_bits_number(bits, unit->listed, 1, unit->place.count);
         unit->sizes[HW_PART_LIST] = HW_ROUND_UP(unit->listed * hw_list_entry_size(&unit->place), 2);
-        for (int slot = 0; slot <= HW_SLOTS; slot++) {
-            uint32_t *size = &unit->sizes[HW_PART_PLANES + slot];
-            bool present = slot < HW_SLOTS ? hw_unit_has_plane(unit, slot) : map->kind == HW_MAP_FIXED;
-            *size = present ? 2 * hw_bits_number(bits, *size / 2, 10, 1U << 24) : 0;
+        for (int part = HW_PART_PLANES; part < HW_PARTS; part++) {
+            bool present = part == HW_PART_OUTLINE ? map->outlined
+                           : part == HW_PART_TAILS ? map->kind == HW_MAP_FIXED
+                                                   : hw_unit_has_plane(unit, part - HW_PART_PLANES);
+            unit->sizes[part] = present ? 2 * hw_bits_number(bits, unit->sizes[part] / 2, 10, 1U << 24) : 0;
         }
     } else {
         memset(unit->sizes, 0, sizeof unit->sizes);

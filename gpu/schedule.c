@@ -21,6 +21,7 @@ static void lay_out(const hw_plan *plan, hw_wave *wave)
     if (plan->units > 1 || !hw_plan_place(plan, 0).dense)
         slab->words = place(&slab->size, values * HW_MAX(plan->widest, 4U));
     slab->symbols = place(&slab->size, values);
+    slab->outline = place(&slab->size, hw_outline_capacity(plan->box_values));
     for (uint32_t slot = 0; slot < slab->slots; slot++) {
         uint32_t count = HW_ROUND_UP(hw_slot_capacity((int)slot, plan->box_values, plan->widest), HW_GROUP);
         slab->states[slot] = place(&slab->size, sizeof(hw_plane_state));
@@ -55,7 +56,7 @@ static bool queue_attempt(const hw_wave *shared, bool lossy)
     return HW_CUDA(hw_launch_map, wave) && HW_CUDA(hw_launch_predict, wave) &&
            HW_CUDA(hw_launch_check, wave) && HW_CUDA(hw_launch_difference, wave) &&
            HW_CUDA(hw_launch_model, wave) && HW_CUDA(hw_launch_encode_streams, wave) &&
-           HW_CUDA(hw_launch_pack, wave);
+           HW_CUDA(hw_launch_encode_outline, wave) && HW_CUDA(hw_launch_pack, wave);
 }
 
 static bool queue_wave(const hw_wave *wave, bool encoding)
@@ -65,7 +66,7 @@ static bool queue_wave(const hw_wave *wave, bool encoding)
                queue_attempt(wave, false);
     return HW_CUDA(hw_launch_parse, wave) && HW_CUDA(hw_launch_decode_streams, wave) &&
            HW_CUDA(hw_launch_interpolate, wave) && HW_CUDA(hw_launch_restore, wave) &&
-           HW_CUDA(hw_launch_unmap, wave);
+           HW_CUDA(hw_launch_decode_outline, wave) && HW_CUDA(hw_launch_unmap, wave);
 }
 
 bool hw_queue_chunks(hw_wave *wave, bool encoding, hw_device_chunk *chunks, size_t count, uint8_t *scratch,

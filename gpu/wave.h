@@ -78,11 +78,12 @@ typedef struct hw_unit_state {
     uint32_t
         exceptions[HW_MAX_TILES + 1]; /* their count, with the listed above; then where its list starts */
     uint32_t tails[HW_MAX_TILES + 1]; /* their bits; then where its run starts */
+    uint32_t outline_ends[HW_MAX_OUTLINE_TILES]; /* each tile's size, at first */
 } hw_unit_state;
 
 /* Offsets in a slab. Once a plane has its residuals, its streams take the place of its keys. */
 typedef struct hw_slab {
-    size_t size, words, ranks, symbols; /* words is 0 if every unit is used where it lies */
+    size_t size, words, ranks, symbols, outline; /* words is 0 if every unit is used where it lies */
     size_t states[HW_SLOTS], keys[HW_SLOTS], residuals[HW_SLOTS], contexts[HW_SLOTS], histograms[HW_SLOTS];
     uint32_t slots; /* how many the type can use */
 } hw_slab;
@@ -115,6 +116,7 @@ cudaError_t hw_launch_check(const hw_wave *wave);
 cudaError_t hw_launch_difference(const hw_wave *wave);
 cudaError_t hw_launch_model(const hw_wave *wave);
 cudaError_t hw_launch_encode_streams(const hw_wave *wave);
+cudaError_t hw_launch_encode_outline(const hw_wave *wave);
 cudaError_t hw_launch_pack(const hw_wave *wave);
 cudaError_t hw_launch_frame(const hw_wave *wave);
 
@@ -123,6 +125,7 @@ cudaError_t hw_launch_parse(const hw_wave *wave);
 cudaError_t hw_launch_decode_streams(const hw_wave *wave);
 cudaError_t hw_launch_interpolate(const hw_wave *wave);
 cudaError_t hw_launch_restore(const hw_wave *wave);
+cudaError_t hw_launch_decode_outline(const hw_wave *wave);
 cudaError_t hw_launch_unmap(const hw_wave *wave);
 cudaError_t hw_launch_close(const hw_wave *wave);
 

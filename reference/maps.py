@@ -38,7 +38,9 @@ class Map:
     step: int = 1
     least: int = 0
     span: int = 0
-    has_symbols: bool = False
+    symbol_plane: bool = False
+    outlined: int = 0
+    turned: bool = False
     hidden_count: int = 0
     palette: list[int] = field(default_factory=list)
 
@@ -87,8 +89,10 @@ def read_map(header: Reader, kind: MapKind, type_: Field) -> Map:
     if kind != MapKind.RANKS:
         m.least = unzigzag(header.sized())
     m.span = header.sized()
-    m.has_symbols = bool(header.bits(1))
-    if m.has_symbols:
+    m.symbol_plane = bool(header.bits(1))
+    m.outlined = header.number(0, 2)
+    m.turned = bool(m.outlined and header.bits(1))
+    if m.symbol_plane or m.outlined:
         palette_size = header.number(1, 9)
         m.hidden_count = header.number(0, palette_size)
         m.palette = [header.bits(type_.bits) for _ in range(palette_size)]

@@ -130,7 +130,8 @@ static uint64_t blemished(column *c, uint64_t word, const uint32_t *at, size_t i
     case NAN_MASK:
         return in_patch ? sign - 1 : word;
     case FILL_MASK:
-        return in_patch ? c->fill : word;
+    case REAL_FILL:
+        return in_patch && c->fill ? c->fill : word;
     case NEAR_FILL:
         return draw % 200 ? word : c->fill;
     case SENTINELS:
@@ -159,6 +160,8 @@ static void make_column(sample *s, const recipe *from, const h5warp_field *field
     uint32_t at[H5WARP_AXES] = {0};
     c.fill = from->blemish == NEAR_FILL ? lattice_word(&c, word_of(c.type, pattern_value(&c, at, 3)))
                                         : word_of(c.type, -9999);
+    if (from->blemish == REAL_FILL && offset)
+        c.fill = 0;
     size_t stride = s->size / count;
     if (stride <= sizeof s->params.fill)
         put_word(field, s->params.fill + offset, c.fill);
@@ -179,9 +182,9 @@ static void describe(sample *s, const recipe *from)
                                            "ramp",    "round",   "random",    "constant", "offset",
                                            "decimal", "decades", "subnormal", "enormous", "packed"};
     _Static_assert(COUNT(patterns) == PATTERNS, "a pattern has no name");
-    static const char *const blemishes[] = {"clean",     "specials",  "peppered",         "NaN mask",
-                                            "fill mask", "near fill", "sentinels",        "unfinished",
-                                            "rewritten", "mended",    [UNEVEN] = "uneven"};
+    static const char *const blemishes[] = {"clean",     "specials",  "peppered",          "NaN mask",
+                                            "fill mask", "near fill", "sentinels",         "unfinished",
+                                            "rewritten", "mended",    [UNEVEN] = "uneven", "real fill"};
     const h5warp_field *field = from->layout.fields;
     const uint32_t *shape = from->layout.shape;
     snprintf(s->description, sizeof s->description, "sample %u (%s%d%s x%u%s, %ux%ux%ux%u, %s, %s, %s %g)",
@@ -201,7 +204,8 @@ sample cook(const recipe *from)
         s.params.bound = HW_CLAMP(s.params.bound, 0x1p-1074, 0x1.fffffffffffffp1023);
     }
     s.params.has_fill = from->blemish == SPECIALS || from->blemish == PEPPERED ||
-                        from->blemish == FILL_MASK || from->blemish == NEAR_FILL;
+                        from->blemish == FILL_MASK || from->blemish == NEAR_FILL ||
+                        from->blemish == REAL_FILL;
     s.number = (unsigned)from->seed;
     s.size = h5warp_raw_size(layout);
     s.raw = allocate(s.size);

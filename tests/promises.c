@@ -48,13 +48,16 @@ static bool column_keeps_promises(const sample *s, const uint8_t *decoded, bool 
         if (word == back)
             continue;
         double written = value_of(field, word), read = value_of(field, back);
+        bool filled = (fill && back == fill) ||
+                      (s->params.has_fill && memcmp(decoded + at - start, s->params.fill, stride) == 0 &&
+                       memcmp(s->params.fill, (uint8_t[16]){0}, stride) != 0);
         const char *fault =
             !isfinite(written) || written == 0 || word == fill            ? "a special value changed"
             : !isfinite(read) || !within_bound(&s->params, written, read) ? "the bound is broken"
             : written_whole && (written == least || written == greatest)  ? "an extreme changed"
             : least >= 0 && signbit(read)                                 ? "a negative value appeared"
-            : fill && back == fill ? "a value turned into the fill value"
-                                   : NULL;
+            : filled ? "a value turned into the fill value"
+                     : NULL;
         if (fault)
             return complain(s, "%s: value %zu was %a, and reads as %a (bound %a)", fault, at / field->width,
                             written, read, s->params.bound);

@@ -71,6 +71,14 @@ static const recipe chosen[] = {
     {{{1, 1, 260, 270}, 1, {F32}}, SPARSE, UNFINISHED, H5WARP_ABSOLUTE, 1e-3, 0},
     {{{11, 12, 13, 14}, 1, {F32}}, SMOOTH, MENDED, H5WARP_RELATIVE, 1e-3, 0},
     {{{1, 1, 100, 170}, 1, {F64}}, FEW, NAN_MASK, H5WARP_LOSSLESS, 0, 0},
+    /* Outlines: turned, of signs, beside signs, with tails, and with ranks. */
+    {{{9, 5, 37, 70}, 1, {F32}}, SMOOTH, NAN_MASK, H5WARP_ABSOLUTE, 1e-3, 0},
+    {{{1, 35, 19, 67}, 1, {F64}}, SMOOTH, SPECIALS, H5WARP_RELATIVE, 1e-2, 0},
+    {{{1, 1, 530, 40}, 1, {F16}}, SMOOTH, FILL_MASK, H5WARP_RELATIVE, 1e-2, 0},
+    {{{1, 3, 90, 64}, 1, {F32}}, SPARSE, CLEAN, H5WARP_LOSSLESS, 0, 0},
+    {{{1, 4, 60, 130}, 1, {I16}}, FEW, FILL_MASK, H5WARP_LOSSLESS, 0, 0},
+    {{{1, 1, 100, 120}, 1, {{H5WARP_FLOAT, 4, 0, 2}}}, NOISY, REAL_FILL, H5WARP_ABSOLUTE, 1e-1, 0},
+    {{{1, 1, 90, 70}, 1, {{H5WARP_FLOAT, 8, 1, 2}}}, SMOOTH, REAL_FILL, H5WARP_ABSOLUTE, 1e-2, 0},
     /* Records and text. */
     {{{1, 1, 1, 1500}, 3, {F64, I16, I32}}, SMOOTH, UNEVEN, H5WARP_ABSOLUTE, 1e-3, 0},
     {{{1, 1, 30, 41}, 3, {U8, {H5WARP_FLOAT, 4, 1, 3}, U64}}, NOISY, SPECIALS, H5WARP_LOSSLESS, 0, 0},

@@ -38,7 +38,9 @@ typedef enum blemish {
     REWRITTEN,  /* every value has been through a lossy mode before */
     MENDED,     /* a fifth of them have */
     BLEMISHES,
-    UNEVEN /* for records: a column of random bits, a constant one, then the pattern */
+    UNEVEN,   /* for records: a column of random bits, a constant one, then the pattern */
+    REAL_FILL /* for complex numbers: the fill value has no imaginary part, and only the real part is masked
+               */
 } blemish;
 
 typedef struct recipe {
@@ -60,7 +62,7 @@ typedef struct sample {
 
 /* The small samples come first. The large ones have millions of values. Later numbers give more small ones,
  * without end. */
-enum { SMALL_SAMPLES = 272, SAMPLES = SMALL_SAMPLES + 6 };
+enum { SMALL_SAMPLES = 279, SAMPLES = SMALL_SAMPLES + 6 };
 
 recipe sample_recipe(unsigned number);
 sample cook(const recipe *from);

@@ -9,7 +9,7 @@ static struct {
     uint32_t widths[H5WARP_BFLOAT + 1], byte_orders, ranks, methods;
     uint32_t maps[4]; /* by the logarithm of the width */
     uint32_t predictors[HW_MAP_RELATIVE + 1], slots, signs, orders, band_kinds, band_steps;
-    uint32_t features;
+    uint64_t features;
 } reached;
 
 // clang-format off
@@ -19,7 +19,8 @@ static struct {
     X(visible_symbols) X(patch_symbols) X(shared_zeros) X(decimal_scale) X(binary_scale) X(common_step) X(whole_bins) \
     X(even_lattice) X(binned_lattice) X(fine_relative_lattice) X(binned_relative_lattice) X(low_bits) \
     X(lossy_low_bits) X(full_width_plane) X(no_tables) X(several_streams) X(several_blocks) \
-    X(several_sections) X(token_offset) X(several_segments) X(center) X(fitted_weights)
+    X(several_sections) X(token_offset) X(several_segments) X(center) X(fitted_weights) \
+    X(outlined_mask) X(outlined_signs) X(outlined_mask_beside_signs) X(turned_outline) X(outline_beside_symbols)
 // clang-format on
 #define AS_MEMBER(name) name,
 #define AS_TEXT(name) #name,
@@ -28,7 +29,7 @@ enum { FEATURES(AS_MEMBER) FEATURE_COUNT };
 
 static void note(int feature, bool present)
 {
-    reached.features |= (uint32_t)present << feature;
+    reached.features |= (uint64_t)present << feature;
 }
 
 static void note_plane(const hw_unit *unit, int slot, const uint8_t *in)
@@ -64,6 +65,10 @@ static void note_map(const hw_map *map)
     reached.signs |= 1U << map->signs;
     note(hidden_symbols, map->hidden_count);
     note(visible_symbols, map->palette_size > map->hidden_count);
+    note(map->signs == HW_SIGNS_IN_SYMBOLS ? outlined_signs : outlined_mask, map->outlined == 1);
+    note(outlined_mask_beside_signs, map->outlined == 2);
+    note(turned_outline, map->turned);
+    note(outline_beside_symbols, map->outlined && map->symbol_plane);
     note(shared_zeros, map->zeros);
     note(decimal_scale, map->kind == HW_MAP_SCALED && map->decimals);
     note(binary_scale, map->kind == HW_MAP_SCALED && map->exponent);
@@ -101,9 +106,9 @@ static void note_unit(const hw_plan *plan, uint32_t number, const uint8_t *in, u
     note_map(&unit.map);
     note(unit_over_a_million, place.count > 1 << 20);
     note(short_last_axis, place.stride[3] != plan->element_size);
-    note(unit.map.has_symbols ? list_beside_symbols : list, unit.listed);
+    note(unit.map.symbol_plane ? list_beside_symbols : list, unit.listed);
     note(tails, unit.sizes[HW_PART_TAILS] > 2 * HW_DIVIDE_UP(place.count, HW_TAIL_RUN));
-    note(patch_symbols, unit.map.has_symbols && has_patches(&unit, in));
+    note(patch_symbols, unit.map.symbol_plane && has_patches(&unit, in));
     for (int slot = 0; slot < HW_SLOTS; slot++)
         if (hw_unit_has_plane(&unit, slot))
             note_plane(&unit, slot, in);
@@ -147,10 +152,10 @@ static void note_samples(unsigned first, unsigned end)
     }
 }
 
-static void assert_features_but(uint32_t excused)
+static void assert_features_but(uint64_t excused)
 {
     static const char *const names[] = {FEATURES(AS_TEXT)};
-    uint32_t missing = ~(reached.features | excused) & (uint32_t)hw_low_mask(FEATURE_COUNT);
+    uint64_t missing = ~(reached.features | excused) & hw_low_mask(FEATURE_COUNT);
     for (int feature = 0; feature < FEATURE_COUNT; feature++)
         if (missing >> feature & 1)
             print_error("no sample has %s\n", names[feature]);
@@ -186,7 +191,7 @@ TEST(small_samples_reach_all_but_size)
 TEST(large_samples_reach_the_rest)
 {
     note_samples(SMALL_SAMPLES, SAMPLES);
-    assert_features_but(~(1U << several_boxes | 1U << unit_over_a_million));
+    assert_features_but(~(uint64_t)(1U << several_boxes | 1U << unit_over_a_million));
 }
 
 int main(int argc, char **argv)

@@ -97,7 +97,7 @@ TEST(a_stored_size_is_never_the_raw_size)
 }
 
 /* The field is `which` with 30% of its area masked. */
-static unsigned count_costly_masks(pattern which, double most_bits)
+static unsigned count_costly_masks(pattern which, double most_in_2d)
 {
     const uint32_t shapes[][3] = {{1, 256, 256}, {16, 83, 101}};
     const double bounds[] = {1e-1, 1e-2, 1e-3, 1e-4};
@@ -119,7 +119,7 @@ static unsigned count_costly_masks(pattern which, double most_bits)
         assert_in_range(100 * hidden / count, 26, 35);
         double extra =
             (double)stored_size(&masked.params, masked.raw) - (double)stored_size(&whole.params, whole.raw);
-        if (8 * extra > most_bits * (double)count)
+        if (8 * extra > (shape[0] > 1 ? 0.1 : most_in_2d) * (double)count)
             failures += !complain(&masked, "the mask costs %.3f bits a value", 8 * extra / (double)count);
         free_sample(&whole);
         free_sample(&masked);
@@ -132,10 +132,10 @@ TEST(masks_cost_at_most_a_tenth_of_a_bit)
     assert_int_equal(count_costly_masks(NOISY, 0.1), 0);
 }
 
-/* Without noise a field costs almost nothing, and its values are predicted worse beside each patch. */
-TEST(masks_on_a_field_without_noise_cost_under_a_bit)
+/* Fitted weights predict two pure waves almost exactly, and no extrapolation into a patch does as well. */
+TEST(masks_on_pure_waves_cost_under_half_a_bit)
 {
-    assert_int_equal(count_costly_masks(SMOOTH, 1), 0);
+    assert_int_equal(count_costly_masks(SMOOTH, 0.5), 0);
 }
 
 enum { IMAGE_EDGE = 256, IMAGE_VALUES = IMAGE_EDGE * IMAGE_EDGE };
@@ -182,7 +182,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(offsets_of_packed_floats_cost_little),
         cmocka_unit_test(gaps_make_a_frame_of_counts_smaller),
         cmocka_unit_test(masks_cost_at_most_a_tenth_of_a_bit),
-        cmocka_unit_test(masks_on_a_field_without_noise_cost_under_a_bit),
+        cmocka_unit_test(masks_on_pure_waves_cost_under_half_a_bit),
     };
     return RUN_TESTS(tests, argc, argv);
 }

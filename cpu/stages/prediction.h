@@ -24,10 +24,10 @@ HW_HOT void quantise_run(const hw_plane *plane, int step, const int32_t *restric
                          const int32_t *restrict predictions, size_t count, int32_t *restrict points,
                          uint32_t *restrict residuals)
 {
-    int32_t floor = plane->floor, ceiling = plane->ceiling, holes = -(int32_t)plane->holes;
+    int32_t floor = plane->floor, ceiling = plane->ceiling, holes = plane->holes ? HW_HOLE : 0;
     for (size_t i = 0; i < count; i++) {
         int32_t prediction = hw_clamp(predictions[i], floor, ceiling);
-        int32_t residual = hw_quantise(keys[i], prediction, step) & ~(holes & (keys[i] >> 31));
+        int32_t residual = hw_key_residual(keys[i], holes, prediction, step);
         residuals[i] = hw_zigzag(residual);
         points[i] = hw_restore(prediction, residual, step, floor, ceiling);
     }

@@ -37,8 +37,7 @@ DEVICE void prepare_walk(band_walk &walk, const hw_plane &plane, const hw_band &
 struct plane_view {
     int32_t *keys;
     uint32_t *residuals;
-    int32_t floor, ceiling;
-    bool holes;
+    int32_t floor, ceiling, holes;
 };
 
 /* The index of a band's point in the plane, and the offsets of its neighbours. */
@@ -66,7 +65,7 @@ DEVICE void code_value(const plane_view &plane, uint32_t step, int32_t predictio
     prediction = hw_clamp(prediction, plane.floor, plane.ceiling);
     int32_t residual = hw_unzigzag(stored);
     if (encoding) {
-        residual = plane.holes && key == HW_HOLE ? 0 : hw_quantise(key, prediction, step);
+        residual = hw_key_residual(key, plane.holes, prediction, step);
         stored = hw_zigzag(residual);
     }
     key = hw_restore(prediction, residual, step, plane.floor, plane.ceiling);

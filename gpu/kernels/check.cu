@@ -8,8 +8,12 @@ namespace
 
 OUT_OF_LINE uint32_t check_value(const hw_wave &wave, const hw_map &map, uint32_t i)
 {
+    const hw_unit_state &state = unit_state(wave);
     uint64_t key = hw_join_key(&map, keys_of(wave, HW_MAIN), keys_of(wave, HW_LOW), i);
-    return hw_map_check(&map, hw_word(unit_state(wave).words, map.type, i), key);
+    uint64_t word = hw_word(state.words, map.type, i);
+    if (hw_guards_zero(&state.unit) && hw_may_become_fill(&state.unit, chunk_of(wave).raw, i, word))
+        return HW_LISTED;
+    return hw_beyond_outline(map.outlined, map.signs == HW_SIGNS_IN_SYMBOLS, hw_map_check(&map, word, key));
 }
 
 __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
@@ -24,6 +28,7 @@ __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
     const int32_t median = plane_state(wave, HW_MAIN).trials.median;
     int32_t *keys = keys_of(wave, HW_MAIN);
     uint32_t *symbols = in_slab<uint32_t>(wave, wave.slab.symbols);
+    const bool screened = quick.kind == HW_QUICK_EVEN && !hw_guards_zero(&state.unit);
     hw_plane before;
     before.holes = state.holes;
     before.inexact = state.inexact;
@@ -36,12 +41,14 @@ __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
             store_quad(keys, first, count, some);
         }
         uint32_t suspects = 15, four = 0, counts = 0;
-        if (quick.kind == HW_QUICK_EVEN) {
+        if (screened) {
             quad<uint32_t> originals = load_quad(words, first, count);
             suspects = 0;
             HW_UNROLL
             for (int k = 0; k < 4; k++)
-                suspects |= hw_even_suspect(&map, &quick.even, originals.at[k], some.at[k]) << k;
+                suspects |= (hw_even_suspect(&map, &quick.even, originals.at[k], some.at[k]) &
+                             !(map.outlined && originals.at[k] == (uint32_t)map.palette[0]))
+                            << k;
         }
         for (; suspects; suspects &= suspects - 1) {
             uint32_t k = __ffs(suspects) - 1,
@@ -75,7 +82,7 @@ __global__ void __launch_bounds__(HW_MAX_TILES) choose_symbols(WAVE)
         state.exceptions[0] = 0;
     }
     __syncthreads();
-    state.exceptions[threadIdx.x + 1] = (uint32_t)(state.unit.map.has_symbols ? through >> 32 : through);
+    state.exceptions[threadIdx.x + 1] = (uint32_t)(state.unit.map.symbol_plane ? through >> 32 : through);
 }
 
 __global__ void widen_symbols(WAVE)

@@ -50,6 +50,14 @@ DEVICE void size_parts(const hw_wave &wave, hw_unit &unit, wide_scan::TempStorag
         unit.sizes[HW_PART_TAILS] = size;
         state.tails[0] = 0;
     }
+    if (unit.map.outlined) {
+        const hw_outline outline = hw_outline_of(unit.place.shape, unit.map.turned);
+        size = threadIdx.x < outline.tiles ? state.outline_ends[threadIdx.x] : 0;
+        bool fits = __syncthreads_and(size <= hw_outline_room(&outline));
+        size = 4 * (outline.tiles - 1) + scan_sizes(storage, size, state.outline_ends, outline.tiles);
+        if (threadIdx.x == 0)
+            unit.sizes[HW_PART_OUTLINE] = fits ? size : UINT32_MAX;
+    }
 }
 
 __global__ void __launch_bounds__(HW_MAX_TILES) lay_out_unit(WAVE)
@@ -151,6 +159,20 @@ DEVICE void pack_tails(const hw_unit_state &state, uint8_t *out, tile_scan::Temp
     }
 }
 
+DEVICE void pack_outline(const hw_wave &wave, const hw_unit_state &state, uint8_t *out)
+{
+    const hw_outline outline = hw_outline_of(state.unit.place.shape, state.unit.map.turned);
+    const uint32_t directory = 4 * (outline.tiles - 1), *ends = state.outline_ends;
+    if (blockIdx.x == gridDim.x - 1)
+        hw_team_copy(out, reinterpret_cast<const uint8_t *>(ends), directory);
+    for (uint32_t tile = blockIdx.x; tile < outline.tiles; tile += gridDim.x) {
+        uint32_t start = tile ? ends[tile - 1] : 0;
+        hw_team_copy(out + directory + start,
+                     in_slab<uint8_t>(wave, wave.slab.outline) + tile * hw_outline_room(&outline),
+                     ends[tile] - start);
+    }
+}
+
 DEVICE void store_words(const hw_unit_state &state, uint8_t *out)
 {
     const hw_place &place = state.unit.place;
@@ -184,6 +206,8 @@ __global__ void __launch_bounds__(THREADS) pack_unit(WAVE)
             pack_plane(wave, slot, out + unit.starts[HW_PART_PLANES + slot]);
     if (unit.map.kind == HW_MAP_FIXED)
         pack_tails(state, out + unit.starts[HW_PART_TAILS], storage);
+    if (unit.map.outlined)
+        pack_outline(wave, state, out + unit.starts[HW_PART_OUTLINE]);
 }
 
 } // namespace

@@ -1,4 +1,5 @@
-/* The samples from which predictors are chosen. Each trial has a block. */
+/* The samples from which predictors are chosen. Each trial has a block, which then fills a share of the rim.
+ */
 #include "gpu/kernels/common.cuh"
 #include "gpu/kernels/trials.cuh"
 
@@ -25,8 +26,12 @@ __global__ void __launch_bounds__(THREADS) run_trials(WAVE)
 {
     __shared__ hw_trial_scratch scratch;
     hw_plane_state &own = plane_state(wave, HW_MAIN);
-    if (is_coding(unit_state(wave)) && hw_trial_applies(&own.plane, blockIdx.x))
+    if (!is_coding(unit_state(wave)))
+        return;
+    if (hw_trial_applies(&own.plane, blockIdx.x))
         hw_run_trial(&own.plane, blockIdx.x, keys_of(wave, HW_MAIN), &own.trials, &scratch);
+    if (hw_has_rim(&own.plane))
+        hw_fill_rim(&own.plane, keys_of(wave, HW_MAIN), blockIdx.x, gridDim.x);
 }
 
 __global__ void __launch_bounds__(THREADS) try_side_planes(WAVE)

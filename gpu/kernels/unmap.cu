@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(THREADS) unmap_keys(WAVE)
     const uint32_t count = state.unit.place.count;
     const int32_t *keys = keys_of(wave, HW_MAIN), *low = keys_of(wave, HW_LOW);
     uint32_t *words = static_cast<uint32_t *>(state.words);
-    const hw_quick_kind kind = map.has_symbols ? HW_NOT_QUICK : hw_quick_map_of(&map).kind;
+    const hw_quick_kind kind = hw_has_symbols(&map) ? HW_NOT_QUICK : hw_quick_map_of(&map).kind;
     if (!hw_unit_has_planes(&state.unit))
         FOR_EACH_IN_ROW(i, count)
             hw_set_word(words, map.type, i, hw_plain_word(&state.unit, state.in, i));
@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(THREADS) unmap_keys(WAVE)
         unmap_quickly<HW_QUICK_ORDERED>(map, keys, words, count);
     else
         FOR_EACH_IN_ROW(i, count) {
-            uint32_t symbol = map.has_symbols ? keys_of(wave, HW_SYMBOLS)[i] : 0;
+            uint32_t symbol = hw_has_symbols(&map) ? keys_of(wave, HW_SYMBOLS)[i] : 0;
             hw_set_word(
                 words, map.type, i,
                 hw_map_decode(&map, hw_join_key(&map, keys, low, i), symbol, low, keys_of(wave, HW_HIGH)));
@@ -77,8 +77,8 @@ __global__ void __launch_bounds__(THREADS) unpack_tails(WAVE)
         unsigned long long sums = 0, before, totals;
         HW_UNROLL
         for (uint32_t k = 0; k < PER_THREAD; k++) {
-            bool absent = first + k >= count ||
-                          (map.has_symbols && hw_symbol_hides(&map, keys_of(wave, HW_SYMBOLS)[first + k]));
+            bool absent = first + k >= count || (hw_has_symbols(&map) &&
+                                                 hw_symbol_hides(&map, keys_of(wave, HW_SYMBOLS)[first + k]));
             words[k] = absent ? 0 : hw_word(state.words, map.type, first + k);
             sums += widths[k] = absent ? 0 : hw_map_tail_width(&map, words[k]);
         }

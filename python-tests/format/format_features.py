@@ -8,7 +8,7 @@ import h5py
 from format_support import FILTER, pipeline_of, read_directly
 
 import reference
-from reference import frame, lattices, plane, unit
+from reference import frame, lattices, outline, plane, unit
 from reference.fields import MANTISSAS, Kind
 from reference.frame import Method
 from reference.maps import MapKind
@@ -51,9 +51,19 @@ def of_map(_words, m, _keys, symbols, _dictionary):
         f"{kind} with patches": meanings.max() > len(m.palette),
         f"{kind} with signs {m.signs}": m.type.mantissa > 0,
         f"{kind} in steps of {m.step}": True,
+        f"outline {m.outlined} {'with' if m.signs == 2 else 'without'} signs": m.outlined,
+        f"{kind} with an outline": m.outlined,
+        "an outline beside a symbol plane": m.outlined and m.symbol_plane,
+        "a turned outline": m.turned,
         "a decimal scale": m.decimals > 0,
         "a binary scale": m.kind == MapKind.SCALED and m.exponent != 0,
     }
+
+
+def of_outline(_bits, _part, shape, _turned):
+    slices = shape[0] * shape[1]
+    yield {"tiles along every axis": slices > 32 and shape[2] > 16 and shape[3] > 64}
+    yield {"tall tiles": slices == 1 and shape[2] > 512}
 
 
 def of_plane(result, _reader, shape):
@@ -119,6 +129,8 @@ WATCHED = [
     (unit, "apply_list", lambda _, _part, listed, *_rest: [{"listed values": listed > 1}]),
     (unit, "add_tails", lambda _, _part, _m, words, _symbols: [{"runs of tails": len(words) > 2048}]),
     (unit, "main_limits", lambda limits, _m: [{"a main plane of depth 32": limits[0] < 0}]),
+    (unit, "decode_outline", of_outline),
+    (outline, "decode_tile", lambda _, _piece, depth, *_rest: [{"a tile of three slices": depth >= 3}]),
     (plane, "read_plane", of_plane),
     (plane, "decode_strand", of_strand),
     (lattices, "_absolute_bins", lambda _, f, *_rest: [f"absolute bins of {type_name(f.kind, f.width)}"]),
@@ -177,6 +189,10 @@ EVERY_FEATURE = {
     *(f"{kind} in steps of {step}" for kind in LOSSY for step in (1, 5)),
     "ORDERED with zeros", "FIXED with zeros", "a decimal scale", "a binary scale",
     "listed values", "runs of tails", "a main plane of depth 32",
+
+    *(f"{kind} with an outline" for kind in ("ORDERED", "FIXED", "SCALED", "RANKS", *LOSSY)),
+    "outline 1 without signs", "outline 1 with signs", "outline 2 with signs", "a turned outline",
+    "an outline beside a symbol plane", "a tile of three slices", "tiles along every axis", "tall tiles",
 
     *(f"absolute bins of {name}" for name in FLOATS),
     *(f"relative bins in {2**mantissa}" for mantissa in (7, 10, 23, 52)),

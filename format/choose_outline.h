@@ -1,0 +1,57 @@
+/* Whether a map's mask, or else its signs, come in patches that an outline suits. */
+#ifndef H5WARP_FORMAT_CHOOSE_OUTLINE_H
+#define H5WARP_FORMAT_CHOOSE_OUTLINE_H
+
+#include "format/map_candidates.h"
+#include "format/outline.h"
+
+enum { HW_LEAST_OUTLINE_ROWS = 32 };
+
+HW_INLINE bool hw_outline_fits(const hw_place *place)
+{
+    hw_outline outline = hw_outline_of(place->shape, false);
+    return outline.height * outline.depth >= HW_LEAST_OUTLINE_ROWS && outline.tiles <= HW_MAX_OUTLINE_TILES &&
+           outline.tiles * hw_outline_room(&outline) <= hw_outline_capacity(place->count);
+}
+
+HW_INLINE void hw_sample_outline(const hw_map *map, uint32_t outlined, const hw_place *place,
+                                 const void *words, uint32_t samples, hw_outline_tally *tally)
+{
+    HW_EACH(i, samples) {
+        uint32_t index = hw_sample(i, samples, place->count), at[H5WARP_AXES];
+        hw_coordinates(place->shape, index, at);
+        bool marked = hw_outline_marks(map, outlined, hw_word(words, map->type, index));
+        hw_team_add(&tally->marked, marked);
+        HW_UNROLL
+        for (int axis = 0; axis < H5WARP_AXES; axis++) {
+            uint32_t stride = place->shape[axis] > 1 ? hw_axis_stride(place->shape, axis) : 0;
+            uint64_t other = hw_word(words, map->type, at[axis] ? index - stride : index + stride);
+            hw_team_add(&tally->changes[axis], marked != hw_outline_marks(map, outlined, other));
+        }
+    }
+    HW_SYNC();
+}
+
+/* For a team. Scattered marks are left to the symbols, which take them faster. */
+HW_INLINE void hw_choose_outline(hw_map *map, const hw_place *place, const void *words, uint32_t samples,
+                                 hw_outline_tally tallies[2])
+{
+    bool signs = map->signs == HW_SIGNS_IN_SYMBOLS;
+    if ((!signs && !map->hidden_count) || !hw_outline_fits(place))
+        return;
+    for (uint32_t outlined = signs && map->hidden_count ? 2 : 1; outlined; outlined--) {
+        hw_outline_tally *tally = &tallies[outlined - 1];
+        hw_sample_outline(map, outlined, place, words, samples, tally);
+        int32_t fewer = HW_MIN(tally->marked, (int32_t)samples - tally->marked), changes = tally->changes[3];
+        if (tally->marked < 4 || changes > fewer || 8 * changes > (int32_t)samples)
+            continue;
+        if (HW_LEADER) {
+            map->outlined = (uint8_t)outlined;
+            map->turned = place->shape[0] > 1 && tally->changes[0] < tally->changes[1];
+        }
+        HW_SYNC();
+        return;
+    }
+}
+
+#endif

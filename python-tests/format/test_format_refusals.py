@@ -110,7 +110,7 @@ def coded(count=2, offset=0, length=0, named=1, last_table=None, state=FLOOR, wo
     return plane(None, header, [section, *tables], struct.pack("<32I", *[FLOOR] * 31, state) + words)
 
 
-def unit(kind=MapKind.ORDERED, own=None, least=0, span=0, symbols="0", positions=(), parts=None, width=1):
+def unit(kind=MapKind.ORDERED, own=None, least=0, span=0, symbols="01", positions=(), parts=None, width=1):
     """`own` is the map's own fields; `span` may be a bit string."""
     parts = parts or [plane()]
     header = bits(kind, 4) + (number(0) if own is None else own)
@@ -130,8 +130,13 @@ def of_plane(main, **options):
 
 
 def with_palette(size=0, hidden=0, symbols=None):
-    text = "1" + number(size, 1) + number(hidden) + bits(0, 8) * size
+    text = "11" + number(size, 1) + number(hidden) + bits(0, 8) * size
     return of_unit(symbols=text, parts=[plane(), symbols or plane()])
+
+
+def with_outline(outlined=1, tiles=1, part=bytes(2)):
+    text = "0" + number(outlined) + "0" + number(0, 1) + number(0)
+    return of_unit(shape=(1, 1, 1, 64 * tiles), symbols=text, parts=[plane(), part])
 
 
 def scaled(decimals=0, exponent=0, step=0, field=F32):
@@ -210,6 +215,8 @@ CHECKS = {
     "greatest bound": (absolute, sys.float_info.max, float("inf"), float("nan")),
     "bits of a sized number": (lambda v: of_unit(span=sized(0, v)), 64, 65),
     "palette's size": (with_palette, 9, 10),
+    "outlined bit": (with_outline, 2, 3),
+    "end of an outline's tile": (lambda v: with_outline(tiles=2, part=struct.pack("<I", v) + bytes(4)), 2, 4),
     "hidden count": (lambda v: with_palette(2, v), 2, 3),
     "width of the keys": (lambda v: of_unit(U32, span=v), 2**32 - 1, 2**32),
     "least fixed index": (lambda v: fixed(0, least=v), -(2**24), -(2**24) - 1),

@@ -62,7 +62,7 @@ size_t h5warp_raw_size(const h5warp_layout *layout)
 
 size_t h5warp_encode_bound(size_t raw_size)
 {
-    return HW_ROUND_UP(raw_size + HW_MAX_HEADER + HW_CRC_SIZE, 16);
+    return hw_stored_bound(raw_size);
 }
 
 h5warp_status h5warp_check_params(const h5warp_params *params)

@@ -64,4 +64,9 @@ HW_INLINE uint32_t hw_frame_header(hw_bits *bits, h5warp_layout *layout, uint32_
     return hw_bits_align(bits, 2);
 }
 
+HW_INLINE size_t hw_stored_bound(size_t raw_size)
+{
+    return HW_ROUND_UP(raw_size + HW_MAX_HEADER + HW_CRC_SIZE, 16);
+}
+
 #endif

@@ -41,7 +41,7 @@ static bool take_memory(run *r)
     const hw_plan *plan = r->job->plan;
     const h5warp_batch *batch = r->job->batch;
     r->raw_spacing = HW_ROUND_UP(plan->raw_size, 256);
-    r->stored_spacing = HW_ROUND_UP(plan->raw_size + HW_MAX_HEADER + HW_CRC_SIZE, 256);
+    r->stored_spacing = HW_ROUND_UP(hw_stored_bound(plan->raw_size), 256);
     r->round = batch->count;
     if (r->raw_on_host || r->stored_on_host)
         r->round = HW_CLAMP(ROUND_BYTES / r->raw_spacing, (size_t)1, batch->count);
@@ -67,7 +67,7 @@ static bool send_chunk(run *r, const h5warp_chunk *chunk, size_t i)
 {
     hw_device_chunk *entry = &r->list[i];
     /* A chunk too long to be valid is given no bytes, which the kernels refuse. */
-    bool fits = chunk->stored_size <= r->job->plan->raw_size + HW_MAX_HEADER + HW_CRC_SIZE;
+    bool fits = chunk->stored_size <= hw_stored_bound(r->job->plan->raw_size);
     *entry = (hw_device_chunk){.raw = r->raw ? r->raw + i * r->raw_spacing : chunk->raw,
                                .stored = r->stored ? r->stored + i * r->stored_spacing : chunk->stored,
                                .result = &r->results[i],
@@ -135,6 +135,7 @@ static bool run_batch(const hw_gpu_job *job, bool encoding)
                 take_memory(&r);
     r.wave.multiprocessors = r.visit.multiprocessors;
     r.wave.shared_memory = r.visit.shared_memory;
+    r.wave.early_launch = r.visit.early_launch && r.wave.tuning.early_launch;
     r.wave.stream = done ? r.visit.lane->stream : NULL;
     for (size_t first = 0; done && first < batch->count; first += r.round)
         done = run_round(&r, batch->chunks + first, HW_MIN(r.round, batch->count - first));

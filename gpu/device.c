@@ -2,6 +2,7 @@
 
 #include "gpu/gpu.h"
 #include "gpu/pool.h"
+#include "gpu/wave.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -20,6 +21,7 @@ const bool hw_gpu_built = true;
 typedef struct device_state {
     unsigned long long context; /* a reset gives the device another, and ends all that the old one held */
     int multiprocessors, shared_memory;
+    bool early_launch;
     hw_lane *idle;
 } device_state;
 
@@ -163,7 +165,8 @@ static bool renew(device_state *state, int device, unsigned long long context)
     bool known =
         HW_CUDA(cudaDeviceGetAttribute, &state->multiprocessors, cudaDevAttrMultiProcessorCount, device) &&
         HW_CUDA(cudaDeviceGetAttribute, &state->shared_memory, cudaDevAttrMaxSharedMemoryPerBlockOptin,
-                device);
+                device) &&
+        HW_CUDA(hw_can_launch_early, &state->early_launch);
     state->context = known ? context + 1 : 0;
     return known;
 }
@@ -192,6 +195,7 @@ bool hw_enter(hw_visit *visit, int device)
     bool current = state->context == context + 1 || renew(state, device, context);
     visit->multiprocessors = (uint32_t)state->multiprocessors;
     visit->shared_memory = (uint32_t)state->shared_memory;
+    visit->early_launch = state->early_launch;
     if ((visit->lane = state->idle))
         state->idle = visit->lane->next;
     pthread_mutex_unlock(&lock);

@@ -19,6 +19,7 @@ typedef struct hw_lane {
 typedef struct hw_visit {
     int device;
     uint32_t multiprocessors, shared_memory;
+    bool early_launch;
     hw_lane *lane;
     void *callers_context;
     int callers_capture_mode;

@@ -9,6 +9,7 @@ typedef struct hw_tuning {
     uint32_t blocks_per_sm;   /* of a kernel that strides over tiles */
     uint32_t coarse_points;   /* levels this small are interpolated by one block, in one launch */
     uint32_t stream_warps;    /* decoders that share a block's tables */
+    uint32_t early_launch;    /* 1 to start each kernel before the last has ended, where the GPU can */
     uint32_t slice_kib;       /* of a copy that is staged through pinned memory */
     uint32_t staging_threads; /* with fewer CPU threads, the driver copies pageable memory itself */
 } hw_tuning;

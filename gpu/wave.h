@@ -105,8 +105,12 @@ typedef struct hw_wave {
 
     hw_tuning tuning;
     uint32_t multiprocessors, shared_memory;
+    bool early_launch;
     cudaStream_t stream;
 } hw_wave;
+
+/* Whether the kernels that the current device runs can wait for one another themselves. */
+cudaError_t hw_can_launch_early(bool *can);
 
 /* Encoding: survey once; then for each attempt, map to pack; then, after the last wave, frame. */
 cudaError_t hw_launch_survey(const hw_wave *wave);

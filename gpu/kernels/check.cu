@@ -18,6 +18,7 @@ OUT_OF_LINE uint32_t check_value(const hw_wave &wave, const hw_map &map, uint32_
 
 __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_map map;
     hw_unit_state &state = unit_state(wave);
     if (!is_coding(state) || !hw_map_needs_check(&state.unit.map))
@@ -66,6 +67,7 @@ __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
 /* A thread for each tile. */
 __global__ void __launch_bounds__(HW_MAX_TILES) choose_symbols(WAVE)
 {
+    await_last_kernel();
     using tile_scan = cub::BlockScan<unsigned long long, HW_MAX_TILES, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ tile_scan::TempStorage storage;
     hw_unit_state &state = unit_state(wave);
@@ -87,6 +89,7 @@ __global__ void __launch_bounds__(HW_MAX_TILES) choose_symbols(WAVE)
 
 __global__ void widen_symbols(WAVE)
 {
+    await_last_kernel();
     if (!has_plane(wave, HW_SYMBOLS))
         return;
     const uint8_t *symbols = in_slab<uint8_t>(wave, wave.slab.symbols);

@@ -12,6 +12,16 @@
 #ifdef __CUDACC__ /* the emulator in the tests has its own */
 #define DYNAMIC_SHARED(name) extern __shared__ uint4 name[]
 #define OUT_OF_LINE static __device__ __noinline__
+
+/* Every kernel starts with this. From Hopper on, one is launched while the last still runs, and waits here.
+ */
+DEVICE void await_last_kernel()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
 #endif
 
 constexpr unsigned THREADS = 256, WARPS = THREADS / HW_LANES, ALL_LANES = 0xffffffff;
@@ -27,7 +37,11 @@ struct launcher {
     void operator()(void (*kernel)(hw_wave, Parameters...), dim3 grid, unsigned threads,
                     Arguments... arguments)
     {
-        cudaLaunchConfig_t config = {grid, dim3(threads), shared_memory, wave.stream, nullptr, 0};
+        cudaLaunchAttribute early = {};
+        early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        early.val.programmaticStreamSerializationAllowed = 1;
+        cudaLaunchConfig_t config = {grid,        dim3(threads), shared_memory,
+                                     wave.stream, &early,        wave.early_launch};
         if (!error)
             error = cudaLaunchKernelEx(&config, kernel, wave, arguments...);
     }

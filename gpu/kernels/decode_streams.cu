@@ -283,6 +283,7 @@ DEVICE uint32_t decode_plane(const hw_wave &wave, int slot, uint32_t block, uint
 
 __global__ void __launch_bounds__(1024) decode_streams(WAVE)
 {
+    await_last_kernel();
     DYNAMIC_SHARED(shared);
     uint32_t block = blockIdx.x;
 #pragma unroll 1

@@ -18,6 +18,7 @@ DEVICE void for_each_plane(const hw_wave &wave, Visit visit)
 
 __global__ void __launch_bounds__(THREADS) take_differences(WAVE)
 {
+    await_last_kernel();
     for_each_plane(wave, [&](int slot, const hw_plane &plane) {
         const int32_t *__restrict__ keys = keys_of(wave, slot);
         uint32_t *__restrict__ residuals = residuals_of(wave, slot);
@@ -92,6 +93,7 @@ DEVICE void restore_linear(const hw_plane &plane, const uint32_t *__restrict__ r
 /* A warp for each segment of a row. */
 __global__ void __launch_bounds__(THREADS) restore_rows(WAVE)
 {
+    await_last_kernel();
     __shared__ lane_scan::TempStorage storage[WARPS];
     for_each_plane(wave, [&](int slot, const hw_plane &plane) {
         if (plane.predictor == HW_LINEAR)
@@ -110,6 +112,7 @@ __global__ void __launch_bounds__(THREADS) restore_rows(WAVE)
 /* A thread for each segment of a line along a slower axis. */
 __global__ void __launch_bounds__(THREADS) restore_across(WAVE, int axis)
 {
+    await_last_kernel();
     constexpr uint32_t AHEAD = 16;
     for_each_plane(wave, [&](int slot, const hw_plane &plane) {
         const uint32_t extent = plane.shape[axis], stride = hw_axis_stride(plane.shape, axis),

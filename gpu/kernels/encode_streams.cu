@@ -144,6 +144,7 @@ DEVICE void encode_stream(const hw_wave &wave, int slot, uint32_t stream)
 
 __global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES, 12) encode_streams(WAVE)
 {
+    await_last_kernel();
     /* Rows of the grid cover the longest list of streams, so the planes follow one another in it. */
     uint32_t stream = blockIdx.x * ENCODER_WARPS + threadIdx.x / HW_LANES;
 #pragma unroll 1

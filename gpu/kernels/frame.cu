@@ -37,6 +37,7 @@ DEVICE uint32_t *unit_sizes(const hw_wave &wave)
 /* Chooses the method, and turns the units' sizes into ends. */
 __global__ void __launch_bounds__(THREADS) plan_frame(WAVE)
 {
+    await_last_kernel();
     using size_scan = cub::BlockScan<unsigned long long, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ size_scan::TempStorage storage;
     const hw_plan &plan = wave.plan;
@@ -65,6 +66,7 @@ __global__ void __launch_bounds__(THREADS) plan_frame(WAVE)
 
 __global__ void __launch_bounds__(THREADS) write_frame(WAVE)
 {
+    await_last_kernel();
     const hw_plan &plan = wave.plan;
     const hw_device_chunk &chunk = wave.chunks[blockIdx.y];
     const uint32_t *ends = unit_sizes(wave), rank = blockIdx.x * THREADS + threadIdx.x,
@@ -155,6 +157,7 @@ DEVICE bool sum_chunk(hw_device_chunk &chunk, const crc_factors &factors, uint32
 
 __global__ void __launch_bounds__(THREADS) seal_chunk(WAVE, const __grid_constant__ crc_factors factors)
 {
+    await_last_kernel();
     hw_device_chunk &chunk = wave.chunks[blockIdx.y];
     const uint32_t covered = chunk.size - HW_CRC_SIZE;
     if (!sum_chunk(chunk, factors, covered))
@@ -167,6 +170,7 @@ __global__ void __launch_bounds__(THREADS) seal_chunk(WAVE, const __grid_constan
 /* Decodes a chunk that has no units, and gives the verdict on each. */
 __global__ void __launch_bounds__(THREADS) close_chunk(WAVE, const __grid_constant__ crc_factors factors)
 {
+    await_last_kernel();
     const hw_plan &plan = wave.plan;
     hw_device_chunk &chunk = wave.chunks[blockIdx.y];
     const uint32_t method = stored_method(plan, chunk),
@@ -197,6 +201,14 @@ dim3 over_chunks(const launcher &launch)
 }
 
 } // namespace
+
+cudaError_t hw_can_launch_early(bool *can)
+{
+    cudaFuncAttributes attributes = {};
+    cudaError_t error = cudaFuncGetAttributes(&attributes, plan_frame);
+    *can = attributes.ptxVersion >= 90;
+    return error;
+}
 
 cudaError_t hw_launch_frame(const hw_wave *wave)
 {

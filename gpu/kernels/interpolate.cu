@@ -28,6 +28,7 @@ DEVICE void choose_predictor(hw_unit_state &state, hw_plane_state &own)
 template <bool encoding>
 __global__ void __launch_bounds__(COARSE_THREADS) code_coarse_stages(WAVE, uint32_t fine_stages)
 {
+    await_last_kernel();
     __shared__ band_walk walks[HW_MAX_BANDS];
     __shared__ uint8_t kinds[HW_MAX_BANDS], stages[HW_MAX_BANDS];
     if (!is_coding(unit_state(wave)))
@@ -67,6 +68,7 @@ __global__ void __launch_bounds__(COARSE_THREADS) code_coarse_stages(WAVE, uint3
 template <bool encoding>
 __global__ void __launch_bounds__(THREADS, 4) code_stage(WAVE, uint32_t stage)
 {
+    await_last_kernel();
     __shared__ band_walk walks[BANDS_PER_STAGE];
     const hw_plane &plane = plane_state(wave, HW_MAIN).plane;
     if (!is_coding(unit_state(wave)) || plane.predictor != HW_INTERPOLATION || stage >= plane.stage_count)

@@ -24,6 +24,7 @@ DEVICE bool has_ranks(const hw_unit_state &state)
 
 __global__ void begin_attempt(WAVE)
 {
+    await_last_kernel();
     hw_unit_state &state = unit_state(wave);
     const hw_map_choice &choice = state.choice;
     bool active = wave.lossy ? choice.try_lossy : hw_wants_lossless(&choice, &state.unit, state.size);
@@ -47,6 +48,7 @@ __global__ void begin_attempt(WAVE)
 
 __global__ void collect_values(WAVE)
 {
+    await_last_kernel();
     hw_unit_state &state = unit_state(wave);
     const uint32_t limit = state.rank_limit;
     if (!limit)
@@ -74,6 +76,7 @@ __global__ void collect_values(WAVE)
 
 __global__ void __launch_bounds__(THREADS) sort_tiles(WAVE)
 {
+    await_last_kernel();
     using radix_sort = cub::BlockRadixSort<unsigned long long, THREADS, PER_THREAD>;
     __shared__ radix_sort::TempStorage storage;
     const hw_unit_state &state = unit_state(wave);
@@ -103,6 +106,7 @@ DEVICE uint32_t count_below(const uint64_t *sorted, uint32_t count, uint64_t key
 /* The keys are distinct, so a key's rank is the sum of its ranks in the sorted tiles. */
 __global__ void merge_tiles(WAVE)
 {
+    await_last_kernel();
     hw_unit_state &state = unit_state(wave);
     if (!has_ranks(state))
         return;
@@ -152,6 +156,7 @@ DEVICE void measure_tails(hw_unit_state &state, const hw_map &map, uint32_t coun
 
 __global__ void __launch_bounds__(THREADS) map_words(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_map map;
     hw_unit_state &state = unit_state(wave);
     if (!is_coding(state))

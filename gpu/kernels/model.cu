@@ -15,6 +15,7 @@ DEVICE hw_histogram *histogram_of(const hw_wave &wave, int slot)
 
 __global__ void __launch_bounds__(THREADS) plan_streams(WAVE)
 {
+    await_last_kernel();
     __shared__ int32_t sums[2];
     const int slot = blockIdx.z;
     if (!has_plane(wave, slot))
@@ -154,6 +155,7 @@ DEVICE void model_piece(const hw_wave &wave, int slot, model_memory &memory, uin
 
 __global__ void __launch_bounds__(THREADS) model(WAVE)
 {
+    await_last_kernel();
     __shared__ model_memory memory;
     if (!is_coding(unit_state(wave)))
         return;
@@ -180,6 +182,7 @@ constexpr unsigned TABLE_THREADS = 1024;
 
 __global__ void __launch_bounds__(TABLE_THREADS) build_tables(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_plane plane;
     __shared__ hw_tables tables;
     __shared__ hw_record_scratch records;

@@ -31,6 +31,7 @@ DEVICE void for_each_tile(const hw_unit_state &state, outline_memory &memory, Vi
 
 __global__ void __launch_bounds__(OUTLINE_THREADS) encode_outline(WAVE)
 {
+    await_last_kernel();
     __shared__ outline_memory memory;
     hw_unit_state &state = unit_state(wave);
     const hw_map &map = state.unit.map;
@@ -63,6 +64,7 @@ __global__ void __launch_bounds__(OUTLINE_THREADS) encode_outline(WAVE)
 
 __global__ void __launch_bounds__(OUTLINE_THREADS) decode_outline(WAVE)
 {
+    await_last_kernel();
     __shared__ outline_memory memory;
     const hw_unit_state &state = unit_state(wave);
     const hw_unit &unit = state.unit;

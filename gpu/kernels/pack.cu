@@ -62,6 +62,7 @@ DEVICE void size_parts(const hw_wave &wave, hw_unit &unit, wide_scan::TempStorag
 
 __global__ void __launch_bounds__(HW_MAX_TILES) lay_out_unit(WAVE)
 {
+    await_last_kernel();
     __shared__ wide_scan::TempStorage storage;
     __shared__ hw_unit unit;
     __shared__ uint8_t header[HW_MAX_UNIT_HEADER];
@@ -188,6 +189,7 @@ DEVICE void store_words(const hw_unit_state &state, uint8_t *out)
 
 __global__ void __launch_bounds__(THREADS) pack_unit(WAVE)
 {
+    await_last_kernel();
     __shared__ tile_scan::TempStorage storage;
     const hw_unit_state &state = unit_state(wave);
     const hw_unit &unit = state.unit;

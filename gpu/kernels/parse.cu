@@ -8,6 +8,7 @@ constexpr uint32_t WORDS_PER_TABLE = HW_PROBABILITY_ONE / HW_SLOTS_PER_WORD, STA
 
 __global__ void __launch_bounds__(2 * HW_LANES) parse_unit(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_unit unit;
     __shared__ hw_place place;
     const hw_plan &plan = wave.plan;
@@ -79,6 +80,7 @@ DEVICE void make_search_tables(const hw_plane &plane, const hw_tables &tables, h
 
 __global__ void __launch_bounds__(THREADS) parse_plane(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_plane plane;
     __shared__ hw_tables tables;
     __shared__ hw_record_scratch records;

@@ -19,6 +19,7 @@ struct merge_surveys {
 
 __global__ void gather(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_place place;
     if (threadIdx.x == 0)
         place = hw_plan_place(&wave.plan, unit_number(wave));
@@ -48,6 +49,7 @@ DEVICE bool survey_quickly(hw_survey &found, hw_type type, const hw_place &place
 
 __global__ void __launch_bounds__(THREADS) survey(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_place place;
     __shared__ survey_reduce::TempStorage storage;
     if (threadIdx.x == 0)
@@ -73,6 +75,7 @@ __global__ void __launch_bounds__(THREADS) survey(WAVE)
 
 __global__ void __launch_bounds__(THREADS) choose_map(WAVE, uint32_t parts)
 {
+    await_last_kernel();
     __shared__ hw_map_scratch scratch;
     __shared__ hw_map_choice choice;
     __shared__ hw_place place;

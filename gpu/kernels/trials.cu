@@ -8,6 +8,7 @@ namespace
 
 __global__ void __launch_bounds__(THREADS) plan_levels(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_plane plane;
     __shared__ hw_level_scratch scratch;
     const hw_unit_state &state = unit_state(wave);
@@ -24,6 +25,7 @@ __global__ void __launch_bounds__(THREADS) plan_levels(WAVE)
 
 __global__ void __launch_bounds__(THREADS) run_trials(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_trial_scratch scratch;
     hw_plane_state &own = plane_state(wave, HW_MAIN);
     if (!is_coding(unit_state(wave)))
@@ -36,6 +38,7 @@ __global__ void __launch_bounds__(THREADS) run_trials(WAVE)
 
 __global__ void __launch_bounds__(THREADS) try_side_planes(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_trial_scratch scratch;
     const int slot = HW_MAIN + 1 + blockIdx.z;
     if (!has_plane(wave, slot))

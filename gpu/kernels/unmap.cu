@@ -23,6 +23,7 @@ DEVICE void unmap_quickly(const hw_map &map, const int32_t *__restrict__ keys, u
 
 __global__ void __launch_bounds__(THREADS) unmap_keys(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_map map;
     const hw_unit_state &state = unit_state(wave);
     if (!state.active)
@@ -60,6 +61,7 @@ DEVICE uint64_t read_tail(const uint16_t *packed, uint32_t at, uint32_t width)
 
 __global__ void __launch_bounds__(THREADS) unpack_tails(WAVE)
 {
+    await_last_kernel();
     using tile_scan = cub::BlockScan<unsigned long long, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ tile_scan::TempStorage storage;
     const hw_unit_state &state = unit_state(wave);
@@ -103,6 +105,7 @@ __global__ void __launch_bounds__(THREADS) unpack_tails(WAVE)
 
 __global__ void apply_list(WAVE)
 {
+    await_last_kernel();
     const hw_unit_state &state = unit_state(wave);
     FOR_EACH_IN_ROW(entry, state.active ? state.unit.listed : 0)
         if (!hw_apply_listed(state.in + state.unit.starts[HW_PART_LIST], &state.unit, entry, state.words))
@@ -111,6 +114,7 @@ __global__ void apply_list(WAVE)
 
 __global__ void scatter(WAVE)
 {
+    await_last_kernel();
     __shared__ hw_place place;
     const hw_unit_state &state = unit_state(wave);
     if (!state.active || state.words != in_slab<void>(wave, wave.slab.words))

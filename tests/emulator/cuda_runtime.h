@@ -49,20 +49,42 @@ struct cudaLaunchConfig_t {
     unsigned numAttrs;
 };
 
+/* A kernel that is launched early and does not wait would race with the last. Here its launch fails. */
+inline bool emulator_awaited;
+
+inline void await_last_kernel()
+{
+    emulator_awaited = true;
+}
+
 template <typename Kernel, typename... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, Kernel kernel, Arguments... arguments)
 {
     auto body = [&] { kernel(arguments...); };
+    emulator_awaited = !config->numAttrs;
     const unsigned grid[3] = {config->gridDim.x, config->gridDim.y, config->gridDim.z};
-    return emulator_launch(
+    cudaError_t error = emulator_launch(
         grid, config->blockDim.x, config->dynamicSmemBytes, config->stream,
         [](void *context) { (*static_cast<decltype(body) *>(context))(); }, &body);
+    return error || emulator_awaited ? error : cudaErrorLaunchFailure;
 }
 
 template <typename Kernel>
 cudaError_t cudaFuncSetAttribute(Kernel, int, int)
 {
     int device;
+    return cudaGetDevice(&device);
+}
+
+struct cudaFuncAttributes {
+    int ptxVersion;
+};
+
+template <typename Kernel>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, Kernel)
+{
+    int device;
+    attributes->ptxVersion = 90;
     return cudaGetDevice(&device);
 }
 

@@ -16,7 +16,8 @@ LEAST_GAIN = 1.03  # less is within the noise between two processes
 PARAMETERS = {
     "blocks_per_sm": ((8, 16, 64), True),
     "coarse_points": ((512, 8192), True),
-    "stream_warps": ((8, 16, 32), True),
+    "early_launch": ((0,), True),
+    "stream_warps": ((4, 8), True),
     "slice_kib": ((512, 1024, 4096), False),
     "staging_threads": ((1, 1024), False),
 }

@@ -132,13 +132,10 @@ HW_INLINE int32_t hw_find_common_step(hw_map *map, const hw_map_tally *tally)
     return 0;
 }
 
-HW_INLINE void hw_choose_float_map(hw_map *map, const hw_place *place, const hw_survey *survey,
-                                   const void *words, uint32_t samples, hw_map_scratch *scratch)
+/* For a team, once the candidates are prepared. */
+HW_INLINE void hw_choose_float_map(hw_map *map, const hw_place *place, const void *words,
+                                   hw_map_scratch *scratch)
 {
-    hw_sample_scales(map, words, place->count, samples, &scratch->tally);
-    HW_EACH(which, HW_TRIES)
-        hw_prepare_try(&scratch->tries[which], (int)which, place, survey, &scratch->tally);
-    HW_SYNC();
     hw_score_tries(words, place->count, scratch);
     if (HW_LEADER) {
         int best = 0;

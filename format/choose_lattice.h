@@ -82,20 +82,23 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
     HW_SYNC();
 }
 
-HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, const h5warp_params *params,
-                                 const hw_survey *survey, const void *words, hw_map_tally *tally)
+HW_INLINE void hw_prepare_lattice(hw_map *map, const hw_place *place, const h5warp_params *params,
+                                  const hw_survey *survey)
+{
+    bool relative = params->mode == H5WARP_RELATIVE;
+    uint64_t least_normal = (uint64_t)1 << hw_type_of(place->kind, place->width).mantissa;
+    hw_map_begin(map, relative ? HW_MAP_RELATIVE : HW_MAP_ABSOLUTE, place, survey,
+                 relative ? least_normal : 0);
+    map->bound = params->bound;
+    hw_map_set_range(map, survey);
+}
+
+/* For a team, once the lossless map is chosen and the lossy one prepared. */
+HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, const void *words,
+                                 hw_map_tally *tally)
 {
     hw_map *map = &choice->lossy;
     uint32_t probes = hw_probe_count(place->count);
-    if (HW_LEADER) {
-        bool relative = params->mode == H5WARP_RELATIVE;
-        uint64_t least_normal = (uint64_t)1 << choice->lossless.type.mantissa;
-        hw_map_begin(map, relative ? HW_MAP_RELATIVE : HW_MAP_ABSOLUTE, place, survey,
-                     relative ? least_normal : 0);
-        map->bound = params->bound;
-        hw_map_set_range(map, survey);
-    }
-    HW_SYNC();
     hw_sample_lattice(choice, place, words, probes, tally);
     if (!HW_LEADER)
         return;

@@ -32,13 +32,24 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
         return;
     uint32_t samples = HW_CLAMP(place->count / 64, HW_MIN(place->count, place->count < 4096 ? 256U : 512U),
                                 (uint32_t)HW_MAP_SAMPLES);
-    if (map->type.mantissa)
-        hw_choose_float_map(map, place, survey, words, samples, scratch);
+    bool lossy = params->mode != H5WARP_LOSSLESS;
+    if (map->type.mantissa) {
+        hw_sample_scales(map, words, place->count, samples, &scratch->tally);
+        HW_EACH_APART(which, HW_TRIES + lossy) {
+            if (which < HW_TRIES)
+                hw_prepare_try(&scratch->tries[which], (int)which, place, survey, &scratch->tally);
+            else
+                hw_prepare_lattice(&choice->lossy, place, params, survey);
+        }
+        HW_SYNC();
+        hw_choose_float_map(map, place, words, scratch);
+    }
     uint32_t rank_limit = hw_consider_ranks(map, words, place->count, samples, scratch);
     if (HW_LEADER)
         choice->rank_limit = rank_limit;
-    if (params->mode != H5WARP_LOSSLESS)
-        hw_choose_lattice(choice, place, params, survey, words, &scratch->tally);
+    HW_SYNC();
+    if (lossy)
+        hw_choose_lattice(choice, place, words, &scratch->tally);
     HW_SYNC();
     hw_choose_outline(map, place, words, samples, scratch->tally.outlines[0]);
     if (choice->try_lossy)

@@ -86,10 +86,11 @@ HW_HOT int32_t hw_exact_key(const hw_plane *plane, int32_t key, int32_t median)
 HW_INLINE void hw_measure_roughness(const hw_plane *plane, const int32_t *keys, hw_level_scratch *scratch)
 {
     uint32_t samples = hw_cost_samples(plane->count) / 2;
-    HW_EACH(i, samples) {
-        uint32_t index = hw_sample(i, samples, plane->count), at[H5WARP_AXES];
+    const uint32_t parts = HW_SPLIT(H5WARP_AXES);
+    HW_EACH(task, samples * parts) {
+        uint32_t index = hw_sample(task % samples, samples, plane->count), at[H5WARP_AXES];
         hw_coordinates(plane->shape, index, at);
-        for (int axis = 0; axis < H5WARP_AXES; axis++) {
+        for (int axis = (int)(task / samples); axis < H5WARP_AXES; axis += (int)parts) {
             uint32_t extent = plane->shape[axis], stride = hw_axis_stride(plane->shape, axis);
             const int32_t *line = keys + (index - at[axis] * stride);
             for (uint32_t scale = 0, gap = 1; scale < HW_SCALES && gap < extent; scale++, gap *= 2) {
@@ -132,8 +133,9 @@ HW_INLINE uint32_t hw_smoothest_axes(uint32_t open, const uint8_t *shift, const 
 /* For a team: derives the bands from the levels. */
 HW_INLINE void hw_make_bands(hw_plane *plane)
 {
-    if (HW_LEADER)
-        hw_list_bands(plane);
+    HW_SYNC();
+    HW_EACH(level, plane->level_count)
+        hw_list_bands(plane, level);
     HW_SYNC();
     HW_EACH(i, plane->band_count)
         hw_shape_band(plane, &plane->bands[i]);
@@ -271,7 +273,9 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
         uint32_t differences[HW_ORDER_SETS];
         hw_all_differences(plane, keys, scratch->differences.median, hw_sample(i, samples, plane->count),
                            sets, differences);
-        for (uint32_t set = 0, bits = plane->bits; set < sets; set++) {
+        /* The members of a crew start at different sets, so that they add to different sums. */
+        for (uint32_t turn = HW_CREW_RANK % sets, end = turn + sets, bits = plane->bits; turn < end; turn++) {
+            uint32_t set = HW_CREW > 1 && turn >= sets ? turn - sets : turn;
             uint32_t residual =
                 hw_difference_residual(differences[set], scratch->differences.centers[set], (int)bits);
             hw_cost_add(&scratch->differences.costs[set], hw_unzigzag(residual));

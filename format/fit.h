@@ -57,15 +57,21 @@ HW_HOT void hw_fit_scale(hw_fit *fit, int count)
 /* For a team: adds a round of scaled samples to the sums. */
 HW_INLINE void hw_fit_accumulate(hw_fit *fit, uint32_t count)
 {
-    HW_EACH(pair, hw_fit_pair(count + 2, 0)) {
-        uint32_t row = (uint32_t)(sqrtf((float)(2 * pair + 1)) - 0.5F);
-        const int16_t *a = fit->columns[row], *b = fit->columns[pair - hw_fit_pair(row, 0)];
-        for (int first = 0; first < HW_FIT_ROUND && (row <= count || a == b); first += HW_FIT_RUN) {
+    /* Of the scale's own row, only its square is needed. */
+    const uint32_t pairs = hw_fit_pair(count + 1, 1), parts = HW_SPLIT(HW_FIT_ROUND / HW_FIT_RUN);
+    HW_EACH(task, pairs * parts) {
+        uint32_t pair = task % pairs, row = (uint32_t)(sqrtf((float)(2 * pair + 1)) - 0.5F);
+        uint32_t column = row > count ? row : pair - hw_fit_pair(row, 0);
+        const int16_t *a = fit->columns[row], *b = fit->columns[column];
+        int64_t total = 0;
+        for (size_t first = (size_t)(task / pairs) * HW_FIT_RUN; first < HW_FIT_ROUND;
+             first += (size_t)parts * HW_FIT_RUN) {
             int32_t sum = 0;
-            for (int i = first; i < first + HW_FIT_RUN; i++)
+            for (size_t i = first; i < first + HW_FIT_RUN; i++)
                 sum += a[i] * b[i];
-            fit->sums[pair] += sum;
+            total += sum;
         }
+        hw_team_add_wide(&fit->sums[hw_fit_pair(row, column)], total);
     }
     HW_SYNC();
 }

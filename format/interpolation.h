@@ -63,27 +63,32 @@ HW_INLINE void hw_shape_band(const hw_plane *plane, hw_band *band)
                            (float)(16 * band->kind);
 }
 
-/* Lists the bands of the plane's levels. hw_shape_band and hw_place_bands complete them. */
-HW_INLINE void hw_list_bands(hw_plane *plane)
+/* Lists a level's bands. hw_shape_band and hw_place_bands complete them. */
+HW_INLINE void hw_list_bands(hw_plane *plane, uint32_t level)
 {
-    uint8_t shift[H5WARP_AXES] = {0, 0, 0, 0}, count = 0, stage = 0;
-    for (uint8_t level = 0; level < plane->level_count; level++) {
-        uint32_t halved = plane->halved[level];
+    uint8_t shift[H5WARP_AXES] = {0, 0, 0, 0};
+    uint32_t count = 0, stage = 0, halved = 0;
+    for (uint32_t finer = 0; finer <= level; finer++) {
+        count += (1U << hw_axis_count(halved)) - 1;
+        stage += (uint32_t)hw_axis_count(halved);
+        halved = plane->halved[finer];
         hw_halve(shift, halved);
-        for (int kind = hw_axis_count(halved); kind >= 1; kind--, stage++)
-            for (uint32_t odd = halved; odd; odd = (odd - 1) & halved) {
-                if (hw_axis_count(odd) != kind)
-                    continue;
-                hw_band *band = &plane->bands[count++];
-                memcpy(band->shift, shift, sizeof shift);
-                band->level = level;
-                band->odd = (uint8_t)odd;
-                band->kind = (uint8_t)kind;
-                band->stage = stage;
-            }
     }
-    plane->band_count = count;
-    plane->stage_count = stage;
+    for (int kind = hw_axis_count(halved); kind >= 1; kind--, stage++)
+        for (uint32_t odd = halved; odd; odd = (odd - 1) & halved) {
+            if (hw_axis_count(odd) != kind)
+                continue;
+            hw_band *band = &plane->bands[count++];
+            memcpy(band->shift, shift, sizeof shift);
+            band->level = (uint8_t)level;
+            band->odd = (uint8_t)odd;
+            band->kind = (uint8_t)kind;
+            band->stage = (uint8_t)stage;
+        }
+    if (level + 1 == plane->level_count) {
+        plane->band_count = (uint8_t)count;
+        plane->stage_count = (uint8_t)stage;
+    }
 }
 
 /* Residual 0 is the first point's, and the coarsest band follows. */

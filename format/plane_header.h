@@ -146,8 +146,8 @@ HW_INLINE uint32_t hw_read_plane_header(hw_plane *plane, hw_tables *tables, cons
     if (scratch->failed)
         return 0;
     hw_make_bands(plane);
+    hw_make_sections(plane);
     if (HW_LEADER) {
-        hw_make_sections(plane);
         uint32_t fields = starts[0], records = hw_record_count(plane);
         starts[0] += records;
         for (uint32_t record = 0; record < records; record++)

@@ -14,7 +14,6 @@ enum {
     HW_GRADES = 64,
     HW_LEAST_CELL = 24,     /* tokens; a context with fewer follows its neighbour */
     HW_LEAST_SPREAD = 3000, /* tokens times squared grades apart that pay for a table */
-    HW_STREAM_BYTES = 4000, /* lane states cost 2.5% of this; longer streams would keep a GPU waiting */
     HW_LONGEST_STREAM = 1 << 18,
 };
 
@@ -40,6 +39,13 @@ typedef struct hw_table_scratch {
     uint8_t cell_grades[HW_MAX_SECTIONS][HW_CONTEXTS], table_of_grade[HW_GRADES];
 } hw_table_scratch;
 
+/* Lane states cost 2.5% of 4000 bytes, and longer streams would keep a GPU waiting. For a chunk of about
+ * 1 MiB that wait is still a third of the time, so it trades another 1% of size. */
+HW_HOT uint32_t hw_stream_bytes(uint32_t count)
+{
+    return count > 1U << 17 && count <= 1U << 18 ? 2800 : 4000;
+}
+
 /* For a team, once the residuals exist: sets the sections, the token offset and the length of the streams. */
 HW_INLINE void hw_plan_streams(hw_plane *plane, const uint32_t *residuals, int32_t sums[2])
 {
@@ -56,13 +62,12 @@ HW_INLINE void hw_plan_streams(hw_plane *plane, const uint32_t *residuals, int32
         plane->token_offset = (uint8_t)HW_CLAMP(typical_token - 28, 0, 64);
         int64_t bits = sums[0] + HW_MIN(2 * sums[1], (int32_t)samples) * HW_BIT;
         uint32_t streams =
-            (uint32_t)(bits * plane->count / ((int64_t)samples * HW_BIT * 8 * HW_STREAM_BYTES));
+            (uint32_t)(bits * plane->count / ((int64_t)samples * HW_BIT * 8 * hw_stream_bytes(plane->count)));
         streams = HW_MAX(streams, HW_DIVIDE_UP(plane->count, (uint32_t)HW_LONGEST_STREAM));
         uint32_t length = HW_ROUND_UP(HW_DIVIDE_UP(plane->count, streams), HW_GROUP);
         plane->stream_length = HW_MAX(length, (uint32_t)HW_LEAST_STREAM);
-        hw_make_sections(plane);
     }
-    HW_SYNC();
+    hw_make_sections(plane);
 }
 
 /* Grades are a constant factor apart in the residuals' size, which tokens from 16 up hold as a logarithm. */

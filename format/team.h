@@ -10,11 +10,14 @@
 #define HW_EACH(i, count) for (uint32_t i = threadIdx.x; i < (uint32_t)(count); i += blockDim.x)
 #define HW_LEADER (threadIdx.x == 0)
 #define HW_SYNC() __syncthreads()
+/* Into how many parts to cut a task, where a team would otherwise have too few. */
+#define HW_SPLIT(parts) (parts)
 #else
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here
 #define HW_EACH(i, count) for (uint32_t i = 0; i < (uint32_t)(count); i++)
 #define HW_LEADER true
 #define HW_SYNC() ((void)0)
+#define HW_SPLIT(parts) 1
 #endif
 
 HW_HOT void hw_team_add(int32_t *sum, int32_t value)
@@ -22,6 +25,15 @@ HW_HOT void hw_team_add(int32_t *sum, int32_t value)
 #ifdef HW_ON_GPU
     if (value)
         atomicAdd(sum, value);
+#else
+    *sum += value;
+#endif
+}
+
+HW_HOT void hw_team_add_wide(int64_t *sum, int64_t value)
+{
+#ifdef HW_ON_GPU
+    atomicAdd((unsigned long long *)sum, (unsigned long long)value);
 #else
     *sum += value;
 #endif

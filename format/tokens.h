@@ -5,6 +5,7 @@
 #define H5WARP_FORMAT_TOKENS_H
 
 #include "format/plane.h"
+#include "format/team.h"
 
 enum {
     HW_TOKENS = 128,
@@ -102,22 +103,22 @@ HW_INLINE hw_section hw_make_section(uint32_t start, const uint32_t *shape)
     return section;
 }
 
-/* The large bands are a section each, and the rest share the first. */
+/* For a team. The large bands are a section each, and the rest share the first. */
 HW_INLINE void hw_make_sections(hw_plane *plane)
 {
-    int own = 0;
-    if (plane->predictor == HW_INTERPOLATION)
-        while (own < HW_MIN((int)plane->band_count, HW_MAX_SECTIONS - 1) &&
-               plane->bands[own].count >= HW_LEAST_SECTION)
-            own++;
-    bool banded = plane->predictor == HW_INTERPOLATION && own < plane->band_count;
-    plane->sections[0] = hw_make_section(0, banded ? plane->bands[own].shape : plane->shape);
-    for (int i = 1; i <= own; i++) {
+    uint32_t own = 0, bands = plane->predictor == HW_INTERPOLATION ? plane->band_count : 0;
+    while (own < HW_MIN(bands, HW_MAX_SECTIONS - 1U) && plane->bands[own].count >= HW_LEAST_SECTION)
+        own++;
+    HW_EACH(i, own + 1) {
         const hw_band *band = &plane->bands[own - i];
-        plane->sections[i] = hw_make_section(HW_ROUND_UP(band->start, HW_GROUP), band->shape);
+        plane->sections[i] = hw_make_section(i ? HW_ROUND_UP(band->start, HW_GROUP) : 0,
+                                             own - i < bands ? band->shape : plane->shape);
     }
-    plane->section_count = (uint8_t)(own + 1);
-    plane->sections[own + 1].start = UINT32_MAX;
+    if (HW_LEADER) {
+        plane->section_count = (uint8_t)(own + 1);
+        plane->sections[own + 1].start = UINT32_MAX;
+    }
+    HW_SYNC();
 }
 
 HW_HOT uint32_t hw_section_of(const hw_section *sections, uint32_t position)

@@ -63,7 +63,7 @@ static bool take_memory(run *r)
     return taken;
 }
 
-static bool send_chunk(run *r, const h5warp_chunk *chunk, size_t i)
+static void list_chunk(run *r, const h5warp_chunk *chunk, size_t i)
 {
     hw_device_chunk *entry = &r->list[i];
     /* A chunk too long to be valid is given no bytes, which the kernels refuse. */
@@ -72,12 +72,16 @@ static bool send_chunk(run *r, const h5warp_chunk *chunk, size_t i)
                                .stored = r->stored ? r->stored + i * r->stored_spacing : chunk->stored,
                                .result = &r->results[i],
                                .size = !r->encoding && fits ? (uint32_t)chunk->stored_size : 0};
-    if (!r->encoding)
-        return !r->stored || hw_upload(&r->link, entry->stored, chunk->stored, entry->size);
     if (r->mirrors)
         entry->mirror = r->mirrors + i * r->stored_spacing;
-    else if (r->stored && hw_is_pinned(chunk->stored))
+    else if (r->encoding && r->stored && hw_is_pinned(chunk->stored))
         entry->mirror = chunk->stored;
+}
+
+static bool send_chunk(run *r, const h5warp_chunk *chunk, const hw_device_chunk *entry)
+{
+    if (!r->encoding)
+        return !r->stored || hw_upload(&r->link, entry->stored, chunk->stored, entry->size);
     return !r->raw || hw_upload(&r->link, entry->raw, chunk->raw, r->job->plan->raw_size);
 }
 
@@ -101,11 +105,14 @@ static bool receive_stored(run *r, h5warp_chunk *chunks, size_t count)
 static bool run_round(run *r, h5warp_chunk *chunks, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (!send_chunk(r, &chunks[i], i))
-            return false;
+        list_chunk(r, &chunks[i], i);
     if (!HW_CUDA(cudaMemcpyAsync, r->device_list, r->list, count * sizeof *r->list, cudaMemcpyHostToDevice,
-                 r->wave.stream) ||
-        !hw_queue_chunks(&r->wave, r->encoding, r->device_list, count, r->scratch, r->scratch_size))
+                 r->wave.stream))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!send_chunk(r, &chunks[i], &r->list[i]))
+            return false;
+    if (!hw_queue_chunks(&r->wave, r->encoding, r->device_list, count, r->scratch, r->scratch_size))
         return false;
     for (size_t i = 0; i < count && !r->encoding && r->raw; i++)
         if (!hw_download(&r->link, chunks[i].raw, r->list[i].raw, r->job->plan->raw_size))

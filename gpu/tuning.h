@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { HW_MOST_STREAM_WARPS = 12 }; /* with more, each would have too few registers */
+
 typedef struct hw_tuning {
     uint32_t blocks_per_sm;   /* of a kernel that strides over tiles */
     uint32_t coarse_points;   /* levels this small are interpolated by one block, in one launch */

@@ -56,7 +56,8 @@ typedef struct hw_plane_state {
     union {
         struct {
             hw_encoder_entry entries[HW_MAX_TABLES * HW_TOKENS];
-            uint8_t header[HW_MAX_PLANE_HEADER];
+            hw_tables tables;
+            uint8_t header[HW_MAX_PLANE_HEADER], spare[HW_MAX_RECORDS * HW_MAX_RECORD];
             uint8_t zero_groups[HW_MAX_UNIT_VALUES / HW_GROUP];
         } encoder;
         hw_search_tables search;

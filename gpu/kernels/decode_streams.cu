@@ -21,8 +21,8 @@ struct decoder {
     warp_memory &memory;
     const uint16_t *words;
     uint32_t size, state;
-    uint32_t used = 0, queued = 0; /* like the size, in words */
-    uint16_t ahead[FETCH / HW_LANES] = {};
+    uint32_t used = 0, queued = 0;         /* like the size, in words */
+    uint32_t ahead[FETCH / HW_LANES] = {}; /* a register each: packing them would wait for the loads */
     const uint32_t below = lanes_below();
 
     __device__ __forceinline__ void fetch()
@@ -281,7 +281,7 @@ DEVICE uint32_t decode_plane(const hw_wave &wave, int slot, uint32_t block, uint
     return HW_DIVIDE_UP(streams, warps);
 }
 
-__global__ void __launch_bounds__(1024) decode_streams(WAVE)
+__global__ void __launch_bounds__(HW_MOST_STREAM_WARPS *HW_LANES, 2) decode_streams(WAVE)
 {
     await_last_kernel();
     DYNAMIC_SHARED(shared);

@@ -142,16 +142,36 @@ DEVICE void encode_stream(const hw_wave &wave, int slot, uint32_t stream)
         own.stream_ends[stream] = 2 * (capacity - coder.front + HW_STATE_WORDS);
 }
 
+/* No stream needs the headers, so the first block writes those while the others code. */
+OUT_OF_LINE void write_headers(const hw_wave &wave)
+{
+    __shared__ hw_record_scratch records;
+    __shared__ hw_plane plane;
+#pragma unroll 1
+    for (int slot = 0; slot < (int)wave.slab.slots; slot++) {
+        if (!has_plane(wave, slot))
+            continue;
+        hw_plane_state &own = plane_state(wave, slot);
+        copy_together(plane, own.plane);
+        uint32_t size = hw_write_plane_header(&plane, &own.u.encoder.tables, own.u.encoder.header,
+                                              own.u.encoder.spare, &records);
+        if (threadIdx.x == 0)
+            own.header_size = size;
+    }
+}
+
 __global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES, 12) encode_streams(WAVE)
 {
     await_last_kernel();
+    if (blockIdx.x == 0)
+        return write_headers(wave);
     /* Rows of the grid cover the longest list of streams, so the planes follow one another in it. */
-    uint32_t stream = blockIdx.x * ENCODER_WARPS + threadIdx.x / HW_LANES;
+    uint32_t stream = (blockIdx.x - 1) * ENCODER_WARPS + threadIdx.x / HW_LANES;
 #pragma unroll 1
     for (int slot = 0; slot < (int)wave.slab.slots; slot++) {
         const hw_plane &plane = plane_state(wave, slot).plane;
         const uint32_t streams = has_plane(wave, slot) && plane.table_count ? hw_stream_count(&plane) : 0;
-        for (; stream < streams; stream += gridDim.x * ENCODER_WARPS)
+        for (; stream < streams; stream += (gridDim.x - 1) * ENCODER_WARPS)
             encode_stream(wave, slot, stream);
         stream -= streams;
     }
@@ -163,6 +183,7 @@ cudaError_t hw_launch_encode_streams(const hw_wave *wave)
 {
     launcher launch{*wave};
     uint32_t streams = HW_DIVIDE_UP(wave->plan.box_values, HW_LEAST_STREAM) + 1;
-    launch(encode_streams, launch.per_unit(HW_DIVIDE_UP(streams, ENCODER_WARPS)), ENCODER_WARPS * HW_LANES);
+    launch(encode_streams, launch.per_unit(1 + HW_DIVIDE_UP(streams, ENCODER_WARPS)),
+           ENCODER_WARPS * HW_LANES);
     return launch.error;
 }

@@ -185,11 +185,7 @@ __global__ void __launch_bounds__(TABLE_THREADS) build_tables(WAVE)
     await_last_kernel();
     __shared__ hw_plane plane;
     __shared__ hw_tables tables;
-    __shared__ hw_record_scratch records;
-    __shared__ union {
-        hw_table_scratch tables;
-        uint8_t spare[HW_MAX_RECORDS * HW_MAX_RECORD];
-    } scratch;
+    __shared__ hw_table_scratch scratch;
     const int slot = blockIdx.z;
     if (!has_plane(wave, slot))
         return;
@@ -205,17 +201,15 @@ __global__ void __launch_bounds__(TABLE_THREADS) build_tables(WAVE)
             atomicAdd(&histogram->flags[lane_flags(own, block, end)], 1U);
     }
     __syncthreads();
-    hw_build_tables(&plane, histogram, &tables, &scratch.tables);
-    uint32_t size = hw_write_plane_header(&plane, &tables, own.u.encoder.header, scratch.spare, &records);
+    hw_build_tables(&plane, histogram, &tables, &scratch);
+    copy_together(own.u.encoder.tables, tables);
     hw_team_copy(own.of_context[0], tables.of_context[0], plane.section_count * HW_CONTEXTS);
     HW_EACH(i, plane.table_count * HW_TOKENS) {
         uint32_t entry = tables.entries[i / HW_TOKENS][i % HW_TOKENS];
         own.u.encoder.entries[i] = {entry, UINT32_MAX / HW_MAX(hw_entry_share(entry), 1U)};
     }
-    if (threadIdx.x == 0) {
-        own.header_size = size;
+    if (threadIdx.x == 0)
         own.plane.table_count = plane.table_count;
-    }
 }
 
 } // namespace

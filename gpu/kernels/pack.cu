@@ -96,8 +96,9 @@ DEVICE void pack_list(const hw_wave &wave, const hw_unit_state &state, uint8_t *
         if (state.exceptions[tile] == state.exceptions[tile + 1])
             continue;
         uint32_t first = tile * HW_TILE + threadIdx.x * PER_THREAD, listed = 0, entry;
-        for (uint32_t k = 0; k < PER_THREAD; k++)
-            listed |= (first + k < unit.place.count && hw_is_listed(&unit.map, symbols[first + k])) << k;
+        uint64_t eight = first < unit.place.count ? *reinterpret_cast<const uint64_t *>(symbols + first) : 0;
+        for (uint32_t k = 0; eight; k++, eight >>= 8)
+            listed |= (first + k < unit.place.count && hw_is_listed(&unit.map, eight & 0xff)) << k;
         tile_scan(storage).ExclusiveSum(__popc(listed), entry);
         for (entry += state.exceptions[tile]; listed; listed &= listed - 1) {
             uint32_t i = first + __ffs(listed) - 1;

@@ -6,7 +6,7 @@
 namespace
 {
 
-constexpr unsigned RUN = 16, SURVEY_TILE = RUN * THREADS;
+constexpr unsigned RUN = 16, SURVEY_TILE = RUN * THREADS, CHOOSING_THREADS = 768;
 using survey_reduce = cub::BlockReduce<hw_survey, THREADS>;
 
 struct merge_surveys {
@@ -73,17 +73,18 @@ __global__ void __launch_bounds__(THREADS) survey(WAVE)
         unit_state(wave).surveys[blockIdx.x] = found;
 }
 
-__global__ void __launch_bounds__(THREADS) choose_map(WAVE, uint32_t parts)
+__global__ void __launch_bounds__(CHOOSING_THREADS) choose_map(WAVE, uint32_t parts)
 {
     await_last_kernel();
     __shared__ hw_map_scratch scratch;
     __shared__ hw_map_choice choice;
     __shared__ hw_place place;
     __shared__ hw_survey whole;
-    __shared__ survey_reduce::TempStorage storage;
+    using part_reduce = cub::BlockReduce<hw_survey, CHOOSING_THREADS>;
+    __shared__ part_reduce::TempStorage storage;
     hw_unit_state &state = unit_state(wave);
     hw_survey part = threadIdx.x < parts ? state.surveys[threadIdx.x] : hw_empty_survey();
-    part = survey_reduce(storage).Reduce(part, merge_surveys());
+    part = part_reduce(storage).Reduce(part, merge_surveys(), parts);
     if (threadIdx.x == 0)
         whole = part;
     if (threadIdx.x == HW_LANES) {
@@ -108,6 +109,6 @@ cudaError_t hw_launch_survey(const hw_wave *wave)
     grid.x = HW_MIN(grid.x,
                     HW_MIN((unsigned)HW_SURVEY_BLOCKS, HW_DIVIDE_UP(8 * wave->multiprocessors, wave->units)));
     launch(survey, grid, THREADS);
-    launch(choose_map, launch.per_unit(), THREADS, grid.x);
+    launch(choose_map, launch.per_unit(), CHOOSING_THREADS, grid.x);
     return launch.error;
 }

@@ -6,7 +6,9 @@
 namespace
 {
 
-__global__ void __launch_bounds__(THREADS) plan_levels(WAVE)
+constexpr unsigned PLANNING_THREADS = 1024;
+
+__global__ void __launch_bounds__(PLANNING_THREADS) plan_levels(WAVE)
 {
     await_last_kernel();
     __shared__ hw_plane plane;
@@ -23,7 +25,7 @@ __global__ void __launch_bounds__(THREADS) plan_levels(WAVE)
     copy_together(plane_state(wave, HW_MAIN).plane, plane);
 }
 
-__global__ void __launch_bounds__(THREADS) run_trials(WAVE)
+__global__ void __launch_bounds__(THREADS, 4) run_trials(WAVE)
 {
     await_last_kernel();
     __shared__ hw_trial_scratch scratch;
@@ -56,7 +58,7 @@ __global__ void __launch_bounds__(THREADS) try_side_planes(WAVE)
 
 void launch_main_trials(launcher &launch)
 {
-    launch(plan_levels, launch.per_unit(), THREADS);
+    launch(plan_levels, launch.per_unit(), PLANNING_THREADS);
     launch(run_trials, launch.per_unit(HW_TRIALS), THREADS);
 }
 

@@ -28,11 +28,11 @@ struct BlockReduce : collective<T, threads> {
     using collective<T, threads>::collective;
 
     template <typename Operation>
-    T Reduce(T value, Operation operation)
+    T Reduce(T value, Operation operation, int valid = threads)
     {
         this->values[threadIdx.x] = value;
         __syncthreads();
-        for (int i = 1; i < threads && threadIdx.x == 0; i++)
+        for (int i = 1; i < valid && threadIdx.x == 0; i++)
             value = operation(value, this->values[i]);
         return value;
     }

@@ -116,10 +116,10 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
                            tally->savers < 8 || tally->saving < 3 * HW_BIT * tally->savers ||
                            16 * tally->barely_spared > tally->savers;
     /* An uneven lattice can suit the data worse than the lossless map, as logarithms do a wave through zero.
-     * Fitted predictors may need well under the bits of the simple ones. */
+     * Fitted predictors may need little over half the bits of the simple ones. */
     uint64_t simple_bits = (uint64_t)(tally->miss_bits / HW_MAX(tally->misses, 1)) * place->count / HW_BIT;
     choice->break_even =
-        map->even ? UINT32_MAX : (uint32_t)(simple_bits * (uint64_t)tally->savers / probes / 8 * 2 / 3);
+        map->even ? UINT32_MAX : (uint32_t)(simple_bits * (uint64_t)tally->savers / probes / 8 / 2);
 }
 
 #endif

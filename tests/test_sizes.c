@@ -49,6 +49,19 @@ TEST(so_are_larger_fields_however_tight_the_bound)
     assert_int_equal(failures, 0);
 }
 
+/* Here the bit patterns are smoother than the values, or than their logarithms. */
+TEST(so_are_fields_of_many_decades)
+{
+    unsigned failures = 0;
+    for (unsigned i = 0; i < 60; i++) {
+        sample s = cook(&(recipe){plain_layout(H5WARP_FLOAT, 4, 1, 8, 32, 32), DECADES, CLEAN,
+                                  H5WARP_RELATIVE, 1e-5 * (1 + i % 20), i});
+        failures += !loss_does_not_cost(&s);
+        free_sample(&s);
+    }
+    assert_int_equal(failures, 0);
+}
+
 /* Each sample's layout and settings, with its last element everywhere. */
 static bool constant_is_small(const sample *s)
 {
@@ -176,6 +189,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lossy_samples_are_at_most_2_percent_over_lossless),
         cmocka_unit_test(so_are_larger_fields_however_tight_the_bound),
+        cmocka_unit_test(so_are_fields_of_many_decades),
         cmocka_unit_test(a_constant_chunk_is_under_100_bytes),
         cmocka_unit_test(incompressible_data_grows_at_most_a_thousandth_and_64_bytes),
         cmocka_unit_test(a_stored_size_is_never_the_raw_size),

@@ -1,6 +1,7 @@
 #include "core/backend.h"
 
 #include "core/error.h"
+#include "core/log.h"
 #include "core/machine.h"
 #include "core/settings.h"
 #include "cpu/cpu.h"
@@ -8,7 +9,6 @@
 
 #include <pthread.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,45 +34,12 @@ static const char forked_text[] = "this is the child of a process that has used 
 static _Atomic gpu_state state;
 static atomic_bool cuda_touched;
 static atomic_size_t bytes_seen;
-static atomic_size_t totals[2][2][3]; /* by back end and direction: chunks, raw bytes, stored bytes */
 
 /* Written before `state` leaves STARTING. */
 static struct {
     int device, driver_version;
     char text[256]; /* its name, or why it is unusable */
 } gpu;
-
-__attribute__((format(printf, 1, 2))) static void note(const char *format, ...)
-{
-    if (!hw_get_settings()->log)
-        return;
-    char line[400];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "h5warp: %s\n", line);
-}
-
-/* A destructor runs after the exit handlers, in which HDF5 may still write chunks. */
-__attribute__((destructor)) static void print_totals(void)
-{
-    for (int on_gpu = 0; on_gpu < 2; on_gpu++)
-        for (int encoded = 1; encoded >= 0; encoded--) {
-            atomic_size_t *total = totals[on_gpu][encoded];
-            if (total[0])
-                note("%s %s %zu chunks, %zu raw bytes, %zu stored bytes", on_gpu ? "gpu" : "cpu",
-                     encoded ? "encoded" : "decoded", total[0], total[1], total[2]);
-        }
-}
-
-void hw_tally(int device, bool encoded, size_t raw_size, size_t stored_size)
-{
-    atomic_size_t *total = totals[device != HW_ON_CPU][encoded];
-    total[0] += 1;
-    total[1] += raw_size;
-    total[2] += stored_size;
-}
 
 static void wait_for_start(void)
 {
@@ -122,7 +89,7 @@ static void after_fork_in_child(void)
 {
     if (cuda_touched || state == STARTING)
         state = FORKED;
-    memset(totals, 0, sizeof totals);
+    hw_forget_totals();
 }
 
 static void set_up(void)
@@ -133,10 +100,10 @@ static void set_up(void)
         state = UNUSABLE;
     }
     if (settings->backend != HW_GPU)
-        note("back end cpu (%s, %d threads): %s", hw_cpu_vectors(), settings->threads,
-             settings->backend == HW_CPU ? "H5WARP_BACKEND is cpu"
-             : hw_gpu_built              ? "auto starts a GPU only for a long job"
-                                         : hw_gpu_error());
+        hw_log("back end cpu (%s, %d threads): %s", hw_cpu_vectors(), settings->threads,
+               settings->backend == HW_CPU ? "H5WARP_BACKEND is cpu"
+               : hw_gpu_built              ? "auto starts a GPU only for a long job"
+                                           : hw_gpu_error());
 }
 
 static h5warp_status get_settings(const hw_settings **settings)
@@ -172,14 +139,14 @@ static void *start_gpu(void *unused)
     if (ready)
         atexit(leave_gpu);
     if (ready)
-        note("back end gpu (device %d, %s): H5WARP_BACKEND is %s", gpu.device, gpu.text,
-             hw_backend_name(settings->backend));
+        hw_log("back end gpu (device %d, %s): H5WARP_BACKEND is %s", gpu.device, gpu.text,
+               hw_backend_name(settings->backend));
     else if (hw_gpu_inherited())
-        note("no usable GPU: %s", forked_text);
+        hw_log("no usable GPU: %s", forked_text);
     else if (gpu.driver_version && settings->backend == HW_AUTO)
         fprintf(stderr, "h5warp: warning: the GPU is not usable (%s); coding on the CPU\n", gpu.text);
     else
-        note("no usable GPU: %s", gpu.text);
+        hw_log("no usable GPU: %s", gpu.text);
     cuda_touched = gpu.driver_version != 0;
     state = ready ? READY : hw_gpu_inherited() ? FORKED : UNUSABLE;
     return unused;

@@ -17,7 +17,4 @@ h5warp_status hw_enter_cuda(void);
 /* After a failure on the GPU with host data: H5WARP_OK means that the CPU is to take over. */
 h5warp_status hw_gpu_failed(void);
 
-/* Adds to the totals that H5WARP_LOG prints at exit. */
-void hw_tally(int device, bool encoded, size_t raw_size, size_t stored_size);
-
 #endif

@@ -3,6 +3,7 @@
 #include "core/backend.h"
 #include "core/error.h"
 #include "core/layout.h"
+#include "core/log.h"
 #include "core/machine.h"
 #include "core/settings.h"
 #include "core/split.h"
@@ -124,7 +125,7 @@ static void finish_chunk(void *context, size_t index)
     if (!done)
         chunk->status = code_through_host(w, chunk);
     if (chunk->status == H5WARP_OK)
-        hw_tally(done ? w->device : HW_ON_CPU, w->encoding, w->plan->raw_size, chunk->stored_size);
+        hw_tally(done, w->encoding, w->plan->raw_size, chunk->stored_size);
     else
         note_failure(w, chunk);
 }

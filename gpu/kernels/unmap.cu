@@ -6,9 +6,14 @@
 namespace
 {
 
+OUT_OF_LINE uint32_t decode_marked(const hw_map &map, uint32_t key, uint32_t symbol)
+{
+    return (uint32_t)hw_map_decode(&map, key, symbol, nullptr, nullptr);
+}
+
 template <hw_quick_kind kind>
-DEVICE void unmap_quickly(const hw_map &map, const int32_t *__restrict__ keys, uint32_t *__restrict__ words,
-                          uint32_t count)
+DEVICE void unmap_quickly(const hw_map &map, const int32_t *__restrict__ keys,
+                          const int32_t *__restrict__ symbols, uint32_t *__restrict__ words, uint32_t count)
 {
     const hw_quick_map quick = hw_quick_map_of(&map);
     for_each_quad(count, [&](uint32_t first) {
@@ -17,6 +22,13 @@ DEVICE void unmap_quickly(const hw_map &map, const int32_t *__restrict__ keys, u
         HW_UNROLL
         for (int k = 0; k < 4; k++)
             values.at[k] = hw_quick_value(&quick, kind, some.at[k]);
+        if (symbols) {
+            quad<int32_t> marks = load_quad(symbols, first, count);
+            HW_UNROLL
+            for (int k = 0; k < 4; k++)
+                if (marks.at[k])
+                    values.at[k] = decode_marked(map, some.at[k], marks.at[k]);
+        }
         store_quad(words, first, count, values);
     });
 }
@@ -32,19 +44,20 @@ __global__ void __launch_bounds__(THREADS) unmap_keys(WAVE)
     const uint32_t count = state.unit.place.count;
     const int32_t *keys = keys_of(wave, HW_MAIN), *low = keys_of(wave, HW_LOW);
     uint32_t *words = static_cast<uint32_t *>(state.words);
-    const hw_quick_kind kind = hw_has_symbols(&map) ? HW_NOT_QUICK : hw_quick_map_of(&map).kind;
+    const int32_t *symbols = hw_has_symbols(&map) ? keys_of(wave, HW_SYMBOLS) : nullptr;
+    const hw_quick_kind kind = map.signs == HW_SIGNS_IN_SYMBOLS ? HW_NOT_QUICK : hw_quick_map_of(&map).kind;
     if (!hw_unit_has_planes(&state.unit))
         FOR_EACH_IN_ROW(i, count)
             hw_set_word(words, map.type, i, hw_plain_word(&state.unit, state.in, i));
     else if (kind == HW_QUICK_EVEN)
-        unmap_quickly<HW_QUICK_EVEN>(map, keys, words, count);
+        unmap_quickly<HW_QUICK_EVEN>(map, keys, symbols, words, count);
     else if (kind == HW_QUICK_FIXED)
-        unmap_quickly<HW_QUICK_FIXED>(map, keys, words, count);
+        unmap_quickly<HW_QUICK_FIXED>(map, keys, symbols, words, count);
     else if (kind == HW_QUICK_ORDERED)
-        unmap_quickly<HW_QUICK_ORDERED>(map, keys, words, count);
+        unmap_quickly<HW_QUICK_ORDERED>(map, keys, symbols, words, count);
     else
         FOR_EACH_IN_ROW(i, count) {
-            uint32_t symbol = hw_has_symbols(&map) ? keys_of(wave, HW_SYMBOLS)[i] : 0;
+            uint32_t symbol = symbols ? symbols[i] : 0;
             hw_set_word(
                 words, map.type, i,
                 hw_map_decode(&map, hw_join_key(&map, keys, low, i), symbol, low, keys_of(wave, HW_HIGH)));

@@ -358,6 +358,38 @@ HW_HOT void hw_try_linear(hw_plane *plane, const int32_t *keys, hw_trials *trial
         trials->cost[HW_TRIAL_LINEAR] = hw_cost_per_value(&scratch->fitted.cost, samples);
 }
 
+/* Writes a point's features and then its target, `pitch` apart. Returns the sign bits of all that it read. */
+HW_HOT int32_t hw_fit_point(int kind, const int32_t *point, hw_reach reach[3], float *out, size_t pitch)
+{
+    uint32_t nearest = (uint32_t)point[reach[0][1]] + (uint32_t)point[reach[0][2]];
+    int32_t signs = *point | point[reach[0][1]] | point[reach[0][2]];
+    HW_UNROLL
+    for (int feature = 0; feature < hw_feature_count(kind); feature++)
+        out[feature * pitch] = (float)hw_feature(kind, feature, point, reach, nearest, &signs);
+    out[hw_feature_count(kind) * pitch] = 0.5F * (float)(int32_t)(2 * (uint32_t)*point - nearest);
+    return signs;
+}
+
+/* For one thread. Away from the ends of a row, a cluster's points have the same reach, so vectors can take
+ * them along with the values between them. */
+HW_HOT void hw_fit_cluster(int kind, const hw_plane *plane, int shift, const int32_t *point,
+                           hw_reach reach[3], hw_fit *fit, uint32_t slot)
+{
+    enum { SPAN = 2 * HW_CLUSTER };
+    for (int first = 0; first < HW_CLUSTER << shift; first += SPAN) {
+        float samples[(HW_BAND_WEIGHTS + 1) * SPAN];
+        int32_t signs[SPAN];
+        for (int i = 0; i < SPAN; i++)
+            signs[i] = hw_fit_point(kind, point + first + i, reach, samples + i, SPAN);
+        for (int i = 0; i < SPAN; i += 1 << shift, slot++) {
+            HW_UNROLL
+            for (int k = 0; k <= hw_feature_count(kind); k++)
+                fit->samples[k][slot] = samples[k * SPAN + i];
+            fit->usable[slot] = !plane->holes || signs[i] >= 0;
+        }
+    }
+}
+
 HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const int32_t *keys, hw_fit *fit)
 {
     uint32_t count = (uint32_t)hw_feature_count(kind);
@@ -369,12 +401,15 @@ HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const in
                 hw_sample((first + slot) / HW_CLUSTER, samples / HW_CLUSTER, band->count / HW_CLUSTER);
             const int32_t *point =
                 keys + hw_locate(kind, plane, band, cluster * HW_CLUSTER + slot % HW_CLUSTER, reach);
-            uint32_t nearest = (uint32_t)point[reach[0][1]] + (uint32_t)point[reach[0][2]];
-            int32_t signs = *point | point[reach[0][1]] | point[reach[0][2]];
-            HW_UNROLL
-            for (int feature = 0; feature < hw_feature_count(kind); feature++)
-                fit->samples[feature][slot] = (float)hw_feature(kind, feature, point, reach, nearest, &signs);
-            fit->samples[count][slot] = 0.5F * (float)(int32_t)(2 * (uint32_t)*point - nearest);
+#ifndef HW_ON_GPU
+            uint32_t along = cluster * HW_CLUSTER % band->shape[3];
+            if (band->shift[3] - 1U < 2 && along >= 2 && along + HW_CLUSTER + 3 < band->shape[3]) {
+                hw_fit_cluster(kind, plane, band->shift[3], point, reach, fit, slot);
+                slot += HW_CLUSTER - 1;
+                continue;
+            }
+#endif
+            int32_t signs = hw_fit_point(kind, point, reach, (float *)fit->samples + slot, HW_FIT_ROUND);
             fit->usable[slot] = !plane->holes || signs >= 0;
         }
         hw_fit_scale(fit, (int)count);

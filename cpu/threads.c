@@ -14,6 +14,9 @@
  * tasks are claimed without a lock, and an idle thread polls for a while before it sleeps. */
 enum { JOB_SLOTS = 32, POLL_NANOSECONDS = 300000, NAP_NANOSECONDS = 50000, POLLS_PER_YIELD = 64 };
 
+/* While chunks follow each other closely, it polls through the gaps between them too. */
+enum { LONG_POLL_NANOSECONDS = 3000000 };
+
 enum { MOST_PLACED_TASKS = 64 };
 static _Thread_local size_t seat; /* 0 for the program's threads */
 
@@ -42,11 +45,11 @@ static int64_t now(void)
 
 typedef struct poller {
     unsigned polls;
-    int64_t deadline;
+    int64_t since;
 } poller;
 
 /* Lets a moment pass. False once it is time to sleep instead. */
-static bool keep_polling(poller *p)
+static bool keep_polling(poller *p, int64_t patience)
 {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -54,9 +57,9 @@ static bool keep_polling(poller *p)
     if (++p->polls % POLLS_PER_YIELD)
         return true;
     sched_yield();
-    if (!p->deadline)
-        p->deadline = now() + POLL_NANOSECONDS;
-    return now() < p->deadline;
+    if (!p->since)
+        p->since = now();
+    return now() - p->since < patience;
 }
 
 /* For a thread that has made a claim, so that some task is sure to be free. */
@@ -92,18 +95,20 @@ static void *work(void *unused)
 {
     seat = (size_t)atomic_fetch_add(&seats, 1) + 1;
     fesetenv(FE_DFL_ENV); /* not that of whichever thread started this one */
+    int64_t patience = POLL_NANOSECONDS;
     for (poller idle = {0};;) {
         job *j = job_with_work();
         if (j) {
             run_one_task(j);
             idle = (poller){0};
-        } else if (!keep_polling(&idle)) {
+        } else if (!keep_polling(&idle, patience)) {
             pthread_mutex_lock(&lock);
             atomic_fetch_add(&sleepers, 1);
             if (!job_with_work())
                 pthread_cond_wait(&work_posted, &lock);
             atomic_fetch_sub(&sleepers, 1);
             pthread_mutex_unlock(&lock);
+            patience = now() - idle.since < LONG_POLL_NANOSECONDS ? LONG_POLL_NANOSECONDS : POLL_NANOSECONDS;
             idle = (poller){0};
         }
     }
@@ -200,7 +205,7 @@ static void run_job(size_t count, hw_task *task, void *context, bool placed)
     while (run_one_task(j))
         ;
     for (poller waiting = {0}; atomic_load(&j->unfinished);)
-        if (!keep_polling(&waiting))
+        if (!keep_polling(&waiting, POLL_NANOSECONDS))
             nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
     atomic_store(&j->taken, false);
 }

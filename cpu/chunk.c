@@ -6,20 +6,23 @@
 
 #include <fenv.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 enum { WORKSPACE_BYTES_PER_VALUE = 24, WORKSPACE_ALLOWANCE = 48 << 20, WORKSPACES_PER_CHUNK = 5 };
 
-static const hw_stages *forced_stages;
+static int last_set = HW_MAX_STAGE_SETS - 1;
 
 static const hw_stages *stages(void)
 {
-    return forced_stages ? forced_stages : hw_best_stages();
+    const hw_stages *sets[HW_MAX_STAGE_SETS];
+    int count = hw_stage_sets(sets);
+    return sets[HW_MIN(last_set, count - 1)];
 }
 
-void hw_cpu_use_vectors(bool vectors)
+bool hw_cpu_use_set(int set)
 {
-    forced_stages = vectors ? NULL : &hw_scalar_stages;
+    const hw_stages *sets[HW_MAX_STAGE_SETS];
+    last_set = set;
+    return set < hw_stage_sets(sets);
 }
 
 const char *hw_cpu_vectors(void)
@@ -115,17 +118,18 @@ h5warp_status hw_cpu_encode(const hw_plan *plan, const uint8_t *raw, uint8_t *st
 {
     uint32_t only_size;
     chunk c = {.plan = plan, .raw = (uint8_t *)raw, .bytes = stored + plan->header_size, .sizes = &only_size};
-    void *memory = NULL;
+    hw_rooms *rooms = NULL;
     if (plan->units > 1) {
-        c.sizes = memory = malloc(plan->units * sizeof *c.sizes + hw_unit_room(plan, plan->units));
-        if (!memory)
+        rooms = hw_take_rooms(plan->units * sizeof *c.sizes + hw_unit_room(plan, plan->units));
+        if (!rooms)
             return H5WARP_ERROR_MEMORY;
+        c.sizes = rooms->words;
         c.bytes = (uint8_t *)(c.sizes + plan->units);
     }
     h5warp_status status = code_chunk(&c);
     if (!status)
         *stored_size = frame_units(&c, stored);
-    free(memory);
+    hw_return_rooms(rooms);
     return status;
 }
 

@@ -26,8 +26,14 @@ void hw_for_shares(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_rang
 /* Whether other threads help with this unit. */
 bool hw_shares_work(const hw_cpu *cpu);
 
-/* The keys of a plane's values from `first` on, as a decoder has them. Several threads call it at once. */
-typedef void hw_sink(void *context, uint32_t first, uint32_t count, int32_t *keys);
+/* Takes the keys of a plane's values from `first` on, as a decoder has them. Several threads call it at once.
+ */
+typedef struct hw_sink {
+    void (*take)(void *context, uint32_t first, uint32_t count, int32_t *keys);
+    void *context;
+    const void *words; /* which it reads or writes */
+    hw_type type;
+} hw_sink;
 
 /* A unit's values as words: the chunk itself where they lie that way, else a buffer. NULL without memory. */
 void *hw_unit_words(const hw_cpu *cpu, const hw_place *place, const uint8_t *raw);

@@ -12,6 +12,7 @@ typedef struct decoder {
     void *words;
     int32_t *planes[HW_SLOTS]; /* NULL for those that the unit lacks */
     uint32_t tail_starts[HW_MAX_UNIT_VALUES / HW_TAIL_RUN + 1];
+    atomic_uint unmapped[HW_MAX_UNIT_VALUES / HW_TAIL_RUN]; /* of each run of tails */
     atomic_bool damaged;
 } decoder;
 
@@ -23,12 +24,30 @@ static hw_stretch stretch_of(const decoder *d, uint32_t first, uint32_t count)
                         hw_has_symbols(map) ? d->planes[HW_SYMBOLS] + first : NULL, count};
 }
 
+/* The thread that completes a run of words adds its tails, while the words are in the cache. */
+static void add_tails(decoder *d, uint32_t first, uint32_t end)
+{
+    const uint8_t *tails = d->in + d->unit.starts[HW_PART_TAILS];
+    for (uint32_t run = first / HW_TAIL_RUN; run * HW_TAIL_RUN < end; run++) {
+        uint32_t start = run * HW_TAIL_RUN, stop = HW_MIN(start + HW_TAIL_RUN, d->cpu->count);
+        uint32_t own = HW_MIN(stop, end) - HW_MAX(start, first);
+        if (own < stop - start && atomic_fetch_add(&d->unmapped[run], own) + own < stop - start)
+            continue;
+        hw_stretch stretch = stretch_of(d, start, stop - start);
+        if (!d->cpu->stages->unpack_tails(&d->unit.map, &stretch, tails + d->tail_starts[run],
+                                          d->tail_starts[run + 1] - d->tail_starts[run]))
+            d->damaged = true;
+    }
+}
+
 static void unmap_keys(void *context, uint32_t first, uint32_t count, int32_t *keys)
 {
-    const decoder *d = context;
+    decoder *d = context;
     hw_stretch stretch = stretch_of(d, first, count);
     stretch.main = keys;
     d->cpu->stages->unmap(&d->unit.map, &stretch, (const int32_t *const *)&d->planes[HW_LOW]);
+    if (d->unit.map.kind == HW_MAP_FIXED)
+        add_tails(d, first, first + count);
 }
 
 static void unmap_range(void *context, uint32_t first, uint32_t end)
@@ -49,8 +68,10 @@ static h5warp_status decode_plane(decoder *d, int slot, uint32_t *residuals)
     if (status || !hw_predictor_allowed(&plane, slot))
         return status ? status : H5WARP_ERROR_DAMAGED;
     if (plane.predictor == HW_INTERPOLATION)
-        return hw_cpu_interpolate(cpu, &plane, NULL, residuals, unmap_keys, d) ? H5WARP_OK
-                                                                               : H5WARP_ERROR_MEMORY;
+        return hw_cpu_interpolate(cpu, &plane, NULL, residuals,
+                                  &(hw_sink){unmap_keys, d, d->words, d->unit.map.type})
+                   ? H5WARP_OK
+                   : H5WARP_ERROR_MEMORY;
     d->planes[slot] = hw_reserve(cpu->workspace, HW_BUFFER_PLANES + slot, plane.count * sizeof(int32_t));
     if (!d->planes[slot])
         return H5WARP_ERROR_MEMORY;
@@ -60,36 +81,24 @@ static h5warp_status decode_plane(decoder *d, int slot, uint32_t *residuals)
     return H5WARP_OK;
 }
 
-static void unpack_tail_runs(void *context, uint32_t first, uint32_t end)
-{
-    decoder *d = context;
-    const uint8_t *tails = d->in + d->unit.starts[HW_PART_TAILS];
-    for (const uint32_t *start = d->tail_starts + first / HW_TAIL_RUN; first < end;
-         first += HW_TAIL_RUN, start++) {
-        hw_stretch stretch = stretch_of(d, first, HW_MIN(end - first, (uint32_t)HW_TAIL_RUN));
-        if (!d->cpu->stages->unpack_tails(&d->unit.map, &stretch, tails + start[0], start[1] - start[0]))
-            d->damaged = true;
-    }
-}
-
-static bool unpack_tails(decoder *d)
+static bool find_tails(decoder *d)
 {
     const uint8_t *directory = d->in + d->unit.starts[HW_PART_TAILS];
     uint32_t runs = HW_DIVIDE_UP(d->cpu->count, HW_TAIL_RUN);
     d->tail_starts[0] = 2 * runs;
     for (size_t run = 0; run < runs; run++)
         d->tail_starts[run + 1] = d->tail_starts[run] + 2 * (uint32_t)hw_load(directory + 2 * run, 2);
-    if (d->tail_starts[runs] > d->unit.sizes[HW_PART_TAILS])
-        return false;
-    hw_for_ranges(d->cpu, d->cpu->count, HW_TASK_VALUES, unpack_tail_runs, d);
-    return !d->damaged;
+    return d->tail_starts[runs] <= d->unit.sizes[HW_PART_TAILS];
 }
 
 static h5warp_status decode_parts(decoder *d)
 {
     const hw_unit *unit = &d->unit;
-    uint32_t *residuals = hw_reserve(d->cpu->workspace, HW_BUFFER_RESIDUALS,
-                                     HW_ROUND_UP(d->cpu->count, HW_GROUP) * sizeof *residuals);
+    if (unit->map.kind == HW_MAP_FIXED && !find_tails(d))
+        return H5WARP_ERROR_DAMAGED;
+    uint32_t *residuals =
+        hw_reserve(d->cpu->workspace, HW_BUFFER_RESIDUALS,
+                   (HW_ROUND_UP(d->cpu->count, HW_GROUP) + HW_OVERREAD) * sizeof *residuals);
     h5warp_status status = residuals ? H5WARP_OK : H5WARP_ERROR_MEMORY;
     for (int slot = HW_SLOTS - 1; slot >= 0 && !status; slot--) {
         if (hw_unit_has_plane(unit, slot))
@@ -99,7 +108,7 @@ static h5warp_status decode_parts(decoder *d)
     }
     if (status)
         return status;
-    bool intact = unit->map.kind != HW_MAP_FIXED || unpack_tails(d);
+    bool intact = !d->damaged;
     for (uint32_t entry = 0; entry < unit->listed && intact; entry++)
         intact = hw_apply_listed(d->in + unit->starts[HW_PART_LIST], unit, entry, d->words);
     return intact ? H5WARP_OK : H5WARP_ERROR_DAMAGED;

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-enum { RIM_SHARES = 32 };
+enum { RIM_SHARES = 32, MARKED_SYMBOLS = 256 };
 
 typedef struct encoder {
     const hw_cpu *cpu;
@@ -24,7 +24,8 @@ typedef struct encoder {
     uint32_t tail_ends[HW_MAX_UNIT_VALUES / HW_TAIL_RUN];
     hw_survey surveys[HW_MAX_TASKS];
     atomic_uint survey_count;
-    atomic_bool excepted[HW_MAX_TASKS]; /* whether a task's worth of symbols may hold one that is not 0 */
+    atomic_bool
+        excepted[HW_MAX_UNIT_VALUES / MARKED_SYMBOLS]; /* whether so many symbols hold one that is not 0 */
     hw_map_choice choice;
     hw_map_scratch scratch;
     hw_coded_plane coded[HW_SLOTS];
@@ -46,11 +47,26 @@ static void survey_range(void *context, uint32_t first, uint32_t end)
                            hw_words_at(e->words, type, first), end - first);
 }
 
+static void pack_tail_runs(void *context, uint32_t first, uint32_t end)
+{
+    encoder *e = context;
+    const hw_map *map = &e->unit.map;
+    for (uint32_t run = first / HW_TAIL_RUN; first < end; first += HW_TAIL_RUN, run++) {
+        uint8_t *out = e->tails ? e->tails + (run ? e->tail_ends[run - 1] : 0) : NULL;
+        uint32_t size = e->cpu->stages->pack_tails(map, hw_words_at(e->words, map->type, first),
+                                                   HW_MIN(end - first, (uint32_t)HW_TAIL_RUN), out);
+        if (!out)
+            e->tail_ends[run] = size;
+    }
+}
+
 static void map_range(void *context, uint32_t first, uint32_t end)
 {
     const encoder *e = context;
     hw_stretch stretch = stretch_of(e, first, end - first);
     e->cpu->stages->map(&e->unit.map, &stretch);
+    if (e->unit.map.kind == HW_MAP_FIXED) /* measured while the words are in the cache */
+        pack_tail_runs(context, first, end);
 }
 
 static void run_trials(void *context, uint32_t trial, uint32_t end)
@@ -86,6 +102,16 @@ static void guard_fill(const encoder *e, uint32_t first, uint32_t end, uint32_t 
         }
 }
 
+static void mark_exceptions(encoder *e, uint32_t first, uint32_t end)
+{
+    static const uint8_t zeros[MARKED_SYMBOLS];
+    for (uint32_t count; first < end; first += count) {
+        count = HW_MIN(MARKED_SYMBOLS - first % MARKED_SYMBOLS, end - first);
+        if (memcmp(e->symbols + first, zeros, count) != 0)
+            atomic_store_explicit(&e->excepted[first / MARKED_SYMBOLS], true, memory_order_relaxed);
+    }
+}
+
 static void check_keys(void *context, uint32_t first, uint32_t count, int32_t *keys)
 {
     encoder *e = context;
@@ -100,7 +126,7 @@ static void check_keys(void *context, uint32_t first, uint32_t count, int32_t *k
     if (counts[0]) {
         e->exceptions += counts[0];
         e->listed += counts[1];
-        e->excepted[first / HW_TASK_VALUES] = e->excepted[(first + count - 1) / HW_TASK_VALUES] = true;
+        mark_exceptions(e, first, first + count);
     }
 }
 
@@ -128,8 +154,8 @@ static bool predict(encoder *e)
     if (plane->predictor == HW_INTERPOLATION && hw_has_rim(plane))
         hw_for_ranges(cpu, RIM_SHARES, 1, fill_rim, e);
     if (plane->predictor == HW_INTERPOLATION)
-        return hw_cpu_interpolate(cpu, plane, e->planes[HW_MAIN], e->residuals, checks ? check_keys : NULL,
-                                  e);
+        return hw_cpu_interpolate(cpu, plane, e->planes[HW_MAIN], e->residuals,
+                                  checks ? &(hw_sink){check_keys, e, e->words, e->unit.map.type} : NULL);
     if (hw_needs_exact_keys(plane)) {
         hw_for_ranges(cpu, plane->count, HW_TASK_VALUES, make_keys_exact, e);
         hw_took_exact_keys(&e->unit, plane);
@@ -158,24 +184,9 @@ static bool encode_plane(encoder *e, int slot, bool inexact)
     return predict(e) && hw_encode_residuals(e->cpu, plane, slot, e->residuals, &e->coded[slot], size);
 }
 
-static void pack_tail_runs(void *context, uint32_t first, uint32_t end)
-{
-    encoder *e = context;
-    const hw_map *map = &e->unit.map;
-    for (uint32_t run = first / HW_TAIL_RUN; first < end; first += HW_TAIL_RUN, run++) {
-        uint8_t *out = e->tails ? e->tails + (run ? e->tail_ends[run - 1] : 0) : NULL;
-        uint32_t size = e->cpu->stages->pack_tails(map, hw_words_at(e->words, map->type, first),
-                                                   HW_MIN(end - first, (uint32_t)HW_TAIL_RUN), out);
-        if (!out)
-            e->tail_ends[run] = size;
-    }
-}
-
-static uint32_t measure_tails(encoder *e)
+static uint32_t place_tails(encoder *e)
 {
     uint32_t runs = HW_DIVIDE_UP(e->cpu->count, HW_TAIL_RUN), total = 0;
-    e->tails = NULL;
-    hw_for_ranges(e->cpu, e->cpu->count, HW_TASK_VALUES, pack_tail_runs, e);
     for (uint32_t run = 0; run < runs; run++)
         e->tail_ends[run] = total += e->tail_ends[run];
     return 2 * runs + total;
@@ -195,13 +206,15 @@ static void pack_list(const encoder *e, uint8_t *out)
     const hw_unit *unit = &e->unit;
     if (unit->listed)
         out[unit->sizes[HW_PART_LIST] - 1] = 0;
-    for (uint32_t i = 0, entry = 0; entry < unit->listed; i++) {
-        while (!e->excepted[i / HW_TASK_VALUES])
-            i = HW_ROUND_UP(i + 1, HW_TASK_VALUES);
-        for (uint64_t eight = 0; i + 8 < unit->place.count && (memcpy(&eight, e->symbols + i, 8), !eight);)
-            i += 8;
-        if (hw_is_listed(&unit->map, e->symbols[i]))
-            hw_write_listed(out, &unit->place, entry++, i, hw_word(e->words, unit->map.type, i));
+    for (uint32_t first = 0, entry = 0; entry < unit->listed; first += MARKED_SYMBOLS) {
+        uint32_t end =
+            e->excepted[first / MARKED_SYMBOLS] ? HW_MIN(first + MARKED_SYMBOLS, unit->place.count) : 0;
+        for (uint32_t i = first; i < end; i++) {
+            for (uint64_t eight = 0; i + 8 < end && (memcpy(&eight, e->symbols + i, 8), !eight);)
+                i += 8;
+            if (hw_is_listed(&unit->map, e->symbols[i]))
+                hw_write_listed(out, &unit->place, entry++, i, hw_word(e->words, unit->map.type, i));
+        }
     }
 }
 
@@ -222,6 +235,7 @@ static void pack_unit(encoder *e, uint8_t *out)
 static bool reserve_plane(encoder *e, int slot)
 {
     size_t count = hw_slot_capacity(slot, e->cpu->count, e->unit.place.width);
+    count += slot == HW_MAIN ? HW_OVERREAD : 0;
     e->planes[slot] = hw_reserve(e->cpu->workspace, HW_BUFFER_PLANES + slot, count * sizeof(int32_t));
     return e->planes[slot] != NULL;
 }
@@ -231,7 +245,8 @@ static bool encode_parts(encoder *e, uint32_t rank_limit, bool inexact)
     const hw_cpu *cpu = e->cpu;
     hw_unit *unit = &e->unit;
     e->exceptions = e->listed = 0;
-    memset(e->excepted, 0, sizeof e->excepted);
+    e->tails = NULL;
+    memset(e->excepted, 0, HW_DIVIDE_UP(cpu->count, MARKED_SYMBOLS) * sizeof *e->excepted);
     if (rank_limit && !hw_cpu_try_ranks(cpu, &unit->map, rank_limit, e->words, e->planes))
         return false;
     if (unit->map.kind != HW_MAP_RANKS)
@@ -244,7 +259,7 @@ static bool encode_parts(encoder *e, uint32_t rank_limit, bool inexact)
     for (int slot = HW_MAIN + 1; slot < HW_SLOTS; slot++)
         if (!encode_plane(e, slot, false))
             return false;
-    unit->sizes[HW_PART_TAILS] = unit->map.kind == HW_MAP_FIXED ? measure_tails(e) : 0;
+    unit->sizes[HW_PART_TAILS] = unit->map.kind == HW_MAP_FIXED ? place_tails(e) : 0;
     return !unit->map.outlined || hw_encode_outline(cpu, unit, e->words, &e->outline);
 }
 

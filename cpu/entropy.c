@@ -1,5 +1,7 @@
 #include "cpu/entropy.h"
 
+#include "cpu/threads.h"
+
 #include <stdatomic.h>
 
 typedef struct encoder_tables {
@@ -67,7 +69,7 @@ bool hw_encode_residuals(const hw_cpu *cpu, hw_plane *plane, int slot, uint32_t 
     if (!t || !tokens || !bytes)
         return false;
     streams s = {.stages = cpu->stages,
-                 .whole = {plane, &t->tables, residuals, tokens, tokens + padded, 0, 0},
+                 .whole = {plane, &t->tables, residuals, tokens, tokens + padded, 0, 0, NULL, 0},
                  .histogram = &t->histogram,
                  .coded = coded,
                  .bytes = bytes,
@@ -112,15 +114,19 @@ static void spread_tables(void *context, uint32_t table, uint32_t end)
                                 s->slots + (size_t)table * HW_PROBABILITY_ONE);
 }
 
-static void decode_stream(void *context, uint32_t stream, uint32_t end)
+static void decode_streams(void *context, uint32_t first, uint32_t end)
 {
     streams *s = context;
-    for (uint32_t start, size; stream < end; stream++) {
-        hw_stream_job job = stream_job(s, stream);
-        if (!hw_find_piece(s->bytes, s->size, hw_stream_count(job.plane), stream, &start, &size) ||
-            !s->stages->decode_stream(&job, s->slots, s->bytes + start, size))
-            s->damaged = true;
+    hw_stream_job jobs[HW_STREAMS_AT_ONCE];
+    bool intact = true;
+    for (uint32_t i = 0, start = 0; i < end - first && intact; i++) {
+        jobs[i] = stream_job(s, first + i);
+        intact = hw_find_piece(s->bytes, s->size, hw_stream_count(s->whole.plane), first + i, &start,
+                               &jobs[i].size);
+        jobs[i].bytes = intact ? s->bytes + start : NULL;
     }
+    if (!intact || !s->stages->decode_streams(jobs, end - first, s->slots))
+        s->damaged = true;
 }
 
 h5warp_status hw_decode_residuals(const hw_cpu *cpu, hw_plane *plane, const uint8_t *in, uint32_t size,
@@ -138,11 +144,13 @@ h5warp_status hw_decode_residuals(const hw_cpu *cpu, hw_plane *plane, const uint
         return H5WARP_OK;
     }
     streams s = {.stages = cpu->stages,
-                 .whole = {plane, &t->tables, residuals, NULL, NULL, 0, 0},
+                 .whole = {plane, &t->tables, residuals, NULL, NULL, 0, 0, NULL, 0},
                  .bytes = (uint8_t *)in + header_size,
                  .size = size - header_size,
                  .slots = (uint32_t *)t->slots};
     spread_tables(&s, 0, plane->table_count);
-    hw_for_ranges(cpu, hw_stream_count(plane), 1, decode_stream, &s);
+    uint32_t count = hw_stream_count(plane), threads = hw_shares_work(cpu) ? (uint32_t)hw_pool_size() : 1;
+    hw_for_ranges(cpu, count, HW_MIN(HW_DIVIDE_UP(count, threads), (uint32_t)HW_STREAMS_AT_ONCE),
+                  decode_streams, &s);
     return s.damaged ? H5WARP_ERROR_DAMAGED : H5WARP_OK;
 }

@@ -2,10 +2,10 @@
 
 #include <immintrin.h>
 
-#define STAGES hw_avx2_stages
 #define STAGES_NAME "avx2"
 #define SHORTCUTS true
 #define WIDTH 8
+#define IN_REGISTER "+x"
 typedef uint32_t lanes __attribute__((vector_size(4 * WIDTH)));
 typedef int32_t signed_lanes __attribute__((vector_size(4 * WIDTH)));
 typedef float floats __attribute__((vector_size(4 * WIDTH)));
@@ -59,6 +59,36 @@ HW_HOT lanes gather(const uint32_t *table, lanes indices)
     return (lanes)_mm256_i32gather_epi32((const int *)table, (__m256i)indices, 4);
 }
 
+HW_HOT lanes permute(lanes values, lanes indices)
+{
+    return (lanes)_mm256_permutevar8x32_epi32((__m256i)values, (__m256i)indices);
+}
+
+HW_HOT lanes running_sums(lanes values)
+{
+    values += (lanes)_mm256_slli_si256((__m256i)values, 4);
+    values += (lanes)_mm256_slli_si256((__m256i)values, 8);
+    __m256i halves = _mm256_shuffle_epi32((__m256i)values, 0xff);
+    return values + (lanes)_mm256_permute2x128_si256(halves, halves, 0x08);
+}
+
+HW_HOT lanes every_other(const int32_t *values)
+{
+    __m256 mixed = _mm256_shuffle_ps(_mm256_loadu_ps((const float *)values),
+                                     _mm256_loadu_ps((const float *)values + WIDTH), 0x88);
+    return (lanes)_mm256_permute4x64_epi64((__m256i)mixed, 0xd8);
+}
+
+HW_HOT lanes least(lanes a, lanes b)
+{
+    return (lanes)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
+HW_HOT lanes greatest(lanes a, lanes b)
+{
+    return (lanes)_mm256_max_epi32((__m256i)a, (__m256i)b);
+}
+
 HW_HOT bool has_raw_bits(const uint8_t *tokens)
 {
     return !_mm256_testz_si256(load_bytes(tokens), _mm256_set1_epi8(0x70));
@@ -74,6 +104,12 @@ HW_HOT bool any(lanes mask)
     return chosen(mask) != 0;
 }
 
+HW_HOT size_t keep(lanes values, lanes mask, uint32_t *to)
+{
+    _mm256_storeu_si256((__m256i *)to, (__m256i)permute(values, widen(keeping[chosen(mask)])));
+    return (size_t)__builtin_popcountl(chosen(mask));
+}
+
 HW_HOT void emit(coder *c, lanes states, lanes mask)
 {
     __m256i low = (__m256i)(states & 0xffff);
@@ -83,14 +119,12 @@ HW_HOT void emit(coder *c, lanes states, lanes mask)
     c->out -= 2 * (size_t)__builtin_popcountl(chosen(mask));
 }
 
-HW_HOT lanes refill(coder *c, lanes states)
+HW_HOT lanes refill(const uint8_t **in, lanes states)
 {
     lanes mask = (lanes)(states >> 16 == 0);
-    __m256i words = _mm256_shuffle_epi8(load_twice(c->in), load_bytes(spreading[chosen(mask)]));
-    c->in += 2 * (size_t)__builtin_popcountl(chosen(mask));
+    __m256i words = _mm256_shuffle_epi8(load_twice(*in), load_bytes(spreading[chosen(mask)]));
+    *in += 2 * (size_t)__builtin_popcountl(chosen(mask));
     return states << (mask & 16) | (lanes)words;
 }
 
-#include "cpu/stages/vector_steps.h"
-
-#include "cpu/stages/table.h"
+#include "cpu/stages/vector_stages.h"

@@ -30,8 +30,14 @@ HW_HOT void refill(coder *c, uint32_t *state)
     }
 }
 
-static void encode_step(coder *c, const uint32_t *entries, const uint8_t *tables, const uint8_t *tokens,
-                        const uint32_t *residuals)
+static void find_entries(const uint32_t *entries, const uint8_t *tables, const uint8_t *tokens,
+                         uint32_t *found)
+{
+    for (int lane = 0; lane < HW_LANES; lane++)
+        found[lane] = entries[tables[lane] * HW_TOKENS + tokens[lane]];
+}
+
+static void encode_step(coder *c, const uint32_t *entries, const uint8_t *tokens, const uint32_t *residuals)
 {
     for (int half = 1; half >= 0; half--)
         for (int lane = HW_LANES - 1; lane >= 0; lane--) {
@@ -40,23 +46,32 @@ static void encode_step(coder *c, const uint32_t *entries, const uint8_t *tables
             *state = *state << count | (residuals[lane] >> 16 * half & ((1U << count) - 1));
         }
     for (int lane = HW_LANES - 1; lane >= 0; lane--) {
-        uint32_t entry = entries[tables[lane] * HW_TOKENS + tokens[lane]], *state = &c->states[lane];
+        uint32_t entry = entries[lane], *state = &c->states[lane];
         shed(c, state, hw_state_full(*state, hw_entry_share(entry)));
         *state = hw_push_token(*state, *state / hw_entry_share(entry), entry);
     }
 }
 
-static void decode_step(coder *c, const uint32_t *slots, const uint8_t *tables, uint8_t *tokens,
-                        uint32_t *residuals)
+static void find_slots(const coder *c, const uint32_t *slots, const uint8_t *tables, uint32_t *found)
+{
+    for (int lane = 0; lane < HW_LANES; lane++)
+        found[lane] = slots[tables[lane] * HW_PROBABILITY_ONE + c->states[lane] % HW_PROBABILITY_ONE];
+}
+
+static void pop_tokens(coder *c, const uint32_t *slots, uint8_t *tokens, uint32_t *residuals)
 {
     for (int lane = 0; lane < HW_LANES; lane++) {
-        uint32_t *state = &c->states[lane];
-        uint32_t slot = slots[tables[lane] * HW_PROBABILITY_ONE + *state % HW_PROBABILITY_ONE];
-        tokens[lane] = (uint8_t)slot;
-        residuals[lane] = hw_token_base(tokens[lane]);
+        uint32_t *state = &c->states[lane], slot = slots[lane];
+        residuals[lane] = tokens[lane] = (uint8_t)slot;
         *state = ((slot >> 8 & 0xfff) + 1) * (*state >> HW_PROBABILITY_BITS) + (slot >> 20);
         refill(c, state);
     }
+}
+
+static void pop_raw_bits(coder *c, const uint8_t *tokens, uint32_t *residuals)
+{
+    for (int lane = 0; lane < HW_LANES; lane++)
+        residuals[lane] = hw_token_base(tokens[lane]);
     for (int half = 0; half < 2; half++)
         for (int lane = 0; lane < HW_LANES; lane++) {
             uint32_t count = hw_raw_half_count(tokens[lane], half), *state = &c->states[lane];
@@ -66,18 +81,53 @@ static void decode_step(coder *c, const uint32_t *slots, const uint8_t *tables, 
         }
 }
 
-#define STAGES hw_scalar_stages
+typedef struct stencil {
+    hw_reach reach[3];
+} stencil;
+
+HW_HOT void make_stencil(int kind, hw_reach reach[3], stencil *s)
+{
+    (void)kind;
+    memcpy(s->reach, reach, sizeof s->reach);
+}
+
+HW_HOT void code_run(int kind, const hw_band_job *job, stencil *s, band_run run)
+{
+    const int32_t floor = job->plane->floor, ceiling = job->plane->ceiling, step = job->band->step;
+    int32_t holes = job->plane->holes ? HW_HOLE : 0, predictions[HW_PIECE];
+    for (size_t i = 0; i < run.count; i++) {
+        int32_t unused = 0;
+        predictions[i] = hw_clamp(hw_interpolate(kind, job->band->weights, run.points + i, s->reach, &unused),
+                                  floor, ceiling);
+    }
+    for (size_t i = 0; i < run.count && run.keys; i++)
+        run.residuals[i] =
+            hw_zigzag(hw_key_residual(run.keys[i << run.key_shift], holes, predictions[i], step));
+    for (size_t i = 0; i < run.count; i++)
+        run.points[i] = hw_restore(predictions[i], hw_unzigzag(run.residuals[i]), step, floor, ceiling);
+}
+
 #define STAGES_NAME "scalar"
 #define SHORTCUTS false
+#define WIDTH 1
 #include "cpu/stages/table.h"
 
-const hw_stages *hw_best_stages(void)
+int hw_stage_sets(const hw_stages *sets[HW_MAX_STAGE_SETS])
 {
+    int count = 0;
+    sets[count++] = &stages;
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt"))
-        return hw_vector_stages();
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
+        !__builtin_cpu_supports("popcnt"))
+        return count;
+    sets[count++] = hw_vector_stages();
+    /* Processors from before VBMI2 lower their clocks for wide vectors. */
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
+        __builtin_cpu_supports("avx512vbmi2"))
+        sets[count++] = hw_wide_stages();
 #elif defined(__aarch64__)
-    return hw_vector_stages(); /* every 64-bit Arm processor has NEON */
+    sets[count++] = hw_vector_stages(); /* every 64-bit Arm processor has NEON */
 #endif
-    return &hw_scalar_stages;
+    return count;
 }

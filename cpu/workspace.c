@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64 };
+enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64, MOST_KEPT_ROOMS = 80 << 20 };
 
 struct hw_workspace {
     void *buffers[HW_BUFFERS];
@@ -52,4 +52,26 @@ void *hw_reserve(hw_workspace *workspace, int buffer, size_t size)
         madvise(*memory, size, MADV_HUGEPAGE); /* only advice */
     workspace->sizes[buffer] = size;
     return *memory;
+}
+
+/* If each chunk took and freed a block of its own size beside HDF5's, malloc would hand both back to the
+ * system, and every page of the next chunk would fault. */
+static _Atomic(hw_rooms *) kept_rooms;
+
+hw_rooms *hw_take_rooms(size_t size)
+{
+    hw_rooms *rooms = atomic_exchange(&kept_rooms, NULL);
+    if (rooms && rooms->size >= size)
+        return rooms;
+    free(rooms);
+    rooms = malloc(sizeof *rooms + size);
+    if (rooms)
+        rooms->size = size;
+    return rooms;
+}
+
+void hw_return_rooms(hw_rooms *rooms)
+{
+    if (rooms)
+        free(rooms->size > MOST_KEPT_ROOMS ? rooms : atomic_exchange(&kept_rooms, rooms));
 }

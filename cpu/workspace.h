@@ -28,4 +28,14 @@ void hw_return_workspace(hw_workspace *workspace);
 /* One of the workspace's buffers, aligned for vectors. If it has to grow, it loses its contents. */
 void *hw_reserve(hw_workspace *workspace, int buffer, size_t size);
 
+/* Where the units of a chunk wait to be joined. One such block is kept. */
+typedef struct hw_rooms {
+    size_t size; /* of `words`, in bytes */
+    uint32_t words[];
+} hw_rooms;
+
+/* NULL when out of memory. */
+hw_rooms *hw_take_rooms(size_t size);
+void hw_return_rooms(hw_rooms *rooms);
+
 #endif

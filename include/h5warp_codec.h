@@ -144,7 +144,7 @@ typedef struct h5warp_system {
     int driver_version; /* as CUDA gives it: 13000 for 13.0; 0 with no driver */
     int threads;        /* CPU threads in use */
     char gpu[256];      /* the GPU's name, or why none is usable */
-    char vectors[16];   /* "avx2", "neon" or "scalar" */
+    char vectors[16];   /* "avx512", "avx2", "neon" or "scalar" */
     char backend[8];    /* H5WARP_BACKEND in effect: "auto", "cpu" or "gpu" */
 } h5warp_system;
 

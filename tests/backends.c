@@ -5,6 +5,7 @@
 #include "cpu/cpu.h"
 #include "cpu/threads.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,7 +27,7 @@ hw_plan plan_of(const h5warp_params *params)
 void use_cpu(bool vectors, int threads)
 {
     hw_thread_count(); /* the settings size the pool when they are first read */
-    hw_cpu_use_vectors(vectors);
+    hw_cpu_use_set(vectors ? INT_MAX : 0);
     hw_pool_set_size(threads);
 }
 

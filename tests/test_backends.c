@@ -1,5 +1,7 @@
 /* Every back end writes the same bytes, and reads the same values from them. */
 #include "core/layout.h"
+#include "cpu/cpu.h"
+#include "cpu/threads.h"
 #include "tests/backends.h"
 #include "tests/testing.h"
 
@@ -11,16 +13,18 @@ static bool cpu_agrees(const sample *s)
     bytes stored = cpu_encoded(&s->params, s->raw), values = cpu_decoded(stored, s->size);
     bool agrees = plan_of(&s->params).params.mode != H5WARP_LOSSLESS ||
                   same_bytes(s, "the scalar round trip", s->raw, s->size, values.data, values.size);
-    for (int threads = 1; threads <= 3; threads += 2) {
-        use_cpu(true, threads);
-        bytes own = cpu_encoded(&s->params, s->raw), own_values = cpu_decoded(stored, s->size);
-        agrees &= same_bytes(s, threads > 1 ? "threads encoding" : "vectors encoding", stored.data,
-                             stored.size, own.data, own.size);
-        agrees &= same_bytes(s, threads > 1 ? "threads decoding" : "vectors decoding", values.data,
-                             values.size, own_values.data, own_values.size);
-        free(own.data);
-        free(own_values.data);
-    }
+    for (int set = 1; hw_cpu_use_set(set); set++)
+        for (int threads = 1; threads <= 3; threads += 2) {
+            hw_pool_set_size(threads);
+            bytes own = cpu_encoded(&s->params, s->raw), own_values = cpu_decoded(stored, s->size);
+            char what[64];
+            snprintf(what, sizeof what, "%s on %d threads, encoding", hw_cpu_vectors(), threads);
+            agrees &= same_bytes(s, what, stored.data, stored.size, own.data, own.size);
+            snprintf(what, sizeof what, "%s on %d threads, decoding", hw_cpu_vectors(), threads);
+            agrees &= same_bytes(s, what, values.data, values.size, own_values.data, own_values.size);
+            free(own.data);
+            free(own_values.data);
+        }
     free(stored.data);
     free(values.data);
     return agrees;
@@ -29,6 +33,29 @@ static bool cpu_agrees(const sample *s)
 TEST(cpu_stages_and_threads_agree)
 {
     assert_int_equal(count_failures(SAMPLES, cpu_agrees), 0);
+}
+
+/* One thread keeps a large plane's slices in a ring, and several do not. The first level halves the slowest
+ * axis only where that is smooth. */
+TEST(cpu_threads_agree_with_a_ring_of_slices)
+{
+    const uint32_t shapes[][H5WARP_AXES] = {
+        {37, 9, 13, 17}, {1, 51, 37, 41}, {1, 21, 90, 100}, {1, 1, 301, 259}, {1, 1, 45, 2100}};
+    unsigned failures = 0;
+    for (size_t i = 0; i < 2 * COUNT(shapes); i++) {
+        const uint32_t *shape = shapes[i / 2];
+        sample s = cook(&(recipe){plain_layout(H5WARP_FLOAT, 4, shape[0], shape[1], shape[2], shape[3]),
+                                  SMOOTH, CLEAN, H5WARP_ABSOLUTE, 1e-3, 0});
+        size_t count = s.size / sizeof(float), slice = count / shape[shape[0] > 1 ? 0 : shape[1] > 1 ? 1 : 2];
+        for (size_t at = 0; at < count; at++) {
+            size_t number = at / slice, row = at % slice / shape[3], column = at % shape[3];
+            float value = (float)sin((i % 2 ? 2 : 0.2) * (double)number + 0.2 * (double)(row + column));
+            memcpy(s.raw + at * sizeof value, &value, sizeof value);
+        }
+        failures += !cpu_agrees(&s);
+        free_sample(&s);
+    }
+    assert_int_equal(failures, 0);
 }
 
 enum { BATCH = 5 };
@@ -166,6 +193,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpu_stages_and_threads_agree),
+        cmocka_unit_test(cpu_threads_agree_with_a_ring_of_slices),
         cmocka_unit_test(gpu_agrees_on_single_chunks),
         cmocka_unit_test(gpu_agrees_on_mixed_batches),
         cmocka_unit_test(gpu_agrees_by_every_route),

@@ -3,15 +3,18 @@
  *
  *     look_up(of_context, contexts, tables)       32 table numbers
  *     blur(sizes, history)                        32 entries of the history
- *     encode_step(coder, entries, tables, tokens, residuals)
- *     decode_step(coder, slots, tables, tokens, residuals)
+ *     find_entries(entries, tables, tokens, found)
+ *     encode_step(coder, found, tokens, residuals)
+ *     find_slots(coder, slots, tables, found)
+ *     pop_tokens(coder, found, tokens, residuals)     the tokens go to both
+ *     pop_raw_bits(coder, tokens, residuals)
  */
 #include "cpu/stages.h"
 
 enum {
     GROUP_STEPS = HW_GROUP / HW_LANES,
     WINDOW = 4 * HW_HISTORY,
-    STEP_REACH = 6 * HW_LANES + 16, /* the most bytes that a step reads, and a vector beyond */
+    STEP_REACH = 6 * HW_LANES + 32, /* the most bytes that a step reads, and a vector beyond */
 };
 
 /* The history slides through a window, so that a run of its entries is always contiguous. */
@@ -47,8 +50,12 @@ HW_HOT void find_contexts(const hw_section *section, uint32_t done, const uint8_
     }
     const uint8_t *a = here - section->lags[0], *b = here - hw_lag(section, 1, done),
                   *c = here - hw_lag(section, 2, done);
+#if WIDTH == 16
+    wide_contexts(a, b, c, contexts);
+#else
     for (int lane = 0; lane < HW_LANES; lane++)
         contexts[lane] = hw_context((uint16_t)(a[lane] + b[lane] + c[lane]));
+#endif
 }
 
 HW_HOT uint32_t steps_in_group(const hw_stream_job *job, uint32_t done)
@@ -109,16 +116,16 @@ static void model_group(const hw_stream_job *job, uint32_t done, uint8_t *here, 
 {
     const uint32_t *restrict residuals = job->residuals + job->first + done;
     uint8_t *restrict tokens = job->tokens + job->first + done, *contexts = job->contexts + job->first + done;
-    uint8_t greatest = 0;
+    uint8_t highest = 0;
     for (int i = 0; i < HW_GROUP; i++)
         tokens[i] = (uint8_t)hw_token(residuals[i]);
     for (int i = 0; i < HW_GROUP; i++)
-        greatest = HW_MAX(greatest, tokens[i]);
-    if (!greatest) {
+        highest = HW_MAX(highest, tokens[i]);
+    if (!highest) {
         memset(here, 0, HW_GROUP);
         return;
     }
-    for (; t->tokens <= greatest; t->tokens++)
+    for (; t->tokens <= highest; t->tokens++)
         for (int copy = 0; copy < 2; copy++)
             memset(t->counts[copy] + (size_t)t->tokens * HW_CONTEXTS, 0, HW_CONTEXTS * sizeof(uint32_t));
     const hw_section section = job->plane->sections[t->section];
@@ -131,11 +138,12 @@ static void model_group(const hw_stream_job *job, uint32_t done, uint8_t *here, 
     uint16_t cells[HW_GROUP];
     for (size_t i = 0; i < count; i++)
         cells[i] = (uint16_t)(tokens[i] * HW_CONTEXTS + contexts[i]);
-    for (size_t i = 0; i < count; i += 4) {
-        t->counts[0][cells[i]]++;
-        t->counts[1][cells[i + 1]]++;
-        t->counts[0][cells[i + 2]]++;
-        t->counts[1][cells[i + 3]]++;
+    for (size_t i = 0; i < count; i += 8) {
+        uint64_t eight[2];
+        memcpy(eight, cells + i, sizeof eight);
+        HW_UNROLL
+        for (int k = 0; k < 8; k++)
+            t->counts[k % 2][(uint16_t)(eight[k / 4] >> k % 4 * 16)]++;
     }
 }
 
@@ -178,11 +186,30 @@ static void model(const hw_stream_job *streams, hw_histogram *histogram)
 
 static const uint8_t flag_tables[HW_LANES] = {HW_FLAG_TABLE};
 
+/* Each step waits for the last, so its entries are found a step early. */
+HW_HOT void encode_group(coder *c, const hw_stream_job *job, uint32_t done)
+{
+    const size_t first = job->first + done, count = (size_t)steps_in_group(job, done) * HW_LANES;
+    const uint8_t *of_context =
+        job->tables->of_context[hw_section_of(job->plane->sections, job->first + done)];
+    const uint8_t *tokens = job->tokens + first, *contexts = job->contexts + first;
+    const uint32_t *entries = (const uint32_t *)job->tables->entries, *residuals = job->residuals + first;
+    _Alignas(64) uint32_t found[HW_GROUP];
+    _Alignas(32) uint8_t tables[HW_LANES];
+    for (ptrdiff_t i = (ptrdiff_t)count; i >= 0; i -= HW_LANES) {
+        if (i) {
+            look_up(of_context, contexts + i - HW_LANES, tables);
+            find_entries(entries, tables, tokens + i - HW_LANES, found + i - HW_LANES);
+        }
+        if (i < (ptrdiff_t)count)
+            encode_step(c, found + i, tokens + i, residuals + i);
+    }
+}
+
 static uint8_t *encode_stream(const hw_stream_job *job, uint8_t *end)
 {
     static const uint32_t no_raw_bits[HW_LANES];
-    const uint32_t *entries = (const uint32_t *)job->tables->entries;
-    _Alignas(32) uint8_t flags[HW_LANES], tables[HW_LANES];
+    _Alignas(32) uint8_t flags[HW_LANES];
     coder c;
     c.out = end;
     for (int lane = 0; lane < HW_LANES; lane++)
@@ -192,17 +219,12 @@ static uint8_t *encode_stream(const hw_stream_job *job, uint8_t *end)
         find_flags(job, block, flags);
         for (uint32_t done = HW_MIN(block + HW_BLOCK, HW_ROUND_UP(job->count, HW_GROUP)); done > block;) {
             done -= HW_GROUP;
-            if (is_skipped(flags, done))
-                continue;
-            const uint8_t *of_context =
-                job->tables->of_context[hw_section_of(job->plane->sections, job->first + done)];
-            for (uint32_t step = steps_in_group(job, done); step--;) {
-                uint32_t at = job->first + done + step * HW_LANES;
-                look_up(of_context, job->contexts + at, tables);
-                encode_step(&c, entries, tables, job->tokens + at, job->residuals + at);
-            }
+            if (!is_skipped(flags, done))
+                encode_group(&c, job, done);
         }
-        encode_step(&c, entries, flag_tables, flags, no_raw_bits);
+        uint32_t found[HW_LANES];
+        find_entries((const uint32_t *)job->tables->entries, flag_tables, flags, found);
+        encode_step(&c, found, flags, no_raw_bits);
     }
     return memcpy(c.out - sizeof c.states, c.states, sizeof c.states);
 }
@@ -216,70 +238,132 @@ static void spread_table(const uint32_t *entries, uint32_t *restrict slots)
     }
 }
 
-typedef struct input {
+typedef struct reader {
+    coder c;
+    _Alignas(64) uint32_t found[HW_LANES];
+    uint8_t tables[HW_LANES], tokens[HW_LANES];
     const uint8_t *end;
     bool padded;
-    uint8_t last[2 * STEP_REACH];
-} input;
+    uint8_t last[2 * STEP_REACH], flags[HW_LANES];
+    /* The group in hand. */
+    hw_section section;
+    const uint8_t *of_context;
+    uint32_t *residuals, count;
+    uint8_t *here;
+    history past;
+} reader;
 
 /* Makes it safe to read a step's worth, by moving the last bytes to a padded copy. False if none are left. */
-HW_HOT bool make_room(coder *c, input *in)
+HW_HOT bool make_room(reader *r)
 {
-    ptrdiff_t left = in->end - c->in;
-    if (left >= STEP_REACH || in->padded)
+    ptrdiff_t left = r->end - r->c.in;
+    if (left >= STEP_REACH || r->padded)
         return left >= 0;
-    memset(in->last, 0, sizeof in->last);
-    c->in = memcpy(in->last, c->in, (size_t)left);
-    in->end = in->last + left;
-    in->padded = true;
+    memset(r->last, 0, sizeof r->last);
+    r->c.in = memcpy(r->last, r->c.in, (size_t)left);
+    r->end = r->last + left;
+    r->padded = true;
     return true;
 }
 
-static bool decode_stream(const hw_stream_job *job, const uint32_t *slots, const uint8_t *bytes,
-                          uint32_t size)
+static bool open_stream(reader *r, const hw_stream_job *job)
 {
-    _Alignas(32) uint8_t flags[HW_LANES] = {0}, contexts[HW_LANES], tables[HW_LANES], tokens[HW_LANES];
-    _Alignas(32) uint32_t unused[HW_LANES];
-    coder c;
-    if (size < sizeof c.states)
+    if (job->size < sizeof r->c.states)
         return false;
-    memcpy(c.states, bytes, sizeof c.states);
+    memcpy(r->c.states, job->bytes, sizeof r->c.states);
+    r->c.in = job->bytes + sizeof r->c.states;
+    r->end = job->bytes + job->size;
+    r->padded = false;
+    r->past.next = 0;
+    bool valid = true;
     for (int lane = 0; lane < HW_LANES; lane++)
-        if (c.states[lane] < HW_STATE_FLOOR)
-            return false;
-    c.in = bytes + sizeof c.states;
-    input in;
-    in.end = bytes + size;
-    in.padded = false;
-    history past;
-    past.next = 0;
-    const uint8_t offset = job->plane->token_offset;
-    for (uint32_t done = 0; done < job->count; done += HW_GROUP) {
-        if (done % HW_BLOCK == 0) {
-            if (!make_room(&c, &in))
-                return false;
-            decode_step(&c, slots, flag_tables, flags, unused);
-        }
-        uint32_t *residuals = job->residuals + job->first + done;
-        uint8_t *here = next_group_of(&past);
-        if (is_skipped(flags, done)) {
-            memset(residuals, 0, HW_GROUP * sizeof *residuals);
-            memset(here, 0, HW_GROUP);
-            continue;
-        }
-        uint32_t number = hw_section_of(job->plane->sections, job->first + done);
-        const hw_section section = job->plane->sections[number];
-        for (uint32_t i = 0, count = steps_in_group(job, done) * HW_LANES; i < count; i += HW_LANES) {
-            if (!make_room(&c, &in))
-                return false;
-            find_contexts(&section, done + i, here + i, contexts);
-            look_up(job->tables->of_context[number], contexts, tables);
-            decode_step(&c, slots, tables, tokens, residuals + i);
-            remember(tokens, offset, here + i);
-        }
-    }
+        valid &= r->c.states[lane] >= HW_STATE_FLOOR;
+    return valid;
+}
+
+static bool close_stream(const reader *r)
+{
     uint32_t wrong = 0;
     for (int lane = 0; lane < HW_LANES; lane++)
-        wrong |= c.states[lane] ^ HW_STATE_FLOOR;
-    return !wrong && c.in == in.end;
+        wrong |= r->c.states[lane] ^ HW_STATE_FLOOR;
+    return !wrong && r->c.in == r->end;
+}
+
+/* Leaves a count of 0 if there is nothing to decode. */
+HW_HOT bool begin_group(reader *r, const hw_stream_job *job, const uint32_t *slots, uint32_t done)
+{
+    r->count = 0;
+    if (done >= job->count)
+        return true;
+    if (done % HW_BLOCK == 0) {
+        uint32_t unused[HW_LANES];
+        if (!make_room(r))
+            return false;
+        find_slots(&r->c, slots, flag_tables, r->found);
+        pop_tokens(&r->c, r->found, r->flags, unused);
+        pop_raw_bits(&r->c, r->flags, unused);
+    }
+    r->residuals = job->residuals + job->first + done;
+    r->here = next_group_of(&r->past);
+    if (is_skipped(r->flags, done)) {
+        memset(r->residuals, 0, HW_GROUP * sizeof *r->residuals);
+        memset(r->here, 0, HW_GROUP);
+        return true;
+    }
+    uint32_t number = hw_section_of(job->plane->sections, job->first + done);
+    r->section = job->plane->sections[number];
+    r->of_context = job->tables->of_context[number];
+    r->count = steps_in_group(job, done) * HW_LANES;
+    return true;
+}
+
+/* Each part of a step waits for the part before, so the streams take turns at each. */
+HW_HOT bool decode_steps(reader *const *readers, uint32_t count, const uint32_t *slots, uint8_t offset,
+                         uint32_t done, uint32_t i)
+{
+    for (uint32_t k = 0; k < count; k++) {
+        reader *r = readers[k];
+        _Alignas(32) uint8_t contexts[HW_LANES];
+        if (!make_room(r))
+            return false;
+        find_contexts(&r->section, done + i, r->here + i, contexts);
+        look_up(r->of_context, contexts, r->tables);
+    }
+    for (uint32_t k = 0; k < count; k++)
+        find_slots(&readers[k]->c, slots, readers[k]->tables, readers[k]->found);
+    for (uint32_t k = 0; k < count; k++) {
+        reader *r = readers[k];
+        pop_tokens(&r->c, r->found, r->tokens, r->residuals + i);
+        remember(r->tokens, offset, r->here + i);
+    }
+    for (uint32_t k = 0; k < count; k++)
+        pop_raw_bits(&readers[k]->c, readers[k]->tokens, readers[k]->residuals + i);
+    return true;
+}
+
+/* Only the last of the streams may be shorter than the others. */
+static bool decode_streams(const hw_stream_job *jobs, uint32_t count, const uint32_t *slots)
+{
+    reader readers[HW_STREAMS_AT_ONCE], *busy[HW_STREAMS_AT_ONCE];
+    for (uint32_t i = 0; i < count; i++)
+        if (!open_stream(&readers[i], &jobs[i]))
+            return false;
+    for (uint32_t done = 0; done < jobs->count; done += HW_GROUP) {
+        uint32_t busy_count = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            if (!begin_group(&readers[i], &jobs[i], slots, done))
+                return false;
+            if (readers[i].count)
+                busy[busy_count++] = &readers[i];
+        }
+        for (uint32_t i = 0; i < HW_GROUP && busy_count; i += HW_LANES) {
+            busy_count -= busy[busy_count - 1]->count == i;
+            if (!decode_steps(busy, busy_count, slots, jobs->plane->token_offset, done, i))
+                return false;
+        }
+    }
+    bool intact = true;
+    for (uint32_t i = 0; i < count; i++)
+        intact &= close_stream(&readers[i]);
+    return intact;
 }

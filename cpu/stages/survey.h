@@ -36,6 +36,7 @@ HW_HOT void survey_narrow(hw_survey *found, hw_type type, uint32_t fill, const u
 {
     for (uint32_t first = 0; first < count; first += HW_PIECE) {
         int length = (int)HW_MIN(count - first, (uint32_t)HW_PIECE);
+        hw_prefetch_piece(words + first);
         if (!hw_survey_run(found, type, fill, words + first, length))
             survey_mixed_run(found, type, fill, words + first, length);
     }

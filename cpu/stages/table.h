@@ -1,13 +1,18 @@
-/* The rest of the stages, and the table of them all, named by STAGES and STAGES_NAME. Without SHORTCUTS,
+/* The rest of the stages, and the table of them all, named by STAGES_NAME. Without SHORTCUTS,
  * every value is surveyed, mapped and checked by the functions that define the format. */
+#include "cpu/stages/bands.h"
 #include "cpu/stages/prediction.h"
 #include "cpu/stages/streams.h"
 #include "cpu/stages/survey.h"
 #include "cpu/stages/tails.h"
 #include "cpu/stages/values.h"
 
-const hw_stages STAGES = {
+static const hw_stages stages = {
     .name = STAGES_NAME,
+    .width = WIDTH,
+#if WIDTH > 8
+    .narrower = hw_vector_stages,
+#endif
     .survey = survey,
     .map = map_words,
     .check = check_words,
@@ -24,5 +29,5 @@ const hw_stages STAGES = {
     .build_tables = hw_build_tables,
     .encode_stream = encode_stream,
     .spread_table = spread_table,
-    .decode_stream = decode_stream,
+    .decode_streams = decode_streams,
 };

@@ -1,11 +1,9 @@
-/* The tails of fixed-point values. They move as fields of up to 63 bits: one tail of a 64-bit word, or those
- * of two narrower ones. */
+/* The tails of fixed-point values. */
 #include "cpu/stages.h"
 
 typedef struct tail_run {
-    uint32_t widths[HW_TAIL_RUN + 1], bits;
-    uint64_t fields[HW_TAIL_RUN];
-    uint8_t packed[8 * HW_TAIL_RUN + 16];
+    _Alignas(64) uint32_t widths[HW_TAIL_RUN], packed[2 * HW_TAIL_RUN + WIDTH + 3];
+    uint32_t bits;
 } tail_run;
 
 /* The encoder knows a hidden value by its word, and the decoder by its symbol. */
@@ -32,47 +30,41 @@ static void measure_tails(const hw_map *shared, const void *words, const int32_t
     else if (map.hides)
         for (size_t i = 0; i < count; i++)
             widths[i] &= (uint32_t)hw_map_hidden32(&map, map.type, narrow[i]) - 1;
-    widths[count] = 0;
     for (size_t i = 0; i < count; i++)
         bits += widths[i];
     run->bits = bits;
 }
 
-/* A field of more bits than this may reach a ninth byte. */
-enum { SHORT_FIELD = 56 };
+/* A tail of more bits than this may reach a ninth byte. */
+enum { SHORT_TAIL = 56 };
 
-HW_HOT size_t field_width(const tail_run *run, bool paired, size_t i)
+HW_HOT void pack_each(hw_type type, const void *words, uint32_t count, uint32_t zeros, tail_run *run)
 {
-    return paired ? run->widths[2 * i] + run->widths[2 * i + 1] : run->widths[i];
-}
-
-HW_HOT void pack_fields(tail_run *run, bool paired, size_t count)
-{
-    uint8_t *next = run->packed;
+    uint8_t *next = (uint8_t *)run->packed;
     uint64_t pending = 0;
-    for (size_t i = 0, held = 0; i < count; i++) {
-        uint64_t field = run->fields[i];
-        size_t total = held + field_width(run, paired, i);
-        pending |= field << held;
+    for (uint32_t i = 0, held = 0; i < count; i++) {
+        uint32_t width = run->widths[i], total = held + width;
+        uint64_t tail = hw_word(words, type, i) >> zeros & (((uint64_t)1 << width) - 1);
+        pending |= tail << held;
         memcpy(next, &pending, sizeof pending);
         next += total / 8;
-        pending = __builtin_expect(total < 64, 1) ? pending >> (total & SHORT_FIELD) : field >> (64 - held);
+        pending = __builtin_expect(total < 64, 1) ? pending >> (total & SHORT_TAIL) : tail >> (64 - held);
         held = total % 8;
     }
     memcpy(next, &pending, sizeof pending);
 }
 
-/* Each field comes with whatever follows it. */
-HW_HOT void unpack_fields(tail_run *run, bool paired, size_t count)
+HW_HOT void unpack_each(hw_type type, const tail_run *run, uint32_t count, uint32_t zeros, void *words)
 {
-    for (size_t i = 0, at = 0; i < count; i++) {
-        size_t width = field_width(run, paired, i);
-        uint64_t field;
-        memcpy(&field, run->packed + at / 8, sizeof field);
-        field >>= at % 8;
-        if (__builtin_expect(width > SHORT_FIELD, 0))
-            field |= (uint64_t)run->packed[at / 8 + 8] << 1 << (63 - at % 8);
-        run->fields[i] = field;
+    const uint8_t *packed = (const uint8_t *)run->packed;
+    for (uint32_t i = 0, at = 0; i < count; i++) {
+        uint32_t width = run->widths[i];
+        uint64_t tail;
+        memcpy(&tail, packed + at / 8, sizeof tail);
+        tail >>= at % 8;
+        if (__builtin_expect(width > SHORT_TAIL, 0))
+            tail |= (uint64_t)packed[at / 8 + 8] << 1 << (63 - at % 8);
+        hw_set_word(words, type, i, hw_word(words, type, i) | (tail & (((uint64_t)1 << width) - 1)) << zeros);
         at += width;
     }
 }
@@ -81,23 +73,17 @@ static uint32_t pack_tails(const hw_map *map, const void *words, uint32_t count,
 {
     tail_run run;
     measure_tails(map, words, NULL, count, &run);
-    uint32_t size = 2 * HW_DIVIDE_UP(run.bits, 16), zeros = map->zeros;
+    uint32_t size = 2 * HW_DIVIDE_UP(run.bits, 16);
     if (!out || !size)
         return size;
-    if (map->type.bits == 64) {
-        for (size_t i = 0; i < count; i++)
-            run.fields[i] = ((const uint64_t *)words)[i] >> zeros & (((uint64_t)1 << run.widths[i]) - 1);
-        pack_fields(&run, false, count);
-    } else {
-        uint32_t tails[HW_TAIL_RUN + 1];
-        size_t pairs = HW_DIVIDE_UP(count, 2);
-        for (size_t i = 0; i < count; i++)
-            tails[i] = ((const uint32_t *)words)[i] >> zeros & ((1U << run.widths[i]) - 1);
-        tails[count] = 0;
-        for (size_t i = 0; i < pairs; i++)
-            run.fields[i] = tails[2 * i] | (uint64_t)tails[2 * i + 1] << run.widths[2 * i];
-        pack_fields(&run, true, pairs);
-    }
+    if (map->type.bits == 64)
+        pack_each(hw_type_of(H5WARP_FLOAT, 8), words, count, map->zeros, &run);
+#if SHORTCUTS
+    else if (count % WIDTH == 0)
+        pack_vectors(words, run.widths, count, map->zeros, run.packed, out);
+#endif
+    else
+        pack_each(hw_type_of(H5WARP_FLOAT, 4), words, count, map->zeros, &run);
     memcpy(out, run.packed, size);
     return size;
 }
@@ -105,28 +91,19 @@ static uint32_t pack_tails(const hw_map *map, const void *words, uint32_t count,
 static bool unpack_tails(const hw_map *map, const hw_stretch *stretch, const uint8_t *in, uint32_t size)
 {
     tail_run run;
-    size_t count = stretch->count;
-    uint32_t zeros = map->zeros;
+    uint32_t count = stretch->count;
     measure_tails(map, stretch->words, stretch->symbols, count, &run);
     if (size != 2 * HW_DIVIDE_UP(run.bits, 16))
         return false;
     memcpy(run.packed, in, size);
-    memset(run.packed + size, 0, 16);
-    if (map->type.bits == 64) {
-        unpack_fields(&run, false, count);
-        for (size_t i = 0; i < count; i++)
-            ((uint64_t *)stretch->words)[i] |= (run.fields[i] & (((uint64_t)1 << run.widths[i]) - 1))
-                                               << zeros;
-        return true;
-    }
-    uint32_t tails[HW_TAIL_RUN];
-    size_t pairs = HW_DIVIDE_UP(count, 2);
-    unpack_fields(&run, true, pairs);
-    for (size_t i = 0; i < pairs; i++) {
-        tails[2 * i] = (uint32_t)run.fields[i];
-        tails[2 * i + 1] = (uint32_t)(run.fields[i] >> run.widths[2 * i]);
-    }
-    for (size_t i = 0; i < count; i++)
-        ((uint32_t *)stretch->words)[i] |= (tails[i] & ((1U << run.widths[i]) - 1)) << zeros;
+    memset((uint8_t *)run.packed + size, 0, 4 * (WIDTH + 3));
+    if (map->type.bits == 64)
+        unpack_each(hw_type_of(H5WARP_FLOAT, 8), &run, count, map->zeros, stretch->words);
+#if SHORTCUTS
+    else if (count % WIDTH == 0)
+        unpack_vectors(run.packed, run.widths, count, map->zeros, stretch->words);
+#endif
+    else
+        unpack_each(hw_type_of(H5WARP_FLOAT, 4), &run, count, map->zeros, stretch->words);
     return true;
 }

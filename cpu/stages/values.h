@@ -119,6 +119,8 @@ static void map_words(const hw_map *map, const hw_stretch *stretch)
     if (SHORTCUTS && (hw_quick_map_of(map).kind || has_float_runs(map)))
         for (uint32_t first = 0; first < stretch->count; first += HW_PIECE) {
             hw_stretch piece = piece_of(map, stretch, first);
+            hw_prefetch_piece(piece.words);
+            hw_prefetch_piece(piece.main);
             map_narrow(map, &piece);
         }
     else if (SHORTCUTS && map->even)

@@ -1,23 +1,10 @@
-/* A step of the coder in vectors of WIDTH lanes. The including file defines the types `lanes`, `signed_lanes`
- * and `floats`, and these:
+/* A step of the coder in vectors of WIDTH lanes. The including file defines these:
  *
  *     widen(bytes), narrow(all_lanes, bytes), gather(table, indices), has_raw_bits(tokens), any(mask)
  *     emit(coder, states, mask)      writes the low words of the chosen lanes
- *     refill(coder, states)          reads a word into each state that is under the floor
+ *     refill(&in, states)            reads a word into each state that is under the floor
  */
 enum { VECTORS = HW_LANES / WIDTH };
-
-HW_HOT lanes load(const uint32_t *from)
-{
-    lanes value;
-    memcpy(&value, from, sizeof value);
-    return value;
-}
-
-HW_HOT void store(uint32_t *to, lanes value)
-{
-    memcpy(to, &value, sizeof value);
-}
 
 HW_HOT lanes raw_bit_counts(lanes tokens)
 {
@@ -38,24 +25,30 @@ HW_HOT lanes shed(coder *c, lanes states, lanes full)
 
 HW_HOT lanes push_bits(coder *c, lanes states, lanes bits, lanes count)
 {
-    const lanes zero = {0};
     states = shed(c, states, (lanes)((signed_lanes)(states >> 16 >> (16 - count)) > 0));
-    return states << count | (bits & (((zero + 1) << count) - 1));
+    return states << count | low_bits(bits, count);
 }
 
 /* The quotient is under 2^20, so that of floats is within 1 of it. The reciprocal need not wait for the
  * state. */
-HW_HOT lanes divide(lanes states, lanes shares)
+HW_HOT lanes push_token(lanes states, lanes entries)
 {
-    floats halves = __builtin_convertvector((signed_lanes)(states >> 1), floats);
-    floats estimate = halves * (2.0F / __builtin_convertvector((signed_lanes)shares, floats));
-    signed_lanes quotient = __builtin_convertvector(estimate, signed_lanes);
-    signed_lanes rest = (signed_lanes)(states - (lanes)quotient * shares);
-    return (lanes)(quotient + (rest >> 31) - (rest >= (signed_lanes)shares));
+    lanes shares = entries >> 16, others = HW_PROBABILITY_ONE - shares;
+    lanes quotients = truncated(to_floats(states >> 1) * (2.0F / to_floats(shares)));
+    signed_lanes rests = (signed_lanes)(states - quotients * shares);
+    lanes pushed = quotients * HW_PROBABILITY_ONE + (entries & 0xffff) + (lanes)rests;
+    return pushed - (others & (lanes)(rests >> 31)) + (others & (lanes)(rests >= (signed_lanes)shares));
 }
 
-HW_HOT void encode_step(coder *c, const uint32_t *entries, const uint8_t *tables, const uint8_t *tokens,
-                        const uint32_t *residuals)
+HW_HOT void find_entries(const uint32_t *entries, const uint8_t *tables, const uint8_t *tokens,
+                         uint32_t *found)
+{
+    HW_UNROLL
+    for (size_t i = 0; i < HW_LANES; i += WIDTH)
+        store(found + i, gather(entries, widen(tables + i) * HW_TOKENS + widen(tokens + i)));
+}
+
+HW_HOT void encode_step(coder *c, const uint32_t *entries, const uint8_t *tokens, const uint32_t *residuals)
 {
     lanes states[VECTORS], counts[VECTORS], upper = {0};
     HW_UNROLL
@@ -81,58 +74,64 @@ HW_HOT void encode_step(coder *c, const uint32_t *entries, const uint8_t *tables
     }
     HW_UNROLL
     for (int v = VECTORS - 1; v >= 0; v--) {
-        size_t first = (size_t)v * WIDTH;
-        lanes entry = gather(entries, widen(tables + first) * HW_TOKENS + widen(tokens + first));
-        lanes shares = entry >> 16;
-        lanes full = (lanes)((signed_lanes)(states[v] >> (32 - HW_PROBABILITY_BITS)) >= (signed_lanes)shares);
-        lanes state = shed(c, states[v], full);
-        store(c->states + first,
-              state + divide(state, shares) * (HW_PROBABILITY_ONE - shares) + (entry & 0xffff));
+        lanes entry = load(entries + (size_t)v * WIDTH);
+        lanes full =
+            (lanes)((signed_lanes)(states[v] >> (32 - HW_PROBABILITY_BITS)) >= (signed_lanes)(entry >> 16));
+        store(c->states + (size_t)v * WIDTH, push_token(shed(c, states[v], full), entry));
     }
 }
 
-HW_HOT lanes pop_bits(coder *c, lanes *states, lanes count)
+HW_HOT void find_slots(const coder *c, const uint32_t *slots, const uint8_t *tables, uint32_t *found)
 {
-    const lanes zero = {0};
-    lanes bits = *states & (((zero + 1) << count) - 1);
-    *states = refill(c, *states >> count);
-    return bits;
+    HW_UNROLL
+    for (size_t i = 0; i < HW_LANES; i += WIDTH)
+        store(found + i, gather(slots, widen(tables + i) * HW_PROBABILITY_ONE +
+                                           load(c->states + i) % HW_PROBABILITY_ONE));
 }
 
-HW_HOT void decode_step(coder *c, const uint32_t *slots, const uint8_t *tables, uint8_t *tokens,
-                        uint32_t *residuals)
+HW_HOT void pop_tokens(coder *c, const uint32_t *slots, uint8_t *tokens, uint32_t *residuals)
 {
-    lanes states[VECTORS], values[VECTORS], counts[VECTORS], upper = {0};
+    const uint8_t *in = c->in;
+    lanes values[VECTORS];
     HW_UNROLL
     for (size_t v = 0; v < VECTORS; v++) {
-        lanes state = load(c->states + v * WIDTH), rest = state >> HW_PROBABILITY_BITS;
-        lanes slot =
-            gather(slots, widen(tables + v * WIDTH) * HW_PROBABILITY_ONE + state % HW_PROBABILITY_ONE);
+        lanes slot = load(slots + v * WIDTH), rest = load(c->states + v * WIDTH) >> HW_PROBABILITY_BITS;
+        store(c->states + v * WIDTH, refill(&in, (slot >> 8 & 0xfff) * rest + (rest + (slot >> 20))));
         values[v] = slot & 0xff;
-        states[v] = (slot >> 8 & 0xfff) * rest + (rest + (slot >> 20));
-    }
-    HW_UNROLL
-    for (size_t v = 0; v < VECTORS; v++)
-        states[v] = refill(c, states[v]);
-    narrow(values, tokens);
-    if (has_raw_bits(tokens)) {
-        HW_UNROLL
-        for (size_t v = 0; v < VECTORS; v++) {
-            lanes large = (lanes)((signed_lanes)values[v] > 15), count = raw_bit_counts(values[v]);
-            counts[v] = upper_count(count);
-            upper |= (lanes)((signed_lanes)count > 16);
-            values[v] = ((values[v] & (~large | 3)) | (large & 4)) << count |
-                        pop_bits(c, &states[v], count - counts[v]);
-        }
-        if (any(upper)) {
-            HW_UNROLL
-            for (size_t v = 0; v < VECTORS; v++)
-                values[v] |= pop_bits(c, &states[v], counts[v]) << 16;
-        }
-    }
-    HW_UNROLL
-    for (size_t v = 0; v < VECTORS; v++) {
-        store(c->states + v * WIDTH, states[v]);
         store(residuals + v * WIDTH, values[v]);
     }
+    narrow(values, tokens);
+    c->in = in;
+}
+
+HW_HOT lanes pop_bits(const uint8_t **in, uint32_t *states, lanes count)
+{
+    lanes state = load(states);
+    store(states, refill(in, state >> count));
+    return low_bits(state, count);
+}
+
+HW_HOT void pop_raw_bits(coder *c, const uint8_t *tokens, uint32_t *residuals)
+{
+    if (!has_raw_bits(tokens))
+        return;
+    const uint8_t *in = c->in;
+    lanes counts[VECTORS], upper = {0};
+    HW_UNROLL
+    for (size_t v = 0; v < VECTORS; v++) {
+        lanes token = load(residuals + v * WIDTH), count = raw_bit_counts(token);
+        lanes bits = pop_bits(&in, c->states + v * WIDTH, least(count, splat(16)));
+        store(residuals + v * WIDTH,
+              (token - 4 * count - (4 & (lanes)((signed_lanes)token > 15))) << count | bits);
+        counts[v] = count;
+        upper = greatest(upper, count);
+    }
+    if (any((lanes)((signed_lanes)upper > 16))) {
+        HW_UNROLL
+        for (size_t v = 0; v < VECTORS; v++)
+            store(residuals + v * WIDTH,
+                  load(residuals + v * WIDTH) | pop_bits(&in, c->states + v * WIDTH, upper_count(counts[v]))
+                                                    << 16);
+    }
+    c->in = in;
 }

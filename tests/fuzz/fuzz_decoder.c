@@ -1,4 +1,5 @@
-/* Any bytes, with the checksum made right, decode or are refused, and alike in scalar and vector code. */
+/* Any bytes, with the checksum made right, decode or are refused, and alike in every instruction set. */
+#include "cpu/cpu.h"
 #include "tests/damage.h"
 
 #include <stdlib.h>
@@ -12,19 +13,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     h5warp_layout layout;
     size_t raw_size = h5warp_inspect(stored.data, size, &layout) ? 1 : h5warp_raw_size(&layout);
     raw_size = HW_MIN(raw_size, (size_t)LARGEST_CHUNK);
-    uint8_t *raw[2];
-    h5warp_status status[2];
-    for (int vectors = 0; vectors < 2; vectors++) {
-        use_cpu(vectors, 1);
-        raw[vectors] = memset(allocate(raw_size), vectors, raw_size);
-        status[vectors] = h5warp_decode(stored.data, size, raw[vectors], raw_size);
-    }
-    bool explained = status[0] == H5WARP_ERROR_DAMAGED || status[0] == H5WARP_ERROR_TOO_NEW ||
-                     (status[0] == H5WARP_ERROR_MISMATCH && raw_size == LARGEST_CHUNK);
-    if (status[0] != status[1] || (status[0] ? !explained : memcmp(raw[0], raw[1], raw_size) != 0))
+    use_cpu(false, 1);
+    uint8_t *raw = memset(allocate(raw_size), 0, raw_size), *own = allocate(raw_size);
+    h5warp_status status = h5warp_decode(stored.data, size, raw, raw_size);
+    bool explained = status == H5WARP_ERROR_DAMAGED || status == H5WARP_ERROR_TOO_NEW ||
+                     (status == H5WARP_ERROR_MISMATCH && raw_size == LARGEST_CHUNK);
+    if (status && !explained)
         abort();
-    free(raw[0]);
-    free(raw[1]);
+    for (int set = 1; hw_cpu_use_set(set); set++)
+        if (h5warp_decode(stored.data, size, memset(own, set, raw_size), raw_size) != status ||
+            (!status && memcmp(raw, own, raw_size) != 0))
+            abort();
+    free(raw);
+    free(own);
     free(stored.data);
     return 0;
 }

@@ -1,5 +1,6 @@
 /* The input is a recipe, and then edits to its array. The promises must hold for that array, and again once a
  * part of it has been rewritten; and scalar and vector code must write the same bytes. */
+#include "cpu/cpu.h"
 #include "tests/backends.h"
 #include "tests/promises.h"
 
@@ -56,12 +57,12 @@ static bytes round_trip(const sample *s, const uint8_t *raw, bool written_whole)
     bytes stored = cpu_encoded(&s->params, raw), values = cpu_decoded(stored, s->size);
     if (stored.size == s->size || !keeps_promises(s, values.data, written_whole))
         abort();
-    if (written_whole) {
-        use_cpu(false, 1);
-        bytes scalar = cpu_encoded(&s->params, raw);
-        if (!same_bytes(s, "the scalar encoder", stored.data, stored.size, scalar.data, scalar.size))
+    for (int set = 0; written_whole && hw_cpu_use_set(set + 1); set++) { /* all but the last, used above */
+        hw_cpu_use_set(set);
+        bytes own = cpu_encoded(&s->params, raw);
+        if (!same_bytes(s, hw_cpu_vectors(), stored.data, stored.size, own.data, own.size))
             abort();
-        free(scalar.data);
+        free(own.data);
     }
     free(stored.data);
     return values;

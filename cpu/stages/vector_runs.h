@@ -1,0 +1,130 @@
+/* A run of a band, in vectors. Both the grid's rows and the buffers have room for a last whole vector. The
+ * including file defines these:
+ *
+ *     every_other(values)            from two vectors' worth
+ *     IN_REGISTER                    the constraint for a vector in inline assembly
+ */
+
+/* The vectors of a block share the work of finding each neighbour. */
+enum { BLOCK_VECTORS = 4, MOST_NEIGHBOURS = 32 };
+
+/* The two nearest neighbours, then those of each feature. */
+typedef struct stencil {
+    ptrdiff_t offsets[MOST_NEIGHBOURS];
+} stencil;
+
+HW_HOT void make_stencil(int kind, hw_reach reach[3], stencil *s)
+{
+    ptrdiff_t *offset = s->offsets;
+    *offset++ = reach[0][1];
+    *offset++ = reach[0][2];
+    HW_UNROLL
+    for (int feature = 0; feature < hw_feature_count(kind); feature++) {
+        int a = hw_stencil(kind, feature, 0), b = hw_stencil(kind, feature, 1),
+            c = hw_stencil(kind, feature, 2);
+        HW_UNROLL
+        for (int i = 0; i <= (a != 0); i++)
+            HW_UNROLL
+        for (int j = 0; j <= (b != 0); j++)
+            HW_UNROLL
+        for (int k = 0; k <= (c != 0); k++)
+            *offset++ = reach[0][2 * a - i] + reach[1][2 * b - j] + reach[2][2 * c - k];
+    }
+}
+
+/* hw_round_prediction. */
+HW_HOT lanes round_predictions(floats sums)
+{
+    lanes signs = (lanes)sums & 0x80000000, magnitudes = (lanes)((floats)((lanes)sums ^ signs) + 0.5F);
+    return truncated((floats)(least(magnitudes, splat((127 + 30) << 23)) | signs));
+}
+
+/* hw_interpolate. */
+HW_HOT void predict_block(int kind, size_t vectors, const float *weights, const stencil *s,
+                          const int32_t *points, lanes *predictions)
+{
+    const ptrdiff_t *offset = s->offsets + 2;
+    const int32_t *before = points + s->offsets[0], *after = points + s->offsets[1];
+    lanes nearest[BLOCK_VECTORS], features[BLOCK_VECTORS];
+    floats sums[BLOCK_VECTORS];
+    HW_UNROLL
+    for (size_t v = 0; v < vectors; v++) {
+        nearest[v] = load(after + v * WIDTH) + load(before + v * WIDTH);
+        sums[v] = 0.5F * to_floats(load(after + v * WIDTH) - load(before + v * WIDTH));
+    }
+    HW_UNROLL
+    for (int feature = 0; feature < hw_feature_count(kind); feature++) {
+        int pairs = hw_feature_pairs(kind, feature);
+        HW_UNROLL
+        for (int i = 0; i < 2 * pairs; i++) {
+            const int32_t *neighbours = points + *offset++;
+            HW_UNROLL
+            for (size_t v = 0; v < vectors; v++)
+                features[v] =
+                    (i ? features[v] : 0 - nearest[v] * (uint32_t)pairs) + load(neighbours + v * WIDTH);
+        }
+        HW_UNROLL
+        for (size_t v = 0; v < vectors; v++) {
+            sums[v] += weights[feature] * to_floats(features[v]);
+            /* Or GCC takes the vectors one after another, and each waits for its own additions. */
+            __asm__ volatile("" : IN_REGISTER(sums[v]));
+        }
+    }
+    HW_UNROLL
+    for (size_t v = 0; v < vectors; v++)
+        predictions[v] = load(before + v * WIDTH) + round_predictions(sums[v]);
+}
+
+/* hw_key_residual. */
+HW_HOT lanes key_residuals(lanes keys, uint32_t holes, lanes predictions, uint32_t step)
+{
+    const uint32_t bias = 15U << 27;
+    lanes residuals = (keys & ~holes) - predictions;
+    if (step != 1)
+        residuals = step == 3 ? (residuals + bias + 1) / 3 - bias / 3 : (residuals + bias + 2) / 5 - bias / 5;
+    return holes ? residuals & (lanes)(keys != holes) : residuals;
+}
+
+HW_HOT void code_block(int kind, size_t vectors, const hw_band_job *job, const stencil *s,
+                       const band_run *run, size_t first)
+{
+    const lanes floor = splat((uint32_t)job->plane->floor), ceiling = splat((uint32_t)job->plane->ceiling);
+    const uint32_t step = job->band->step, holes = job->plane->holes ? (uint32_t)HW_HOLE : 0;
+    lanes predictions[BLOCK_VECTORS];
+    predict_block(kind, vectors, job->band->weights, s, run->points + first, predictions);
+    HW_UNROLL
+    for (size_t v = 0; v < vectors; v++) {
+        size_t i = first + v * WIDTH;
+        lanes prediction = least(greatest(predictions[v], floor), ceiling), residuals;
+        if (run->keys) {
+            lanes keys = run->key_shift ? every_other(run->keys + 2 * i) : load(run->keys + i);
+            residuals = key_residuals(keys, holes, prediction, step);
+            store(run->residuals + i, residuals << 1 ^ (lanes)((signed_lanes)residuals >> 31));
+        } else {
+            residuals = load(run->residuals + i) >> 1 ^ (0 - load(run->residuals + i) % 2);
+        }
+        store(run->points + i, least(greatest(prediction + residuals * step, floor), ceiling));
+    }
+}
+
+HW_HOT void code_run(int kind, const hw_band_job *job, const stencil *s, band_run run)
+{
+    int32_t keys[HW_PIECE];
+    uint32_t residuals[HW_PIECE], *wanted = run.residuals;
+    if (run.keys && run.key_shift > 1) {
+        store(keys + (run.count - 1) / WIDTH * WIDTH, splat(0));
+        for (size_t i = 0; i < run.count; i++)
+            keys[i] = run.keys[i << run.key_shift];
+        run.keys = keys;
+        run.key_shift = 0;
+    }
+    if (run.keys && run.count % WIDTH) /* the residuals that follow may be another thread's */
+        run.residuals = residuals;
+    size_t i = 0;
+    for (; i + (BLOCK_VECTORS - 1) * WIDTH < run.count; i += BLOCK_VECTORS * WIDTH)
+        code_block(kind, BLOCK_VECTORS, job, s, &run, i);
+    for (; i < run.count; i += WIDTH)
+        code_block(kind, 1, job, s, &run, i);
+    if (run.residuals != wanted)
+        memcpy(wanted, residuals, run.count * sizeof *wanted);
+}

@@ -1,0 +1,43 @@
+/* What the vector stages build on. The including file defines WIDTH, the types `lanes`, `signed_lanes` and
+ * `floats` of that many, and these:
+ *
+ *     permute(values, indices)
+ *     least(a, b), greatest(a, b)    of signed lanes
+ */
+
+HW_HOT lanes load(const void *from)
+{
+    lanes value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+HW_HOT void store(void *to, lanes value)
+{
+    memcpy(to, &value, sizeof value);
+}
+
+HW_HOT lanes splat(uint32_t value)
+{
+    return (lanes){0} + value;
+}
+
+HW_HOT lanes low_bits(lanes values, lanes counts)
+{
+    return values & ~(splat(UINT32_MAX) << counts);
+}
+
+HW_HOT floats to_floats(lanes values)
+{
+    return __builtin_convertvector((signed_lanes)values, floats);
+}
+
+HW_HOT lanes truncated(floats values)
+{
+    return (lanes) __builtin_convertvector(values, signed_lanes);
+}
+
+HW_HOT lanes last_lane(lanes values)
+{
+    return permute(values, splat(WIDTH - 1));
+}

@@ -94,17 +94,22 @@ HW_HOT void make_stencil(int kind, hw_reach reach[3], stencil *s)
 HW_HOT void code_run(int kind, const hw_band_job *job, stencil *s, band_run run)
 {
     const int32_t floor = job->plane->floor, ceiling = job->plane->ceiling, step = job->band->step;
-    int32_t holes = job->plane->holes ? HW_HOLE : 0, predictions[HW_PIECE];
+    const int32_t holes = job->plane->holes ? HW_HOLE : 0;
+    const bool leaning = job->plane->leaning;
+    hw_prediction predictions[HW_PIECE];
     for (size_t i = 0; i < run.count; i++) {
         int32_t unused = 0;
-        predictions[i] = hw_clamp(hw_interpolate(kind, job->band->weights, run.points + i, s->reach, &unused),
-                                  floor, ceiling);
+        predictions[i] = hw_interpolate(kind, job->band->weights, run.points + i, s->reach, &unused);
+        predictions[i].value = hw_clamp(predictions[i].value, floor, ceiling);
     }
     for (size_t i = 0; i < run.count && run.keys; i++)
-        run.residuals[i] =
-            hw_zigzag(hw_key_residual(run.keys[i << run.key_shift], holes, predictions[i], step));
+        run.residuals[i] = hw_zigzag(
+            hw_lean(hw_key_residual(run.keys[i << run.key_shift], holes, predictions[i].value, step), leaning,
+                    predictions[i]));
     for (size_t i = 0; i < run.count; i++)
-        run.points[i] = hw_restore(predictions[i], hw_unzigzag(run.residuals[i]), step, floor, ceiling);
+        run.points[i] =
+            hw_restore(predictions[i].value, hw_lean(hw_unzigzag(run.residuals[i]), leaning, predictions[i]),
+                       step, floor, ceiling);
 }
 
 #define STAGES_NAME "scalar"

@@ -446,7 +446,7 @@ HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_
     HW_EACH(i, samples) {
         hw_reach reach[3];
         const int32_t *point = keys + hw_locate(kind, plane, band, hw_sample(i, samples, band->count), reach);
-        int32_t signs = 0, prediction = hw_interpolate(kind, band->weights, point, reach, &signs);
+        int32_t signs = 0, prediction = hw_interpolate(kind, band->weights, point, reach, &signs).value;
         bool on_rim = plane->holes && signs < 0;
         prediction = on_rim ? HW_MAX(point[reach[0][1]], point[reach[0][2]])
                             : hw_clamp(prediction, plane->floor, plane->ceiling);
@@ -523,6 +523,7 @@ HW_INLINE void hw_choose_predictor(hw_plane *plane, hw_trials *trials)
             plane->predictor = HW_LINEAR;
     }
     trials->best = costs[plane->predictor];
+    plane->leaning &= trials->best < 2 * bit;
 }
 
 #endif

@@ -205,9 +205,14 @@ HW_HOT int32_t hw_feature(int kind, int feature, const int32_t *point, hw_reach 
     return (int32_t)sum;
 }
 
+typedef struct hw_prediction {
+    int32_t value;
+    bool rounded_down;
+} hw_prediction;
+
 /* `kind` must be a constant. Integers wrap, and each floating-point step rounds once, in this order. */
-HW_HOT int32_t hw_interpolate(int kind, const float *weights, const int32_t *point, hw_reach reach[3],
-                              int32_t *signs)
+HW_HOT hw_prediction hw_interpolate(int kind, const float *weights, const int32_t *point, hw_reach reach[3],
+                                    int32_t *signs)
 {
     uint32_t before = (uint32_t)point[reach[0][1]], after = (uint32_t)point[reach[0][2]];
     float sum = 0.5F * (float)(int32_t)(after - before);
@@ -215,7 +220,16 @@ HW_HOT int32_t hw_interpolate(int kind, const float *weights, const int32_t *poi
     HW_UNROLL
     for (int feature = 0; feature < hw_feature_count(kind); feature++)
         sum += weights[feature] * (float)hw_feature(kind, feature, point, reach, before + after, signs);
-    return (int32_t)(before + (uint32_t)hw_round_prediction(sum));
+    int32_t rounded = hw_round_prediction(sum);
+    hw_prediction prediction = {(int32_t)(before + (uint32_t)rounded), sum > (float)rounded};
+    return prediction;
+}
+
+/* A small residual mostly lies on the side that its prediction was rounded from. So a leaning plane turns
+ * residuals, both ways, to make that side the negative one. */
+HW_HOT int32_t hw_lean(int32_t residual, bool leaning, hw_prediction prediction)
+{
+    return leaning && prediction.rounded_down ? (int32_t)(0 - (uint32_t)residual) : residual;
 }
 
 HW_HOT int32_t hw_clamp(int32_t value, int32_t floor, int32_t ceiling)

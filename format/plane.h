@@ -57,6 +57,7 @@ typedef struct hw_plane {
     uint8_t orders[H5WARP_AXES];
     int32_t center;    /* differences: taken from every residual */
     bool inexact;      /* interpolation: values are kept only to within 2 */
+    bool leaning;      /* interpolation: see hw_lean */
     uint8_t precision; /* weights are multiples of 2^-precision */
     uint8_t level_count, halved[HW_MAX_LEVELS];
     float linear_weights[HW_LINEAR_WEIGHTS];

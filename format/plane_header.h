@@ -44,6 +44,7 @@ HW_INLINE uint32_t hw_plane_fields(hw_bits *bits, hw_plane *plane)
         plane->center = hw_unzigzag((uint32_t)hw_bits_sized(bits, hw_zigzag(plane->center)));
     } else if (plane->predictor == HW_INTERPOLATION) {
         plane->inexact = hw_bits_fixed(bits, plane->inexact, 1);
+        plane->leaning = hw_bits_fixed(bits, plane->leaning, 1);
         plane->precision = (uint8_t)hw_bits_fixed(bits, plane->precision, 4);
         hw_level_fields(bits, plane);
     }

@@ -89,6 +89,7 @@ HW_INLINE void hw_begin_plane(hw_plane *plane, const hw_unit *unit, int slot)
                              : axis == H5WARP_AXES - 1 ? plane->count
                                                        : 1;
     plane->holes = slot == HW_MAIN && unit->map.hides;
+    plane->leaning = slot == HW_MAIN && unit->map.step == HW_BIN; /* until its trials say otherwise */
     hw_set_plane_range(plane, &unit->map, slot);
 }
 

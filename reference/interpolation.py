@@ -81,17 +81,18 @@ def neighbours(grid: Integers, band: Band, distances: tuple[int, int, int]) -> l
     return [grid[np.ix_(*coordinates)] for coordinates in product(*choices)]
 
 
-def guess(grid: Integers, band: Band) -> Integers:
+def guess(grid: Integers, band: Band) -> tuple[Integers, Integers]:
+    """The guesses, and -1 where one was rounded down and 1 elsewhere."""
     before, after = neighbours(grid, band, (1, 0, 0))
     s = np.float32(0.5) * int32(after - before).astype(np.float32)
     for weight, distances in zip(band.weights, FEATURES[len(band.odd)], strict=False):
         around = neighbours(grid, band, distances)
         s = s + weight * int32(sum(around, -(len(around) // 2) * (before + after))).astype(np.float32)
-    return int32(before + nearest(s))
+    return int32(before + nearest(s)), np.where(s > nearest(s).astype(np.float32), -1, 1)
 
 
 def interpolate(
-    r: Integers, shape: Shape, bands: list[Band], inexact: bool, floor: int, ceiling: int
+    r: Integers, shape: Shape, bands: list[Band], inexact: bool, leaning: bool, floor: int, ceiling: int
 ) -> Integers:
     values = np.zeros(shape, np.int64)
     values[0, 0, 0, 0] = min(max(int32(floor // 2 + ceiling // 2 + int(r[0])), floor), ceiling)
@@ -99,6 +100,7 @@ def interpolate(
         grid = values[tuple(slice(None, None, pitch) for pitch in band.pitches)]
         stride = 1 if not inexact else 3 if 12 * grid.size <= values.size else 5
         own = r[band_start(bands, number) :][: band.count].reshape(band.shape)
-        guesses = np.clip(guess(grid, band), floor, ceiling)
+        guesses, turns = guess(grid, band)
+        guesses, own = np.clip(guesses, floor, ceiling), own * turns if leaning else own
         grid[np.ix_(*band.coordinates)] = np.clip(int32(guesses + own * stride), floor, ceiling)
     return values

@@ -26,6 +26,7 @@ class Plane:
     center: int = 0
     linear_weights: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     inexact: bool = False
+    leaning: bool = False
     precision: int = 0
     bands: list[Band] = field(default_factory=list)
     strand_length: int = 0
@@ -76,6 +77,7 @@ def read_plane(reader: Reader, shape: Shape) -> Plane:
         plane.center = unzigzag(reader.sized() % 2**32)
     if predictor == Predictor.INTERPOLATION:
         plane.inexact = bool(reader.bits(1))
+        plane.leaning = bool(reader.bits(1))
         plane.precision = reader.bits(4)
         plane.bands = read_bands(reader, shape)
     table_count, token_offset = reader.bits(5), 0
@@ -111,5 +113,5 @@ def decode_plane(data: bytes, shape: Shape, depth: int, limits: tuple[int, int] 
         if plane.predictor == Predictor.LINEAR:
             values = undo_linear(r, plane.linear_weights)
         else:
-            values = interpolate(r, shape, plane.bands, plane.inexact, *limits)
+            values = interpolate(r, shape, plane.bands, plane.inexact, plane.leaning, *limits)
     return np.array(values.ravel() % 2**depth, np.uint64)

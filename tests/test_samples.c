@@ -20,7 +20,7 @@ static struct {
     X(even_lattice) X(binned_lattice) X(fine_relative_lattice) X(binned_relative_lattice) X(low_bits) \
     X(lossy_low_bits) X(full_width_plane) X(no_tables) X(several_streams) X(several_blocks) \
     X(several_sections) X(token_offset) X(several_segments) X(center) X(fitted_weights) \
-    X(outlined_mask) X(outlined_signs) X(outlined_mask_beside_signs) X(turned_outline) X(outline_beside_symbols)
+    X(leaning) X(outlined_mask) X(outlined_signs) X(outlined_mask_beside_signs) X(turned_outline) X(outline_beside_symbols)
 // clang-format on
 #define AS_MEMBER(name) name,
 #define AS_TEXT(name) #name,
@@ -56,6 +56,7 @@ static void note_plane(const hw_unit *unit, int slot, const uint8_t *in)
     note(several_blocks, plane.table_count && HW_MIN(plane.stream_length, plane.count) > HW_BLOCK);
     note(several_sections, plane.section_count > 1);
     note(token_offset, plane.token_offset);
+    note(leaning, plane.predictor == HW_INTERPOLATION && plane.leaning);
     note(center, plane.center);
     note(fitted_weights, plane.fitted_count);
 }

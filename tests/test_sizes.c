@@ -151,6 +151,26 @@ TEST(masks_on_pure_waves_cost_under_half_a_bit)
     assert_int_equal(count_costly_masks(SMOOTH, 0.5), 0);
 }
 
+TEST(a_chunk_written_slice_by_slice_keeps_most_of_its_ratio)
+{
+    enum { SLICES = 16 };
+    for (pattern which = SMOOTH; which <= NOISY; which++) {
+        sample s = cook(&(recipe){plain_layout(H5WARP_FLOAT, 4, 1, SLICES, 60, 70), which, CLEAN,
+                                  H5WARP_ABSOLUTE, 2e-3, 0});
+        size_t bound = h5warp_encode_bound(s.size), slice = s.size / SLICES, size = 0;
+        uint8_t *chunk = memset(allocate(s.size), 0, s.size), *stored = allocate(bound);
+        for (size_t at = 0; at < s.size; at += slice) {
+            memcpy(chunk + at, s.raw + at, slice);
+            assert_int_equal(h5warp_encode(&s.params, chunk, stored, bound, &size), H5WARP_OK);
+            assert_int_equal(h5warp_decode(stored, size, chunk, s.size), H5WARP_OK);
+        }
+        assert_in_range(85 * size / 100, 1, stored_size(&s.params, s.raw));
+        free(chunk);
+        free(stored);
+        free_sample(&s);
+    }
+}
+
 enum { IMAGE_EDGE = 256, IMAGE_VALUES = IMAGE_EDGE * IMAGE_EDGE };
 
 static double image_bits(h5warp_kind kind, const void *image)
@@ -195,6 +215,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_stored_size_is_never_the_raw_size),
         cmocka_unit_test(offsets_of_packed_floats_cost_little),
         cmocka_unit_test(gaps_make_a_frame_of_counts_smaller),
+        cmocka_unit_test(a_chunk_written_slice_by_slice_keeps_most_of_its_ratio),
         cmocka_unit_test(masks_cost_at_most_a_tenth_of_a_bit),
         cmocka_unit_test(masks_on_pure_waves_cost_under_half_a_bit),
     };

@@ -39,14 +39,13 @@ HW_HOT lanes round_predictions(floats sums)
     return truncated((floats)(least(magnitudes, splat((127 + 30) << 23)) | signs));
 }
 
-/* hw_interpolate. */
+/* hw_interpolate, up to its rounding. */
 HW_HOT void predict_block(int kind, size_t vectors, const float *weights, const stencil *s,
-                          const int32_t *points, lanes *predictions)
+                          const int32_t *points, floats *sums)
 {
     const ptrdiff_t *offset = s->offsets + 2;
     const int32_t *before = points + s->offsets[0], *after = points + s->offsets[1];
     lanes nearest[BLOCK_VECTORS], features[BLOCK_VECTORS];
-    floats sums[BLOCK_VECTORS];
     HW_UNROLL
     for (size_t v = 0; v < vectors; v++) {
         nearest[v] = load(after + v * WIDTH) + load(before + v * WIDTH);
@@ -70,9 +69,13 @@ HW_HOT void predict_block(int kind, size_t vectors, const float *weights, const 
             __asm__ volatile("" : IN_REGISTER(sums[v]));
         }
     }
-    HW_UNROLL
-    for (size_t v = 0; v < vectors; v++)
-        predictions[v] = load(before + v * WIDTH) + round_predictions(sums[v]);
+}
+
+/* hw_lean. */
+HW_HOT lanes lean(lanes residuals, floats sums, lanes rounded)
+{
+    lanes turned = (lanes)(sums > to_floats(rounded));
+    return (residuals ^ turned) - turned;
 }
 
 /* hw_key_residual. */
@@ -90,18 +93,22 @@ HW_HOT void code_block(int kind, size_t vectors, const hw_band_job *job, const s
 {
     const lanes floor = splat((uint32_t)job->plane->floor), ceiling = splat((uint32_t)job->plane->ceiling);
     const uint32_t step = job->band->step, holes = job->plane->holes ? (uint32_t)HW_HOLE : 0;
-    lanes predictions[BLOCK_VECTORS];
-    predict_block(kind, vectors, job->band->weights, s, run->points + first, predictions);
+    const bool leaning = job->plane->leaning;
+    floats sums[BLOCK_VECTORS];
+    predict_block(kind, vectors, job->band->weights, s, run->points + first, sums);
     HW_UNROLL
     for (size_t v = 0; v < vectors; v++) {
         size_t i = first + v * WIDTH;
-        lanes prediction = least(greatest(predictions[v], floor), ceiling), residuals;
+        lanes rounded = round_predictions(sums[v]), residuals;
+        lanes prediction = least(greatest(load(run->points + s->offsets[0] + i) + rounded, floor), ceiling);
         if (run->keys) {
             lanes keys = run->key_shift ? every_other(run->keys + 2 * i) : load(run->keys + i);
             residuals = key_residuals(keys, holes, prediction, step);
-            store(run->residuals + i, residuals << 1 ^ (lanes)((signed_lanes)residuals >> 31));
+            lanes stored = leaning ? lean(residuals, sums[v], rounded) : residuals;
+            store(run->residuals + i, stored << 1 ^ (lanes)((signed_lanes)stored >> 31));
         } else {
             residuals = load(run->residuals + i) >> 1 ^ (0 - load(run->residuals + i) % 2);
+            residuals = leaning ? lean(residuals, sums[v], rounded) : residuals;
         }
         store(run->points + i, least(greatest(prediction + residuals * step, floor), ceiling));
     }

@@ -26,7 +26,8 @@ DEVICE void prepare_walk(band_walk &walk, const hw_plane &plane, const hw_band &
         walk.role_pitch[role] = axis < H5WARP_AXES ? walk.pitch[axis] : 0;
         walk.role_evens[role] = axis < H5WARP_AXES ? hw_grid_extent(plane.shape[axis], band.shift[axis]) : 1;
     }
-    bool by_pairs = band.shift[3] == 1 && plane.halved[band.level] >> 3 && plane.shape[3] % 4 == 0;
+    bool by_pairs =
+        !plane.leaning && band.shift[3] == 1 && plane.halved[band.level] >> 3 && plane.shape[3] % 4 == 0;
     walk.row_role = !by_pairs ? -1 : band.odd >> 3 ? band.kind - 1 : band.kind == 1 ? 1 : 3;
     walk.count = band.count;
     walk.start = band.start;
@@ -38,6 +39,7 @@ struct plane_view {
     int32_t *keys;
     uint32_t *residuals;
     int32_t floor, ceiling, holes;
+    bool leaning;
 };
 
 /* The index of a band's point in the plane, and the offsets of its neighbours. */
@@ -59,14 +61,14 @@ DEVICE uint32_t locate(const band_walk &walk, const uint32_t *at, hw_reach reach
 
 /* Takes the key when encoding and the residual when decoding, and leaves both as the decoder has them. */
 template <bool encoding>
-DEVICE void code_value(const plane_view &plane, uint32_t step, int32_t prediction, int32_t &key,
-                       uint32_t &stored)
+DEVICE void code_value(const plane_view &plane, uint32_t step, bool leaning, hw_prediction guess,
+                       int32_t &key, uint32_t &stored)
 {
-    prediction = hw_clamp(prediction, plane.floor, plane.ceiling);
-    int32_t residual = hw_unzigzag(stored);
+    int32_t prediction = hw_clamp(guess.value, plane.floor, plane.ceiling);
+    int32_t residual = hw_lean(hw_unzigzag(stored), leaning, guess);
     if (encoding) {
         residual = hw_key_residual(key, plane.holes, prediction, step);
-        stored = hw_zigzag(residual);
+        stored = hw_zigzag(hw_lean(residual, leaning, guess));
     }
     key = hw_restore(prediction, residual, step, plane.floor, plane.ceiling);
 }
@@ -81,8 +83,8 @@ DEVICE void code_points(const plane_view &plane, const band_walk &walk, uint32_t
         hw_coordinates(walk.shape, point, at);
         hw_reach reach[3];
         int32_t *key = plane.keys + locate<kind>(walk, at, reach), value = encoding ? *key : 0, unused = 0;
-        code_value<encoding>(plane, walk.step, hw_interpolate(kind, walk.weights, key, reach, &unused), value,
-                             stored);
+        code_value<encoding>(plane, walk.step, plane.leaning,
+                             hw_interpolate(kind, walk.weights, key, reach, &unused), value, stored);
         *key = value;
         if (encoding)
             *place = stored;
@@ -105,7 +107,8 @@ DEVICE void code_band(const plane_view &plane, int kind, const band_walk &walk, 
  *
  * Most points lie where every second value of a row is a band's. There a thread takes two points, and loads
  * the rows around them four values at a time, into a window. The window's indices are all constants, so it
- * lives in registers, and the compiler drops the loads that the stencil does not use. */
+ * lives in registers, and the compiler drops the loads that the stencil does not use.
+ * Leaning planes are rare, and go point by point rather than slow this down. */
 
 constexpr int WINDOW_MARGIN = 4, WINDOW_ROW = 13, WINDOW_SIDE = 7;
 
@@ -156,14 +159,14 @@ DEVICE void code_pairs(const plane_view &plane, const band_walk &walk, uint32_t 
                                 row + (reach[outer][a] + reach[inner][b]), at[3], walk.shape[3] - 2 - at[3]);
         }
         uint32_t stored[2] = {encoding ? 0 : place[0], encoding ? 0 : place[1]};
-        int32_t predictions[2];
+        hw_prediction predictions[2];
         HW_UNROLL
         for (int k = 0; k < 2; k++)
             predictions[k] = hw_interpolate(kind, walk.weights, own + 2 * k + odd, within, &unused);
         quad<int32_t> values = {{own[0], own[1], own[2], own[3]}};
         HW_UNROLL
         for (int k = 0; k < 2; k++)
-            code_value<encoding>(plane, walk.step, predictions[k], values.at[2 * k + odd], stored[k]);
+            code_value<encoding>(plane, walk.step, false, predictions[k], values.at[2 * k + odd], stored[k]);
         /* The values between belong to another stage, so writing them back changes nothing. */
         *reinterpret_cast<quad<int32_t> *>(row) = values;
         if (encoding && walk.start % 2 == 0) {

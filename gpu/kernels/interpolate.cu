@@ -10,8 +10,8 @@ constexpr unsigned COARSE_THREADS = 512, BANDS_PER_STAGE = 3;
 
 DEVICE plane_view view_of(const hw_wave &wave, const hw_plane &plane)
 {
-    return {keys_of(wave, HW_MAIN), residuals_of(wave, HW_MAIN), plane.floor, plane.ceiling,
-            plane.holes ? HW_HOLE : 0};
+    return {keys_of(wave, HW_MAIN), residuals_of(wave, HW_MAIN), plane.floor,
+            plane.ceiling,          plane.holes ? HW_HOLE : 0,   plane.leaning};
 }
 
 /* The other predictors' keys are made exact as they are checked. */

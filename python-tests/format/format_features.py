@@ -77,6 +77,7 @@ def of_plane(result, _reader, shape):
         "segments of differences": any(n and e > 4096 for n, e in zip(result.orders, shape, strict=False)),
         "linear segments": result.predictor == Predictor.LINEAR and math.prod(shape) > 4096,
         f"{'inexact' if result.inexact else 'exact'} interpolation": result.bands,
+        "leaning": result.leaning,
         "no tables": not result.model,
     }
 
@@ -202,7 +203,8 @@ EVERY_FEATURE = {
     *(f"order {order} on axis {axis}" for order in range(3) for axis in range(4)),
     *(f"a {weights} band of kind {kind}" for weights in ("fitted", "default") for kind in (1, 2, 3)),
     *(f"{count} sideways roles" for count in range(3)),
-    "a center", "segments of differences", "linear segments", "exact interpolation", "inexact interpolation",
+    "a center", "segments of differences", "linear segments",
+    "leaning", "exact interpolation", "inexact interpolation",
 
     *(f"lags {where}" for where in ("along a line", "across rows", "across sheets")),
     "no tables", "a token offset", "high raw bits", "a flagged group",

@@ -90,7 +90,7 @@ def linear(weight=0):
 
 def interpolated(levels="", records=()):
     """With a precision of 3."""
-    return plane(bits(Predictor.INTERPOLATION, 3) + "0" + bits(3, 4) + levels, records=records)
+    return plane(bits(Predictor.INTERPOLATION, 3) + "00" + bits(3, 4) + levels, records=records)
 
 
 def table(first=0, root=1, changes=()):

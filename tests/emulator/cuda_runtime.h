@@ -50,7 +50,7 @@ struct cudaLaunchConfig_t {
 };
 
 /* A kernel that is launched early and does not wait would race with the last. Here its launch fails. */
-inline bool emulator_awaited;
+inline thread_local bool emulator_awaited;
 
 inline void await_last_kernel()
 {

@@ -4,6 +4,7 @@
 #include "gpu/wave.h"
 
 enum { COPY_PIECE = 128 << 10, LEAST_STAGED = 512 << 10, MOST_BOXES_AT_ONCE = 32768 };
+enum { PAGE = 4 << 10, HUGE_PAGE = 2 << 20, LEAST_FRESH = 32 << 20 };
 
 typedef struct host_copy {
     uint8_t *to;
@@ -24,6 +25,13 @@ void hw_copy_on_host(const hw_gpu_job *job, void *to, const void *from, size_t s
         job->parallel(HW_DIVIDE_UP(size, COPY_PIECE), copy_piece, &(host_copy){to, from, size});
     else
         memcpy(to, from, size);
+}
+
+static void touch_pages(void *context, size_t piece)
+{
+    const host_copy *copy = context;
+    for (size_t at = piece * HUGE_PAGE; at < HW_MIN(copy->size, (piece + 1) * HUGE_PAGE); at += PAGE)
+        copy->to[at] = 0;
 }
 
 bool hw_is_pinned(const void *pointer)
@@ -59,6 +67,9 @@ static bool transfer(hw_link *link, uint8_t *to, const uint8_t *from, size_t siz
         return HW_CUDA(cudaMemcpyAsync, to, from, size, kind, lane->stream);
     if (!link->ring && !(link->ring = hw_pool_take(link->visit, true, HW_LANE_EVENTS * slice_size(link))))
         return false;
+    /* malloc maps a block this large afresh. Threads fault it in faster far apart than within one slice. */
+    if (!upwards && size >= LEAST_FRESH)
+        link->job->parallel(HW_DIVIDE_UP(size, HUGE_PAGE), touch_pages, &(host_copy){to, NULL, size});
     for (size_t done = 0, length; done < size; done += length, link->slices++) {
         size_t slot = link->slices % HW_LANE_EVENTS;
         uint8_t *staged = link->ring + slot * slice_size(link);

@@ -59,7 +59,7 @@ static void encode_tiles(void *context, uint32_t number, uint32_t end)
 
 bool hw_encode_outline(const hw_cpu *cpu, hw_unit *unit, const void *words, hw_coded_outline *coded)
 {
-    coded->outline = hw_outline_of(unit->place.shape, unit->map.turned);
+    coded->outline = hw_unit_outline(unit);
     coded->rooms = hw_reserve(cpu->workspace, HW_BUFFER_OUTLINE, hw_outline_capacity(unit->place.count));
     if (!coded->rooms)
         return false;
@@ -134,7 +134,7 @@ h5warp_status hw_decode_outline(const hw_cpu *cpu, const hw_unit *unit, const ui
         *symbols = hw_reserve(cpu->workspace, HW_BUFFER_PLANES + HW_SYMBOLS, cpu->count * sizeof **symbols);
     if (!*symbols)
         return H5WARP_ERROR_MEMORY;
-    decoder d = {unit, hw_outline_of(unit->place.shape, unit->map.turned), in, *symbols, false};
+    decoder d = {unit, hw_unit_outline(unit), in, *symbols, false};
     hw_for_ranges(cpu, d.outline.tiles, 1, decode_tiles, &d);
     return d.damaged ? H5WARP_ERROR_DAMAGED : H5WARP_OK;
 }

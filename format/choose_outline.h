@@ -5,11 +5,14 @@
 #include "format/map_candidates.h"
 #include "format/outline.h"
 
-enum { HW_LEAST_OUTLINE_ROWS = 32 };
+enum {
+    HW_LEAST_OUTLINE_ROWS = 32,
+    HW_EDGES_PER_TILE = 512, /* a GPU waits for the slowest tile, and takes most of a microsecond for each */
+};
 
-HW_INLINE bool hw_outline_fits(const hw_place *place)
+HW_INLINE bool hw_outline_fits(const hw_place *place, uint32_t scale)
 {
-    hw_outline outline = hw_outline_of(place->shape, false);
+    hw_outline outline = hw_outline_of(place->shape, false, scale);
     return outline.height * outline.depth >= HW_LEAST_OUTLINE_ROWS && outline.tiles <= HW_MAX_OUTLINE_TILES &&
            outline.tiles * hw_outline_room(&outline) <= hw_outline_capacity(place->count);
 }
@@ -32,12 +35,28 @@ HW_INLINE void hw_sample_outline(const hw_map *map, uint32_t outlined, const hw_
     HW_SYNC();
 }
 
+/* Large tiles are smaller in all, where they have few edges or their slices repeat. */
+HW_INLINE uint32_t hw_choose_tile_scale(const hw_place *place, uint32_t samples,
+                                        const hw_outline_tally *tally, bool turned)
+{
+    int32_t edges = tally->changes[3];
+    if (place->shape[0] * place->shape[1] >= HW_OUTLINE_HEIGHT)
+        edges = HW_MIN(edges, 2 * tally->changes[turned || place->shape[1] == 1 ? 0 : 1] +
+                                  edges / HW_OUTLINE_HEIGHT);
+    uint32_t scale = HW_TILE_SCALES - 1;
+    while (scale &&
+           ((uint32_t)edges * HW_OUTLINE_WIDTH * HW_LEAST_TILE_ROWS << scale > HW_EDGES_PER_TILE * samples ||
+            !hw_outline_fits(place, scale)))
+        scale--;
+    return scale;
+}
+
 /* For a team. Scattered marks are left to the symbols, which take them faster. */
 HW_INLINE void hw_choose_outline(hw_map *map, const hw_place *place, const void *words, uint32_t samples,
                                  hw_outline_tally tallies[2])
 {
     bool signs = map->signs == HW_SIGNS_IN_SYMBOLS;
-    if ((!signs && !map->hidden_count) || !hw_outline_fits(place))
+    if (!signs && !map->hidden_count)
         return;
     for (uint32_t outlined = signs && map->hidden_count ? 2 : 1; outlined; outlined--) {
         hw_outline_tally *tally = &tallies[outlined - 1];
@@ -46,8 +65,9 @@ HW_INLINE void hw_choose_outline(hw_map *map, const hw_place *place, const void 
         if (tally->marked < 4 || changes > fewer || 8 * changes > (int32_t)samples)
             continue;
         if (HW_LEADER) {
-            map->outlined = (uint8_t)outlined;
             map->turned = place->shape[0] > 1 && tally->changes[0] < tally->changes[1];
+            map->tile_scale = (uint8_t)hw_choose_tile_scale(place, samples, tally, map->turned);
+            map->outlined = (uint8_t)(hw_outline_fits(place, map->tile_scale) ? outlined : 0);
         }
         HW_SYNC();
         return;

@@ -42,8 +42,9 @@ typedef struct hw_map {
     uint64_t span;
     double bound;
     bool symbol_plane;
-    uint8_t outlined;                   /* 0, or the bit of the symbols that an outline gives: 1 or 2 */
-    bool turned;                        /* the outline's slices run along axis 0 */
+    uint8_t outlined; /* 0, or the bit of the symbols that an outline gives: 1 or 2 */
+    bool turned;      /* the outline's slices run along axis 0 */
+    uint8_t tile_scale;
     uint8_t palette_size, hidden_count; /* hidden entries come first */
     uint64_t palette[HW_MAX_PALETTE];
 

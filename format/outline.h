@@ -9,11 +9,13 @@
 
 enum {
     HW_OUTLINE_WIDTH = 64,
-    HW_OUTLINE_ROWS = 512, /* in a tile, over all its slices */
+    HW_LEAST_TILE_ROWS = 128, /* over all its slices; each scale doubles it */
+    HW_TILE_SCALES = 4,
+    HW_OUTLINE_ROWS = HW_LEAST_TILE_ROWS << (HW_TILE_SCALES - 1),
     HW_OUTLINE_HEIGHT = 16,
     HW_OUTLINE_SCORES = 15,
-    HW_OUTLINE_ROW_ROOM = 12,   /* the encoder's bytes for each row; noise takes little over 8 */
-    HW_MAX_OUTLINE_TILES = 256, /* the encoder's limit */
+    HW_OUTLINE_ROW_ROOM = 12,    /* the encoder's bytes for each row; noise takes little over 8 */
+    HW_MAX_OUTLINE_TILES = 1024, /* the encoder's limit */
 };
 
 /* Axes 0 and 1 count as one axis of slices. Axis 1 runs faster in it, or if `turned`, axis 0. */
@@ -28,12 +30,13 @@ typedef struct hw_outline_tile {
     uint32_t x, y, z, width, height, depth;
 } hw_outline_tile;
 
-HW_INLINE hw_outline hw_outline_of(const uint32_t *shape, bool turned)
+HW_INLINE hw_outline hw_outline_of(const uint32_t *shape, bool turned, uint32_t scale)
 {
+    const uint32_t rows = (uint32_t)HW_LEAST_TILE_ROWS << scale;
     hw_outline outline = {
         {shape[0], shape[1], shape[2], shape[3]}, shape[0] * shape[1], 0, 0, 0, 0, 0, turned};
-    outline.height = HW_MIN(shape[2], HW_MAX((uint32_t)HW_OUTLINE_HEIGHT, HW_OUTLINE_ROWS / outline.slices));
-    outline.depth = HW_MIN(outline.slices, HW_OUTLINE_ROWS / outline.height);
+    outline.height = HW_MIN(shape[2], HW_MAX((uint32_t)HW_OUTLINE_HEIGHT, rows / outline.slices));
+    outline.depth = HW_MIN(outline.slices, rows / outline.height);
     outline.across = HW_DIVIDE_UP(shape[3], HW_OUTLINE_WIDTH);
     outline.down = HW_DIVIDE_UP(shape[2], outline.height);
     outline.tiles = outline.across * outline.down * HW_DIVIDE_UP(outline.slices, outline.depth);
@@ -169,6 +172,21 @@ HW_HOT void hw_count_votes(const hw_outline_rows *near, uint64_t digits[4])
     digits[2] = hw_add_bitwise(fours[0], fours[1], fours[2], &digits[3]);
 }
 
+typedef struct hw_busy_place {
+    int x;
+    uint32_t votes, behind;
+} hw_busy_place;
+
+HW_HOT hw_busy_place hw_first_busy(uint64_t busy, const uint64_t digits[4], uint64_t behind)
+{
+    int x = hw_bit_length((busy & (0 - busy)) | 1) - 1;
+    hw_busy_place place = {x, 0, (uint32_t)(behind >> x) & 1};
+    HW_UNROLL
+    for (int digit = 0; digit < 4; digit++)
+        place.votes |= ((uint32_t)(digits[digit] >> x) & 1) << digit;
+    return place;
+}
+
 /* A row that differs from the one behind it. */
 HW_HOT uint64_t hw_code_outline_row(hw_bit_coder *coder, bool encoding, hw_outline_model *model,
                                     const hw_outline_rows *near, uint64_t inside, uint64_t given)
@@ -179,15 +197,15 @@ HW_HOT uint64_t hw_code_outline_row(hw_bit_coder *coder, bool encoding, hw_outli
         busy = inside;
     hw_count_votes(near, digits);
     uint64_t row = above;
-    for (; busy; busy &= busy - 1) {
-        int x = hw_bit_length(busy & (0 - busy)) - 1;
+    for (hw_busy_place next = hw_first_busy(busy, digits, near->behind); busy;) {
+        /* The next place is found while this one is coded. */
+        const hw_busy_place place = next;
+        next = hw_first_busy(busy &= busy - 1, digits, near->behind);
+        const int x = place.x;
         uint32_t left = (uint32_t)(row >> HW_MAX(x - 1, 0)) & 1,
                  far_left = (uint32_t)(row >> HW_MAX(x - 2, 0)) & 1;
-        uint32_t votes = 0, behind = (uint32_t)(near->behind >> x) & 1;
-        HW_UNROLL
-        for (int digit = 0; digit < 4; digit++)
-            votes |= ((uint32_t)(digits[digit] >> x) & 1) << digit;
-        hw_odds *odds = &model->turns[behind ^ left][(left ? 13 - votes : votes) + (left == far_left)];
+        hw_odds *odds =
+            &model->turns[place.behind ^ left][(left ? 13 - place.votes : place.votes) + (left == far_left)];
         uint32_t bit = left ^ hw_code_bit(coder, encoding, odds, left ^ ((uint32_t)(given >> x) & 1));
         row ^= ((row >> x ^ bit) & 1) << x;
     }

@@ -7,7 +7,10 @@
 #include "format/interpolation.h"
 #include "format/team.h"
 
-enum { HW_MOST_RIM_REACH = 16 };
+enum {
+    HW_MOST_RIM_REACH = 16,
+    HW_RIM_PIECE = 256, /* no fewer than a team has members */
+};
 
 /* Long exact keys are mostly noise, and a target would cost more than it saves. */
 HW_HOT bool hw_has_rim(const hw_plane *plane)
@@ -52,17 +55,22 @@ HW_INLINE int32_t hw_rim_target(const hw_plane *plane, const hw_band *band, cons
  * shares and the trials may all run at once. */
 HW_INLINE void hw_fill_rim(const hw_plane *plane, int32_t *keys, uint32_t share, uint32_t shares)
 {
-    for (int number = plane->band_count - 1; number >= 0 && plane->bands[number].level; number--) {
-        const hw_band *band = &plane->bands[number];
-        uint32_t first = share * band->count / shares, end = (share + 1) * band->count / shares;
-        HW_EACH(i, end - first) {
+    int number = plane->band_count - 1;
+    /* The coarse points search furthest, so the shares take pieces in turn. */
+    for (uint32_t piece = 1 + share * HW_RIM_PIECE; number >= 0 && plane->bands[number].level;
+         piece += shares * HW_RIM_PIECE)
+        HW_EACH(i, HW_RIM_PIECE) {
+            const hw_band *band = &plane->bands[number];
+            while (band->level && piece + i >= band->start + band->count)
+                band = &plane->bands[--number];
+            if (!band->level)
+                break;
             uint32_t at[H5WARP_AXES];
-            hw_coordinates(band->shape, first + i, at);
+            hw_coordinates(band->shape, piece + i - band->start, at);
             uint32_t index = hw_band_index(plane, band, at);
             if (keys[index] < 0)
                 hw_team_write(keys + index, HW_HOLE | hw_rim_target(plane, band, keys, index));
         }
-    }
 }
 
 #endif

@@ -33,6 +33,11 @@ HW_HOT uint32_t hw_raw_unit_size(const hw_place *place)
     return HW_ROUND_UP(HW_RAW_HEADER + place->count * place->width, 2);
 }
 
+HW_INLINE hw_outline hw_unit_outline(const hw_unit *unit)
+{
+    return hw_outline_of(unit->place.shape, unit->map.turned, unit->map.tile_scale);
+}
+
 HW_HOT uint32_t hw_list_entry_size(const hw_place *place)
 {
     return HW_POSITION_BYTES + place->width;
@@ -224,8 +229,10 @@ HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
                                                : !hw_map_lossy(map) || map->span >> 62 == 0);
     map->symbol_plane = hw_bits_fixed(bits, map->symbol_plane, 1);
     map->outlined = (uint8_t)hw_bits_number(bits, map->outlined, 0, 2);
-    if (map->outlined)
+    if (map->outlined) {
         map->turned = hw_bits_fixed(bits, map->turned, 1);
+        map->tile_scale = (uint8_t)hw_bits_fixed(bits, map->tile_scale, 2);
+    }
     if (hw_has_symbols(map)) {
         map->palette_size = (uint8_t)hw_bits_number(bits, map->palette_size, 1, HW_MAX_PALETTE);
         map->hidden_count = (uint8_t)hw_bits_number(bits, map->hidden_count, 0, map->palette_size);

@@ -41,6 +41,7 @@ class Map:
     symbol_plane: bool = False
     outlined: int = 0
     turned: bool = False
+    tile_scale: int = 0
     hidden_count: int = 0
     palette: list[int] = field(default_factory=list)
 
@@ -91,7 +92,8 @@ def read_map(header: Reader, kind: MapKind, type_: Field) -> Map:
     m.span = header.sized()
     m.symbol_plane = bool(header.bits(1))
     m.outlined = header.number(0, 2)
-    m.turned = bool(m.outlined and header.bits(1))
+    if m.outlined:
+        m.turned, m.tile_scale = bool(header.bits(1)), header.bits(2)
     if m.symbol_plane or m.outlined:
         palette_size = header.number(1, 9)
         m.hidden_count = header.number(0, palette_size)

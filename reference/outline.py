@@ -63,11 +63,11 @@ def decode_tile(piece: bytes, depth: int, height: int, width: int) -> Integers:
     return np.array(list(rows.values()), np.int64).reshape(depth, height, width)
 
 
-def decode_outline(part: bytes, shape: Shape, turned: bool) -> Words:
+def decode_outline(part: bytes, shape: Shape, turned: bool, scale: int) -> Words:
     """The bits in C order."""
-    slices = shape[0] * shape[1]
-    height = min(shape[2], max(16, 512 // slices))
-    depth = min(slices, 512 // height)
+    slices, rows = shape[0] * shape[1], 128 << scale
+    height = min(shape[2], max(16, rows // slices))
+    depth = min(slices, rows // height)
     bits = np.zeros((slices, *shape[2:]), np.uint64)
     corners = list(product(range(0, slices, depth), range(0, shape[2], height), range(0, shape[3], 64)))
     for (z, y, x), piece in zip(corners, Reader(part).directory(len(corners)), strict=True):

@@ -71,7 +71,7 @@ def decode_parts(reader: Reader, m: Map, shape: Shape) -> Words:
     keys = main << np.uint64(m.low_bits) | plane("low", shape, m.low_bits)
     symbols = plane("symbols", shape, 7)
     if m.outlined:
-        symbols |= decode_outline(parts["outline"], shape, m.turned) * np.uint64(m.outlined)
+        symbols |= decode_outline(parts["outline"], shape, m.turned, m.tile_scale) * np.uint64(m.outlined)
     line = (1, 1, 1, m.span + 1 if ranks else 0)
     dictionary = plane("low dictionary", line, min(bits, 32))
     dictionary |= plane("high dictionary", line, 32) << np.uint64(32)

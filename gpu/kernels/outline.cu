@@ -12,13 +12,19 @@ struct outline_memory {
     hw_outline_model model;
 };
 
+/* Coders in the same warp of every block would all share one scheduler. */
+DEVICE bool is_coder()
+{
+    return threadIdx.x == hw_hash(blockIdx.x + gridDim.x * blockIdx.y) % OUTLINE_WARPS * HW_LANES;
+}
+
 /* Calls visit(outline, number, tile) for this block's tiles, once it knows where their rows start. */
 template <typename Visit>
 DEVICE void for_each_tile(const hw_unit_state &state, outline_memory &memory, Visit visit)
 {
     if (!is_coding(state) || !state.unit.map.outlined)
         return;
-    const hw_outline outline = hw_outline_of(state.unit.place.shape, state.unit.map.turned);
+    const hw_outline outline = hw_unit_outline(&state.unit);
     for (uint32_t number = blockIdx.x; number < outline.tiles; number += gridDim.x) {
         const hw_outline_tile tile = hw_outline_tile_at(&outline, number);
         __syncthreads();
@@ -55,7 +61,7 @@ __global__ void __launch_bounds__(OUTLINE_THREADS) encode_outline(WAVE)
                 }
             }
             __syncthreads();
-            if (threadIdx.x == 0)
+            if (is_coder())
                 state.outline_ends[number] = hw_code_outline_tile(
                     true, &tile, memory.rows, in_slab<uint8_t>(wave, wave.slab.outline) + number * room, room,
                     &memory.model);
@@ -71,7 +77,7 @@ __global__ void __launch_bounds__(OUTLINE_THREADS) decode_outline(WAVE)
     for_each_tile(
         state, memory, [&](const hw_outline &outline, uint32_t number, const hw_outline_tile &tile) {
             const uint8_t *in = state.in + unit.starts[HW_PART_OUTLINE];
-            if (threadIdx.x == 0) {
+            if (is_coder()) {
                 uint32_t start = 0, size = 0;
                 bool found =
                     hw_find_piece(in, unit.sizes[HW_PART_OUTLINE], outline.tiles, number, &start, &size);
@@ -100,7 +106,7 @@ template <typename Kernel>
 cudaError_t launch_over_tiles(const hw_wave &wave, Kernel kernel)
 {
     launcher launch{wave};
-    launch(kernel, launch.over_tiles(HW_OUTLINE_ROWS * HW_OUTLINE_WIDTH / 2), OUTLINE_THREADS);
+    launch(kernel, launch.over_tiles(HW_LEAST_TILE_ROWS * HW_OUTLINE_WIDTH / 2), OUTLINE_THREADS);
     return launch.error;
 }
 

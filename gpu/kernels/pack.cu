@@ -25,6 +25,8 @@ DEVICE uint32_t scan_sizes(wide_scan::TempStorage &storage, uint32_t size, uint3
     return total;
 }
 
+static_assert((int)HW_MAX_OUTLINE_TILES <= HW_MAX_TILES);
+
 DEVICE void size_parts(const hw_wave &wave, hw_unit &unit, wide_scan::TempStorage &storage)
 {
     hw_unit_state &state = unit_state(wave);
@@ -51,7 +53,7 @@ DEVICE void size_parts(const hw_wave &wave, hw_unit &unit, wide_scan::TempStorag
         state.tails[0] = 0;
     }
     if (unit.map.outlined) {
-        const hw_outline outline = hw_outline_of(unit.place.shape, unit.map.turned);
+        const hw_outline outline = hw_unit_outline(&unit);
         size = threadIdx.x < outline.tiles ? state.outline_ends[threadIdx.x] : 0;
         bool fits = __syncthreads_and(size <= hw_outline_room(&outline));
         size = 4 * (outline.tiles - 1) + scan_sizes(storage, size, state.outline_ends, outline.tiles);
@@ -163,7 +165,7 @@ DEVICE void pack_tails(const hw_unit_state &state, uint8_t *out, tile_scan::Temp
 
 DEVICE void pack_outline(const hw_wave &wave, const hw_unit_state &state, uint8_t *out)
 {
-    const hw_outline outline = hw_outline_of(state.unit.place.shape, state.unit.map.turned);
+    const hw_outline outline = hw_unit_outline(&state.unit);
     const uint32_t directory = 4 * (outline.tiles - 1), *ends = state.outline_ends;
     if (blockIdx.x == gridDim.x - 1)
         hw_team_copy(out, reinterpret_cast<const uint8_t *>(ends), directory);

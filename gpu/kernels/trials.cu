@@ -7,6 +7,7 @@ namespace
 {
 
 constexpr unsigned PLANNING_THREADS = 1024;
+static_assert(THREADS <= HW_RIM_PIECE);
 
 __global__ void __launch_bounds__(PLANNING_THREADS) plan_levels(WAVE)
 {

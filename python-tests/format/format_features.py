@@ -60,10 +60,11 @@ def of_map(_words, m, _keys, symbols, _dictionary):
     }
 
 
-def of_outline(_bits, _part, shape, _turned):
-    slices = shape[0] * shape[1]
-    yield {"tiles along every axis": slices > 32 and shape[2] > 16 and shape[3] > 64}
-    yield {"tall tiles": slices == 1 and shape[2] > 512}
+def of_outline(_bits, _part, shape, _turned, scale):
+    slices, rows = shape[0] * shape[1], 128 << scale
+    yield f"tiles of scale {scale}"
+    yield {"tiles along every axis": slices > rows // 16 and shape[2] > 16 and shape[3] > 64}
+    yield {"tall tiles": slices == 1 and shape[2] > rows}
 
 
 def of_plane(result, _reader, shape):
@@ -192,6 +193,7 @@ EVERY_FEATURE = {
     "listed values", "runs of tails", "a main plane of depth 32",
 
     *(f"{kind} with an outline" for kind in ("ORDERED", "FIXED", "SCALED", "RANKS", *LOSSY)),
+    *(f"tiles of scale {scale}" for scale in range(4)),
     "outline 1 without signs", "outline 1 with signs", "outline 2 with signs", "a turned outline",
     "an outline beside a symbol plane", "a tile of three slices", "tiles along every axis", "tall tiles",
 

@@ -135,7 +135,7 @@ def with_palette(size=0, hidden=0, symbols=None):
 
 
 def with_outline(outlined=1, tiles=1, part=bytes(2)):
-    text = "0" + number(outlined) + "0" + number(0, 1) + number(0)
+    text = "0" + number(outlined) + "000" + number(0, 1) + number(0)
     return of_unit(shape=(1, 1, 1, 64 * tiles), symbols=text, parts=[plane(), part])
 
 

@@ -19,10 +19,10 @@ enum {
     /* Starting CUDA takes a third of a second, so `auto` does it only once a job has shown itself long. */
     LONG_JOB_BYTES = 64 << 20,
     /* Below these the launches and the link take longer than the CPU does. */
-    SMALLEST_GPU_JOB_BYTES = 64 << 10,
+    SMALLEST_GPU_JOB_BYTES = 128 << 10,
     SMALLEST_GPU_CHUNK_BYTES = 16 << 10,
     /* The CPU decodes faster than it encodes, so it keeps twice that for each of its first few threads. */
-    USEFUL_DECODING_THREADS = 6,
+    USEFUL_DECODING_THREADS = 3,
     /* The wait at a fork or an exit has an end: before glibc 2.36, fork holds a lock that CUDA takes. */
     START_PATIENCE_SECONDS = 20,
 };

@@ -3,7 +3,7 @@
 #include "gpu/pool.h"
 #include "gpu/wave.h"
 
-enum { COPY_PIECE = 128 << 10, LEAST_STAGED = 512 << 10, MOST_BOXES_AT_ONCE = 32768 };
+enum { COPY_PIECE = 32 << 10, LEAST_STAGED = 512 << 10, MOST_BOXES_AT_ONCE = 32768 };
 enum { PAGE = 4 << 10, HUGE_PAGE = 2 << 20, LEAST_FRESH = 32 << 20 };
 
 typedef struct host_copy {

@@ -32,7 +32,7 @@ int occurrences(const char *log, const char *words);
 void assert_logged(const char *log, const char *words, int times);
 
 /* The least chunk that `auto` gives to a GPU. */
-enum { GPU_CHUNK_BYTES = 256 << 10 };
+enum { GPU_CHUNK_BYTES = 512 << 10 };
 
 /* Whether a chunk of that many bytes comes back from h5warp_encode and h5warp_decode. */
 bool round_trips(size_t size);

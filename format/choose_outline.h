@@ -51,7 +51,8 @@ HW_INLINE uint32_t hw_choose_tile_scale(const hw_place *place, uint32_t samples,
     return scale;
 }
 
-/* For a team. Scattered marks are left to the symbols, which take them faster. */
+/* For a team. Scattered marks are left to the symbols, which take them faster. So are all but the
+ * broadest patches of signs, which are a small part of their unit however they are coded. */
 HW_INLINE void hw_choose_outline(hw_map *map, const hw_place *place, const void *words, uint32_t samples,
                                  hw_outline_tally tallies[2])
 {
@@ -62,7 +63,8 @@ HW_INLINE void hw_choose_outline(hw_map *map, const hw_place *place, const void 
         hw_outline_tally *tally = &tallies[outlined - 1];
         hw_sample_outline(map, outlined, place, words, samples, tally);
         int32_t fewer = HW_MIN(tally->marked, (int32_t)samples - tally->marked), changes = tally->changes[3];
-        if (tally->marked < 4 || changes > fewer || 8 * changes > (int32_t)samples)
+        int32_t most = (int32_t)samples / (signs && outlined == 1 ? 32 : 8);
+        if (tally->marked < 4 || changes > HW_MIN(fewer, most))
             continue;
         if (HW_LEADER) {
             map->turned = place->shape[0] > 1 && tally->changes[0] < tally->changes[1];

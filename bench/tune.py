@@ -14,11 +14,11 @@ LEAST_GAIN = 1.03  # less is within the noise between two processes
 
 # A parameter's values, and whether it acts on a batch on the device or on a chunk from the host.
 PARAMETERS = {
-    "blocks_per_sm": ((8, 16, 64), True),
+    "blocks_per_sm": ((8, 32, 64), True),
     "coarse_points": ((512, 8192), True),
     "early_launch": ((0,), True),
     "stream_warps": ((4, 8), True),
-    "slice_kib": ((512, 1024, 4096), False),
+    "slice_kib": ((512, 2048, 4096), False),
     "staging_threads": ((1, 1024), False),
 }
 

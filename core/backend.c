@@ -19,9 +19,10 @@ enum {
     /* Starting CUDA takes a third of a second, so `auto` does it only once a job has shown itself long. */
     LONG_JOB_BYTES = 64 << 20,
     /* Below these the launches and the link take longer than the CPU does. */
-    SMALLEST_GPU_JOB_BYTES = 128 << 10,
+    SMALLEST_GPU_JOB_BYTES = 64 << 10,
     SMALLEST_GPU_CHUNK_BYTES = 16 << 10,
-    /* The CPU decodes faster than it encodes, so it keeps twice that for each of its first few threads. */
+    /* The CPU decodes faster than it encodes, so it keeps four times that for each of its first few threads.
+     */
     USEFUL_DECODING_THREADS = 3,
     /* The wait at a fork or an exit has an end: before glibc 2.36, fork holds a lock that CUDA takes. */
     START_PATIENCE_SECONDS = 20,
@@ -200,7 +201,7 @@ h5warp_status hw_choose_backend(size_t chunk_size, size_t count, bool encoding, 
                            gpu.text);
     } else {
         size_t bytes = chunk_size * count;
-        size_t shares = encoding ? 1 : 2 * (size_t)HW_MIN(settings->threads, USEFUL_DECODING_THREADS);
+        size_t shares = encoding ? 1 : 4 * (size_t)HW_MIN(settings->threads, USEFUL_DECODING_THREADS);
         if (bytes < shares * SMALLEST_GPU_JOB_BYTES || chunk_size < SMALLEST_GPU_CHUNK_BYTES)
             return H5WARP_OK;
         if (state == IDLE && atomic_fetch_add(&bytes_seen, bytes) + bytes > LONG_JOB_BYTES)

@@ -10,11 +10,11 @@ static const struct {
     size_t offset;
     uint32_t least, preferred, greatest;
 } table[] = {
-    {"blocks_per_sm", offsetof(hw_tuning, blocks_per_sm), 1, 32, 256},
+    {"blocks_per_sm", offsetof(hw_tuning, blocks_per_sm), 1, 16, 256},
     {"coarse_points", offsetof(hw_tuning, coarse_points), 1, 2048, 1 << 21},
     {"stream_warps", offsetof(hw_tuning, stream_warps), 1, 12, HW_MOST_STREAM_WARPS},
     {"early_launch", offsetof(hw_tuning, early_launch), 0, 1, 1},
-    {"slice_kib", offsetof(hw_tuning, slice_kib), 64, 2048, 8192},
+    {"slice_kib", offsetof(hw_tuning, slice_kib), 64, 1024, 8192},
     {"staging_threads", offsetof(hw_tuning, staging_threads), 1, 4, 1024},
 };
 

@@ -1,8 +1,8 @@
 find_package(Threads REQUIRED)
 
 add_library(h5warp_cpu STATIC
-  checksum.c chunk.c context.c decode_unit.c difference.c encode_unit.c entropy.c interpolate.c outline.c
-  ranks.c stages_scalar.c threads.c workspace.c)
+  block.c checksum.c chunk.c context.c decode_unit.c difference.c encode_unit.c entropy.c interpolate.c
+  outline.c ranks.c stages_scalar.c threads.c workspace.c)
 target_link_libraries(h5warp_cpu PUBLIC Threads::Threads m)
 
 # Each floating-point step must round as it does on the GPU, whatever flags the user adds.

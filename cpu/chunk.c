@@ -118,18 +118,19 @@ h5warp_status hw_cpu_encode(const hw_plan *plan, const uint8_t *raw, uint8_t *st
 {
     uint32_t only_size;
     chunk c = {.plan = plan, .raw = (uint8_t *)raw, .bytes = stored + plan->header_size, .sizes = &only_size};
-    hw_rooms *rooms = NULL;
+    hw_block *rooms = NULL;
     if (plan->units > 1) {
-        rooms = hw_take_rooms(plan->units * sizeof *c.sizes + hw_unit_room(plan, plan->units));
+        rooms =
+            hw_take_block(&hw_room_keeper, plan->units * sizeof *c.sizes + hw_unit_room(plan, plan->units));
         if (!rooms)
             return H5WARP_ERROR_MEMORY;
-        c.sizes = rooms->words;
+        c.sizes = (uint32_t *)rooms->bytes;
         c.bytes = (uint8_t *)(c.sizes + plan->units);
     }
     h5warp_status status = code_chunk(&c);
     if (!status)
         *stored_size = frame_units(&c, stored);
-    hw_return_rooms(rooms);
+    hw_return_block(&hw_room_keeper, rooms);
     return status;
 }
 

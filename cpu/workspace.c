@@ -6,12 +6,14 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64, MOST_KEPT_ROOMS = 80 << 20 };
+enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64 };
 
 struct hw_workspace {
     void *buffers[HW_BUFFERS];
     size_t sizes[HW_BUFFERS];
 };
+
+hw_block_keeper hw_room_keeper = {.most = 80 << 20};
 
 /* Without a lock, so that a fork at any moment is safe. */
 static _Atomic(hw_workspace *) idle[HW_MAX_THREADS];
@@ -52,26 +54,4 @@ void *hw_reserve(hw_workspace *workspace, int buffer, size_t size)
         madvise(*memory, size, MADV_HUGEPAGE); /* only advice */
     workspace->sizes[buffer] = size;
     return *memory;
-}
-
-/* If each chunk took and freed a block of its own size beside HDF5's, malloc would hand both back to the
- * system, and every page of the next chunk would fault. */
-static _Atomic(hw_rooms *) kept_rooms;
-
-hw_rooms *hw_take_rooms(size_t size)
-{
-    hw_rooms *rooms = atomic_exchange(&kept_rooms, NULL);
-    if (rooms && rooms->size >= size)
-        return rooms;
-    free(rooms);
-    rooms = malloc(sizeof *rooms + size);
-    if (rooms)
-        rooms->size = size;
-    return rooms;
-}
-
-void hw_return_rooms(hw_rooms *rooms)
-{
-    if (rooms)
-        free(rooms->size > MOST_KEPT_ROOMS ? rooms : atomic_exchange(&kept_rooms, rooms));
 }

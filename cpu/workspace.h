@@ -2,6 +2,7 @@
 #ifndef H5WARP_CPU_WORKSPACE_H
 #define H5WARP_CPU_WORKSPACE_H
 
+#include "cpu/block.h"
 #include "format/unit.h"
 
 typedef enum hw_buffer {
@@ -28,14 +29,7 @@ void hw_return_workspace(hw_workspace *workspace);
 /* One of the workspace's buffers, aligned for vectors. If it has to grow, it loses its contents. */
 void *hw_reserve(hw_workspace *workspace, int buffer, size_t size);
 
-/* Where the units of a chunk wait to be joined. One such block is kept. */
-typedef struct hw_rooms {
-    size_t size; /* of `words`, in bytes */
-    uint32_t words[];
-} hw_rooms;
-
-/* NULL when out of memory. */
-hw_rooms *hw_take_rooms(size_t size);
-void hw_return_rooms(hw_rooms *rooms);
+/* Where the units of a chunk wait to be joined. */
+extern hw_block_keeper hw_room_keeper;
 
 #endif

@@ -2,11 +2,11 @@
 
 #include "core/error.h"
 #include "core/machine.h"
+#include "cpu/block.h"
 #include "format/base.h"
 #include "plugin/binding.h"
 #include "plugin/shuffle.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -76,34 +76,7 @@ static void release(const hw_chunk_buffer *buffer)
 
 /* ---- Working memory ---- */
 
-/* One block is kept from chunk to chunk. If each chunk took and freed a second block of its own size, malloc
- * would hand both back to the system each time, and every page of the next chunk would fault. */
-typedef struct scratch {
-    size_t capacity;
-    _Alignas(max_align_t) unsigned char bytes[];
-} scratch;
-
-enum { MAX_KEPT_SCRATCH = 160 << 20 };
-
-static scratch *_Atomic kept_scratch;
-
-static scratch *take_scratch(size_t capacity)
-{
-    scratch *block = atomic_exchange(&kept_scratch, NULL);
-    if (block && block->capacity >= capacity)
-        return block;
-    free(block);
-    block = malloc(sizeof *block + capacity);
-    if (block)
-        block->capacity = capacity;
-    return block;
-}
-
-static void return_scratch(scratch *block)
-{
-    if (block)
-        free(block->capacity > MAX_KEPT_SCRATCH ? block : atomic_exchange(&kept_scratch, block));
-}
+static hw_block_keeper scratch_keeper = {.most = 160 << 20};
 
 enum { COPY_SLICE = 512 << 10 };
 
@@ -172,7 +145,7 @@ h5warp_status hw_encode_chunk(const hw_filter_settings *settings, hw_chunk_buffe
     bool shuffled = settings->shuffle_size > 1;
     size_t capacity = h5warp_encode_bound(raw_size), stored_size = 0;
     size_t unshuffled_room = shuffled ? HW_ROUND_UP(buffer->size, sizeof(max_align_t)) : 0;
-    scratch *work = take_scratch(unshuffled_room + capacity + trailer);
+    hw_block *work = hw_take_block(&scratch_keeper, unshuffled_room + capacity + trailer);
     if (!work)
         return out_of_memory(raw_size);
     unsigned char *raw = shuffled ? work->bytes : buffer->bytes, *stored = work->bytes + unshuffled_room;
@@ -183,7 +156,7 @@ h5warp_status hw_encode_chunk(const hw_filter_settings *settings, hw_chunk_buffe
         memcpy(stored + stored_size, raw + raw_size, trailer);
         status = copy_into(buffer, stored, stored_size + trailer);
     }
-    return_scratch(work);
+    hw_return_block(&scratch_keeper, work);
     return status;
 }
 
@@ -191,7 +164,7 @@ static h5warp_status decode_into(const hw_filter_settings *settings, const hw_ch
                                  const hw_chunk_buffer *result)
 {
     bool shuffled = settings->shuffle_size > 1;
-    scratch *work = shuffled ? take_scratch(result->size) : NULL;
+    hw_block *work = shuffled ? hw_take_block(&scratch_keeper, result->size) : NULL;
     if (shuffled && !work)
         return out_of_memory(result->size);
     unsigned char *raw = shuffled ? work->bytes : result->bytes;
@@ -201,7 +174,7 @@ static h5warp_status decode_into(const hw_filter_settings *settings, const hw_ch
     memcpy(raw + raw_size, (char *)stored->bytes + stored_size, trailer);
     if (status == H5WARP_OK && shuffled)
         move_bytes(settings, hw_shuffle, result->bytes, raw, result->size);
-    return_scratch(work);
+    hw_return_block(&scratch_keeper, work);
     return status;
 }
 

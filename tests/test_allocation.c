@@ -59,7 +59,7 @@ static void forget_buffers(void)
         taken[i] = hw_take_workspace();
     for (size_t i = COUNT(taken); i--;)
         hw_return_workspace(taken[i]);
-    free(hw_take_rooms(0));
+    free(hw_take_block(&hw_room_keeper, 0));
 }
 
 static long refusals;

@@ -10,7 +10,7 @@ endif()
 # Links the codec and the filter into a shared object that exports only what `exports` lists. It is never
 # unloaded, because it owns threads; and any direct use of an HDF5 symbol fails to link.
 function(h5warp_embed_filter target exports)
-  target_link_libraries(${target} PRIVATE h5warp_core h5warp_filter h5warp_hdf5_headers)
+  target_link_libraries(${target} PRIVATE h5warp_codec h5warp_hdf5 h5warp_filter h5warp_hdf5_headers)
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete
                       LINKER:-Bsymbolic-functions)
   if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize") # a sanitizer's symbols come from the program

@@ -1,9 +1,7 @@
-find_package(Threads REQUIRED)
-
 add_library(h5warp_cpu STATIC
-  block.c checksum.c chunk.c context.c decode_unit.c difference.c encode_unit.c entropy.c interpolate.c
-  outline.c ranks.c stages_scalar.c threads.c workspace.c)
-target_link_libraries(h5warp_cpu PUBLIC Threads::Threads m)
+  checksum.c chunk.c context.c decode_unit.c difference.c encode_unit.c entropy.c interpolate.c
+  outline.c ranks.c stages_scalar.c workspace.c)
+target_link_libraries(h5warp_cpu PUBLIC h5warp_base)
 
 # Each floating-point step must round as it does on the GPU, whatever flags the user adds.
 target_compile_options(h5warp_cpu PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math)

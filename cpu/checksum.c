@@ -1,6 +1,6 @@
 #include "cpu/checksum.h"
 
-#include "cpu/threads.h"
+#include "base/threads.h"
 #include "format/crc.h"
 #include "format/frame.h"
 

@@ -1,7 +1,7 @@
 #include "cpu/cpu.h"
 
+#include "base/threads.h"
 #include "cpu/checksum.h"
-#include "cpu/threads.h"
 #include "cpu/unit.h"
 
 #include <fenv.h>

@@ -1,6 +1,6 @@
 #include "cpu/context.h"
 
-#include "cpu/threads.h"
+#include "base/threads.h"
 
 /* Under this many values, handing out tasks takes longer than doing them. */
 enum { LEAST_SHARED_UNIT = 16384, TASKS_PER_THREAD = 2 };

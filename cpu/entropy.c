@@ -1,6 +1,6 @@
 #include "cpu/entropy.h"
 
-#include "cpu/threads.h"
+#include "base/threads.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,6 @@
 #include "cpu/workspace.h"
 
-#include "cpu/threads.h"
+#include "base/threads.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef H5WARP_CPU_WORKSPACE_H
 #define H5WARP_CPU_WORKSPACE_H
 
-#include "cpu/block.h"
+#include "base/block.h"
 #include "format/unit.h"
 
 typedef enum hw_buffer {

@@ -2,7 +2,7 @@
 #ifndef H5WARP_DATASET_BOX_H
 #define H5WARP_DATASET_BOX_H
 
-#include "core/machine.h"
+#include "codec/machine.h"
 
 #define HW_MAX_RANK (HW_BOX_MAX_RANK - 1)
 #define HW_ON_HOST (-1)

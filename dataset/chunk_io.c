@@ -1,7 +1,7 @@
 #include "dataset/chunk_io.h"
 
-#include "core/error.h"
-#include "dataset/fletcher32.h"
+#include "base/error.h"
+#include "hdf5/fletcher32.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The entry points: they resolve the options and choose a way. */
-#include "core/error.h"
+#include "base/error.h"
 #include "dataset/chunk_io.h"
 #include "dataset/transfer.h"
 

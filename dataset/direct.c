@@ -1,11 +1,11 @@
 /* A batch is a run of pieces, one for each chunk. The calling thread moves its stored bytes between the
  * file and a slot. A worker codes it, between that slot and the caller's array. */
-#include "core/error.h"
+#include "base/error.h"
 #include "dataset/budget.h"
 #include "dataset/chunk_io.h"
-#include "dataset/fletcher32.h"
 #include "dataset/pipeline.h"
 #include "dataset/transfer.h"
+#include "hdf5/fletcher32.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Requests that go through H5Dwrite and H5Dread. HDF5 cannot reach GPU memory, so an array there passes
  * through the host, a slab at a time. */
-#include "core/error.h"
+#include "base/error.h"
 #include "dataset/transfer.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "dataset/pipeline.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <pthread.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 #include "dataset/plan.h"
 
-#include "plugin/cd_values.h"
+#include "hdf5/cd_values.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #define H5WARP_DATASET_REQUEST_H
 
 #include "dataset/box.h"
-#include "dataset/calls.h"
+#include "hdf5/calls.h"
 
 /* H5S_BLOCK, which the headers of HDF5 1.10 lack: the buffer holds the selected elements and no others. */
 #define HW_DENSE_SPACE ((hid_t)1)

@@ -3,7 +3,7 @@
 #ifndef H5WARP_FORMAT_BITS_H
 #define H5WARP_FORMAT_BITS_H
 
-#include "format/base.h"
+#include "base/inline.h"
 
 typedef struct hw_bits {
     uint8_t *out; /* NULL when reading */

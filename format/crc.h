@@ -2,7 +2,7 @@
 #ifndef H5WARP_FORMAT_CRC_H
 #define H5WARP_FORMAT_CRC_H
 
-#include "format/base.h"
+#include "base/inline.h"
 
 #define HW_CRC_POLYNOMIAL 0x82f63b78U
 #define HW_CRC_START 0xffffffffU

@@ -2,7 +2,7 @@
 #ifndef H5WARP_FORMAT_NUMBER_H
 #define H5WARP_FORMAT_NUMBER_H
 
-#include "format/base.h"
+#include "base/inline.h"
 #include "h5warp_codec.h"
 
 typedef struct hw_type {

@@ -2,7 +2,7 @@
 #ifndef H5WARP_FORMAT_PLANE_H
 #define H5WARP_FORMAT_PLANE_H
 
-#include "format/base.h"
+#include "base/inline.h"
 #include "h5warp_codec.h"
 
 enum {

@@ -4,7 +4,7 @@
 #ifndef H5WARP_FORMAT_TEAM_H
 #define H5WARP_FORMAT_TEAM_H
 
-#include "format/base.h"
+#include "base/inline.h"
 
 #ifdef HW_ON_GPU
 #define HW_EACH(i, count) for (uint32_t i = threadIdx.x; i < (uint32_t)(count); i += blockDim.x)

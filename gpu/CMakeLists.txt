@@ -4,7 +4,7 @@ if(H5WARP_CUDA)
 endif()
 if(NOT H5WARP_CUDA OR NOT CMAKE_CUDA_COMPILER)
   message(STATUS "h5warp: building the CPU back end alone, without CUDA")
-  add_library(h5warp_gpu STATIC absent.c tuning.c)
+  add_library(h5warp_gpu STATIC absent.c)
   return()
 endif()
 

@@ -3,9 +3,9 @@
 #ifndef H5WARP_GPU_GPU_H
 #define H5WARP_GPU_GPU_H
 
+#include "base/strided.h"
 #include "format/plan.h"
-#include "format/strided.h"
-#include "gpu/tuning.h"
+#include "gpu/runtime/tuning.h"
 
 #ifdef __cplusplus
 extern "C" {

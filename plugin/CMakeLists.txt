@@ -1,4 +1,4 @@
-add_library(h5warp_filter OBJECT binding.c cd_values.c chunk.c configure.c datatype.c filter.c shuffle.c)
+add_library(h5warp_filter OBJECT chunk.c configure.c filter.c)
 target_link_libraries(h5warp_filter PUBLIC h5warp_hdf5_headers)
 
 # HDF5 loads every library in a plugin folder, so this one needs no other of ours beside it.

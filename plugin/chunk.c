@@ -1,11 +1,11 @@
 #include "plugin/chunk.h"
 
-#include "core/error.h"
-#include "core/machine.h"
-#include "cpu/block.h"
-#include "format/base.h"
-#include "plugin/binding.h"
-#include "plugin/shuffle.h"
+#include "base/block.h"
+#include "base/error.h"
+#include "base/inline.h"
+#include "codec/machine.h"
+#include "hdf5/binding.h"
+#include "hdf5/shuffle.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
 #ifndef H5WARP_PLUGIN_CHUNK_H
 #define H5WARP_PLUGIN_CHUNK_H
 
-#include "plugin/cd_values.h"
+#include "hdf5/cd_values.h"
 
 typedef struct hw_chunk_buffer {
     void *bytes;

@@ -1,9 +1,9 @@
 #include "plugin/configure.h"
 
-#include "core/error.h"
-#include "core/machine.h"
-#include "plugin/cd_values.h"
-#include "plugin/datatype.h"
+#include "base/error.h"
+#include "codec/machine.h"
+#include "hdf5/cd_values.h"
+#include "hdf5/datatype.h"
 
 /* The filter's entry in the dataset's pipeline, and what stands in front of it. */
 typedef struct pipeline {

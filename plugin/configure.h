@@ -2,7 +2,7 @@
 #ifndef H5WARP_PLUGIN_CONFIGURE_H
 #define H5WARP_PLUGIN_CONFIGURE_H
 
-#include "plugin/binding.h"
+#include "hdf5/binding.h"
 
 /* Checks the user's setting, and stores what coding will need in the dataset's cd_values. HDF5 may call it
  * again on its own result, for another type and shape. */

@@ -1,9 +1,9 @@
 #include "tests/backends.h"
 
-#include "core/layout.h"
-#include "core/machine.h"
+#include "base/threads.h"
+#include "codec/layout.h"
+#include "codec/machine.h"
 #include "cpu/cpu.h"
-#include "cpu/threads.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "tests/damage.h"
 
-#include "core/layout.h"
+#include "codec/layout.h"
 #include "cpu/checksum.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "tests/dataset_support.h"
 
-#include "core/machine.h"
+#include "codec/machine.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* replay_on_gpu FOLDER [STEP] runs the inputs of fuzz_decoder, or every STEPth, through the GPU's decoder. It
  * must accept those that the CPU accepts, with the same values, and no others. Run it under
  * compute-sanitizer. */
-#include "core/layout.h"
+#include "codec/layout.h"
 #include "tests/damage.h"
 
 #include <dirent.h>

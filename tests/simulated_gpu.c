@@ -1,7 +1,7 @@
 #include "tests/simulated_gpu.h"
 
-#include "core/error.h"
-#include "core/machine.h"
+#include "base/error.h"
+#include "codec/machine.h"
 
 #include <stdlib.h>
 #include <string.h>

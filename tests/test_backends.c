@@ -1,7 +1,7 @@
 /* Every back end writes the same bytes, and reads the same values from them. */
-#include "core/layout.h"
+#include "base/threads.h"
+#include "codec/layout.h"
 #include "cpu/cpu.h"
-#include "cpu/threads.h"
 #include "tests/backends.h"
 #include "tests/testing.h"
 

@@ -1,5 +1,5 @@
 /* Damage is noticed, by the checksum and without it, on both back ends. */
-#include "core/layout.h"
+#include "codec/layout.h"
 #include "cpu/checksum.h"
 #include "format/crc.h"
 #include "tests/damage.h"

@@ -1,5 +1,5 @@
 /* The filter function, called as HDF5 calls it: from several threads, and short of memory. */
-#include "plugin/cd_values.h"
+#include "hdf5/cd_values.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* The samples reach every part of the format. What they reach is read from their stored headers. */
-#include "core/layout.h"
+#include "codec/layout.h"
 #include "format/unit.h"
 #include "tests/backends.h"
 #include "tests/testing.h"

@@ -1,6 +1,6 @@
 /* The H5WARP_ variables as people type them. They are read once in a process, so a child reads each. */
-#include "core/settings.h"
-#include "cpu/threads.h"
+#include "base/settings.h"
+#include "base/threads.h"
 #include "tests/samples.h"
 #include "tests/testing.h"
 

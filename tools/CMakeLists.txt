@@ -3,15 +3,16 @@ find_package(ZLIB REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 
-add_executable(h5warp_tool
-  args.c chunk_writer.c chunking.c comparison.c coordinates.c dataset.c doctor.c geometry.c info.c inventory.c
-  main.c message.c neighbours.c numbers.c output.c plan.c progress.c properties.c readers.c references.c
-  repack.c request.c stored.c structure.c table.c text.c verify.c
-  # libh5warp does not export these.
-  ../cpu/threads.c ../plugin/cd_values.c ../plugin/datatype.c)
+add_executable(h5warp_tool doctor.c info.c
+  cli/args.c cli/main.c cli/message.c cli/progress.c cli/request.c cli/table.c cli/text.c
+  file/dataset.c file/geometry.c file/inventory.c file/neighbours.c file/numbers.c file/readers.c
+  file/references.c file/stored.c
+  repack/chunk_writer.c repack/chunking.c repack/coordinates.c repack/output.c repack/plan.c
+  repack/properties.c repack/repack.c repack/structure.c
+  verify/comparison.c verify/verify.c)
 target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
-target_link_libraries(h5warp_tool PRIVATE h5warp h5warp_hdf5_headers ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY}
-                                          ZLIB::ZLIB Threads::Threads m)
+target_link_libraries(h5warp_tool PRIVATE h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec
+                                          ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY} ZLIB::ZLIB)
 
 target_compile_definitions(h5warp_tool PRIVATE HW_PLUGIN_NAME="$<TARGET_FILE_NAME:h5warp_plugin>")
 set_target_properties(h5warp_tool PROPERTIES

@@ -1,8 +1,8 @@
 #include "h5warp.h"
-#include "tools/commands.h"
-#include "tools/dataset.h"
-#include "tools/table.h"
-#include "tools/text.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/table.h"
+#include "tools/cli/text.h"
+#include "tools/file/dataset.h"
 
 #include <dirent.h>
 #include <errno.h>

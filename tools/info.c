@@ -1,6 +1,6 @@
-#include "tools/commands.h"
-#include "tools/stored.h"
-#include "tools/table.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/table.h"
+#include "tools/file/stored.h"
 
 #include <jansson.h>
 #include <stdlib.h>

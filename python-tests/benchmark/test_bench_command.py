@@ -84,7 +84,7 @@ def test_tune_ends_with_advice(tmp_path):
 
 @pytest.mark.parametrize("path", ["bench/tune.py", "docs/settings.md"])
 def test_every_parameter_is_tuned_and_documented(path):
-    names = re.findall(r'{"(\w+)", offsetof', (ROOT / "gpu/tuning.c").read_text())
+    names = re.findall(r'{"(\w+)", offsetof', (ROOT / "gpu/runtime/tuning.c").read_text())
     assert names
     assert [name for name in names if name not in (ROOT / path).read_text()] == []
 

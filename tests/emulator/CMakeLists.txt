@@ -1,4 +1,4 @@
-# h5warp_core_emulated is the codec with its kernels compiled for the CPU, over an emulator of CUDA.
+# h5warp_codec_emulated is the codec with its kernels compiled for the CPU, over an emulator of CUDA.
 enable_language(CXX)
 
 add_library(cuda_emulator SHARED runtime.c threads.c)
@@ -8,7 +8,7 @@ target_link_libraries(cuda_emulator PRIVATE pthread)
 
 include(${PROJECT_SOURCE_DIR}/gpu/sources.cmake)
 set_source_files_properties(${h5warp_kernel_sources} PROPERTIES LANGUAGE CXX)
-add_library(h5warp_core_emulated STATIC $<TARGET_OBJECTS:h5warp_core> ${h5warp_gpu_sources} ${h5warp_kernel_sources})
-target_compile_features(h5warp_core_emulated PRIVATE cxx_std_17)
-target_compile_options(h5warp_core_emulated PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1 -ffp-contract=off -fno-strict-aliasing>)
-target_link_libraries(h5warp_core_emulated PUBLIC cuda_emulator h5warp_cpu ${ZSTD_LIBRARY} ${CMAKE_DL_LIBS})
+add_library(h5warp_codec_emulated STATIC $<TARGET_OBJECTS:h5warp_codec> ${h5warp_gpu_sources} ${h5warp_kernel_sources})
+target_compile_features(h5warp_codec_emulated PRIVATE cxx_std_17)
+target_compile_options(h5warp_codec_emulated PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1 -ffp-contract=off -fno-strict-aliasing>)
+target_link_libraries(h5warp_codec_emulated PUBLIC cuda_emulator h5warp_cpu ${ZSTD_LIBRARY} ${CMAKE_DL_LIBS})

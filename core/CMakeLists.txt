@@ -1,8 +1,0 @@
-find_package(Threads REQUIRED)
-find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
-find_library(ZSTD_LIBRARY zstd REQUIRED)
-
-# The whole codec. The plugin and libh5warp each take a copy of these objects.
-add_library(h5warp_core OBJECT backend.c codec.c error.c layout.c log.c machine.c settings.c split.c)
-target_include_directories(h5warp_core SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
-target_link_libraries(h5warp_core PUBLIC h5warp_cpu h5warp_gpu ${ZSTD_LIBRARY} ${CMAKE_DL_LIBS})

@@ -1,0 +1,41 @@
+#include "gpu/runtime/tuning.h"
+
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+
+/* `python -m bench tune` finds the best values for a GPU. These are an H100's. */
+static const struct {
+    const char *name;
+    size_t offset;
+    uint32_t least, preferred, greatest;
+} table[] = {
+    {"blocks_per_sm", offsetof(hw_tuning, blocks_per_sm), 1, 16, 256},
+    {"coarse_points", offsetof(hw_tuning, coarse_points), 1, 2048, 1 << 21},
+    {"stream_warps", offsetof(hw_tuning, stream_warps), 1, 12, HW_MOST_STREAM_WARPS},
+    {"early_launch", offsetof(hw_tuning, early_launch), 0, 1, 1},
+    {"slice_kib", offsetof(hw_tuning, slice_kib), 64, 1024, 8192},
+    {"staging_threads", offsetof(hw_tuning, staging_threads), 1, 4, 1024},
+};
+
+bool hw_parse_tuning(const char *text, hw_tuning *tuning)
+{
+    const size_t rows = sizeof table / sizeof *table;
+    for (size_t row = 0; row < rows; row++)
+        memcpy((char *)tuning + table[row].offset, &table[row].preferred, sizeof(uint32_t));
+    while (text && *(text += strspn(text, ", \t\r\n"))) {
+        char name[32];
+        uint32_t value;
+        int length;
+        size_t row = 0;
+        if (sscanf(text, "%31[a-z_] = %9u%n", name, &value, &length) != 2)
+            return false;
+        while (row < rows && strcmp(name, table[row].name) != 0)
+            row++;
+        if (row == rows || value < table[row].least || value > table[row].greatest)
+            return false;
+        memcpy((char *)tuning + table[row].offset, &value, sizeof value);
+        text += length;
+    }
+    return true;
+}

@@ -1,0 +1,110 @@
+/* Checks every value against what the decoder will make of it, and sorts out the exceptions. */
+#include "gpu/v1/common.cuh"
+
+#include <cub/block/block_scan.cuh>
+
+namespace
+{
+
+OUT_OF_LINE uint32_t check_value(const hw_wave &wave, const hw_map &map, uint32_t i)
+{
+    const hw_unit_state &state = unit_state(wave);
+    uint64_t key = hw_join_key(&map, keys_of(wave, HW_MAIN), keys_of(wave, HW_LOW), i);
+    uint64_t word = hw_word(state.words, map.type, i);
+    if (hw_guards_zero(&state.unit) && hw_may_become_fill(&state.unit, chunk_of(wave).raw, i, word))
+        return HW_LISTED;
+    return hw_beyond_outline(map.outlined, map.signs == HW_SIGNS_IN_SYMBOLS, hw_map_check(&map, word, key));
+}
+
+__global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
+{
+    await_last_kernel();
+    __shared__ hw_map map;
+    hw_unit_state &state = unit_state(wave);
+    if (!is_coding(state) || !hw_map_needs_check(&state.unit.map))
+        return;
+    copy_together(map, state.unit.map);
+    const hw_quick_map quick = hw_quick_map_of(&map);
+    const uint32_t count = state.unit.place.count, *words = static_cast<const uint32_t *>(state.words);
+    const int32_t median = plane_state(wave, HW_MAIN).trials.median;
+    int32_t *keys = keys_of(wave, HW_MAIN);
+    uint32_t *symbols = in_slab<uint32_t>(wave, wave.slab.symbols);
+    const bool screened = quick.kind == HW_QUICK_EVEN && !hw_guards_zero(&state.unit);
+    hw_plane before;
+    before.holes = state.holes;
+    before.inexact = state.inexact;
+    for_each_quad(count, [&](uint32_t first) {
+        quad<int32_t> some = load_quad(keys, first, count);
+        if (before.holes || before.inexact) {
+            HW_UNROLL
+            for (int k = 0; k < 4; k++)
+                some.at[k] = hw_exact_key(&before, some.at[k], median);
+            store_quad(keys, first, count, some);
+        }
+        uint32_t suspects = 15, four = 0, counts = 0;
+        if (screened) {
+            quad<uint32_t> originals = load_quad(words, first, count);
+            suspects = 0;
+            HW_UNROLL
+            for (int k = 0; k < 4; k++)
+                suspects |= (hw_even_suspect(&map, &quick.even, originals.at[k], some.at[k]) &
+                             !(map.outlined && originals.at[k] == (uint32_t)map.palette[0]))
+                            << k;
+        }
+        for (; suspects; suspects &= suspects - 1) {
+            uint32_t k = __ffs(suspects) - 1,
+                     symbol = first + k < count ? check_value(wave, map, first + k) : 0;
+            four |= symbol << 8 * k;
+            counts += (symbol != 0) + (symbol / HW_LISTED << 16);
+        }
+        if (first < count)
+            symbols[first / 4] = four;
+        if (__any_sync(ALL_LANES, counts) && (counts = hw_crew_sum(counts), lane_number() == 0))
+            atomicAdd(&state.exceptions[first / HW_TILE], counts);
+    });
+}
+
+/* A thread for each tile. */
+__global__ void __launch_bounds__(HW_MAX_TILES) choose_symbols(WAVE)
+{
+    await_last_kernel();
+    using tile_scan = cub::BlockScan<unsigned long long, HW_MAX_TILES, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ tile_scan::TempStorage storage;
+    hw_unit_state &state = unit_state(wave);
+    if (!is_coding(state))
+        return;
+    const uint32_t tiles = HW_DIVIDE_UP(state.unit.place.count, HW_TILE);
+    uint32_t counts = threadIdx.x < tiles ? state.exceptions[threadIdx.x] : 0;
+    unsigned long long through, total;
+    tile_scan(storage).InclusiveSum((unsigned long long)(counts >> 16) << 32 | (counts & 0xffff), through,
+                                    total);
+    if (threadIdx.x == 0) {
+        hw_choose_symbols(&state.unit, &plane_state(wave, HW_MAIN).trials, (uint32_t)total,
+                          (uint32_t)(total >> 32));
+        state.exceptions[0] = 0;
+    }
+    __syncthreads();
+    state.exceptions[threadIdx.x + 1] = (uint32_t)(state.unit.map.symbol_plane ? through >> 32 : through);
+}
+
+__global__ void widen_symbols(WAVE)
+{
+    await_last_kernel();
+    if (!has_plane(wave, HW_SYMBOLS))
+        return;
+    const uint8_t *symbols = in_slab<uint8_t>(wave, wave.slab.symbols);
+    int32_t *keys = keys_of(wave, HW_SYMBOLS);
+    FOR_EACH_IN_ROW(i, unit_state(wave).unit.place.count)
+        keys[i] = symbols[i] & ~HW_LISTED;
+}
+
+} // namespace
+
+cudaError_t hw_launch_check(const hw_wave *wave)
+{
+    launcher launch{*wave};
+    launch(check_values, launch.over_tiles(), THREADS);
+    launch(choose_symbols, launch.per_unit(), HW_MAX_TILES);
+    launch(widen_symbols, launch.over_tiles(), THREADS);
+    return launch.error;
+}

@@ -1,0 +1,263 @@
+/* What all kernels share: launching, finding a unit's memory, and moving values four at a time. */
+#ifndef H5WARP_GPU_V1_COMMON_CUH
+#define H5WARP_GPU_V1_COMMON_CUH
+
+#include <cuda_runtime.h>
+
+#include "gpu/v1/wave.h"
+
+#define WAVE const __grid_constant__ hw_wave wave
+#define DEVICE static __device__ __forceinline__
+
+#ifdef __CUDACC__ /* the emulator in the tests has its own */
+#define DYNAMIC_SHARED(name) extern __shared__ uint4 name[]
+#define OUT_OF_LINE static __device__ __noinline__
+
+/* Every kernel starts with this. From Hopper on, one is launched while the last still runs, and waits here.
+ */
+DEVICE void await_last_kernel()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+#endif
+
+constexpr unsigned THREADS = 256, WARPS = THREADS / HW_LANES, ALL_LANES = 0xffffffff;
+constexpr unsigned PER_THREAD = HW_TILE / THREADS;
+
+/* Queues kernels on a wave's stream, and keeps the first error. */
+struct launcher {
+    const hw_wave &wave;
+    cudaError_t error = cudaSuccess;
+    size_t shared_memory = 0;
+
+    template <typename... Parameters, typename... Arguments>
+    void operator()(void (*kernel)(hw_wave, Parameters...), dim3 grid, unsigned threads,
+                    Arguments... arguments)
+    {
+        cudaLaunchAttribute early = {};
+        early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        early.val.programmaticStreamSerializationAllowed = 1;
+        cudaLaunchConfig_t config = {grid,        dim3(threads), shared_memory,
+                                     wave.stream, &early,        wave.early_launch};
+        if (!error)
+            error = cudaLaunchKernelEx(&config, kernel, wave, arguments...);
+    }
+
+    dim3 per_unit(unsigned blocks = 1, unsigned slots = 1) const
+    {
+        return dim3(blocks, wave.units, slots);
+    }
+
+    /* Blocks stride over their row's items. Fewer than one for each keeps a launch with no work cheap. */
+    dim3 striding(size_t items, unsigned rows) const
+    {
+        size_t share = HW_DIVIDE_UP(wave.multiprocessors * wave.tuning.blocks_per_sm, rows);
+        return dim3((unsigned)HW_DIVIDE_UP(items, HW_DIVIDE_UP(items, share)), rows);
+    }
+
+    dim3 over_tiles(unsigned values = HW_TILE) const
+    {
+        return striding(HW_DIVIDE_UP(wave.plan.box_values, values), wave.units);
+    }
+
+    bool has_floats() const
+    {
+        bool any = false;
+        for (uint32_t i = 0; i < wave.plan.params.layout.field_count; i++)
+            any |= wave.plan.params.layout.fields[i].kind >= H5WARP_FLOAT;
+        return any;
+    }
+};
+
+template <typename T>
+DEVICE T *in_slab(const hw_wave &wave, size_t offset)
+{
+    return reinterpret_cast<T *>(wave.slabs + blockIdx.y * wave.slab.size + offset);
+}
+
+DEVICE hw_unit_state &unit_state(const hw_wave &wave)
+{
+    return *in_slab<hw_unit_state>(wave, 0);
+}
+
+DEVICE hw_plane_state &plane_state(const hw_wave &wave, int slot)
+{
+    return *in_slab<hw_plane_state>(wave, wave.slab.states[slot]);
+}
+
+DEVICE int32_t *keys_of(const hw_wave &wave, int slot)
+{
+    return in_slab<int32_t>(wave, wave.slab.keys[slot]);
+}
+
+DEVICE uint32_t *residuals_of(const hw_wave &wave, int slot)
+{
+    return in_slab<uint32_t>(wave, wave.slab.residuals[slot]);
+}
+
+DEVICE uint8_t *contexts_of(const hw_wave &wave, int slot)
+{
+    return in_slab<uint8_t>(wave, wave.slab.contexts[slot]);
+}
+
+DEVICE uint32_t chunk_number(const hw_wave &wave)
+{
+    return (wave.first_unit + blockIdx.y) / wave.plan.units;
+}
+
+DEVICE uint32_t unit_number(const hw_wave &wave)
+{
+    return (wave.first_unit + blockIdx.y) % wave.plan.units;
+}
+
+DEVICE hw_device_chunk &chunk_of(const hw_wave &wave)
+{
+    return wave.chunks[chunk_number(wave)];
+}
+
+/* By the whole block. HW_METHOD_COUNT if the stored header is not the plan's. */
+DEVICE uint32_t stored_method(const hw_plan &plan, const hw_device_chunk &chunk)
+{
+    bool same = chunk.size > plan.header_size + HW_CRC_SIZE;
+    HW_EACH(i, same ? plan.header_size : 0)
+        same &= i == HW_METHOD_OFFSET || chunk.stored[i] == plan.header[i];
+    return __syncthreads_and(same) ? chunk.stored[HW_METHOD_OFFSET] : HW_METHOD_COUNT;
+}
+
+/* Whether the unit has planes to work on. */
+DEVICE bool is_coding(const hw_unit_state &state)
+{
+    return state.active && hw_unit_has_planes(&state.unit);
+}
+
+DEVICE bool has_plane(const hw_wave &wave, int slot)
+{
+    return unit_state(wave).active && hw_unit_has_plane(&unit_state(wave).unit, slot);
+}
+
+/* The chunk itself if a unit's words lie there as they are, aligned for vectors, and otherwise the slab. */
+DEVICE void *words_of(const hw_wave &wave, const hw_place &place)
+{
+    return place.dense && place.start % 16 == 0 ? chunk_of(wave).raw + place.start
+                                                : in_slab<uint8_t>(wave, wave.slab.words);
+}
+
+/* By the whole block, which then waits. */
+template <typename T>
+DEVICE void copy_together(T &to, const T &from, size_t size = sizeof(T))
+{
+    static_assert(alignof(T) % 4 == 0);
+    HW_EACH(i, size / 4)
+        reinterpret_cast<uint32_t *>(&to)[i] = reinterpret_cast<const uint32_t *>(&from)[i];
+    __syncthreads();
+}
+
+DEVICE unsigned lane_number()
+{
+    return threadIdx.x % HW_LANES;
+}
+
+DEVICE unsigned lanes_below()
+{
+    return (1U << lane_number()) - 1;
+}
+
+/* This lane's token in the step that opens a block of a stream. */
+DEVICE uint32_t lane_flags(const hw_plane_state &own, uint32_t block, uint32_t stream_end)
+{
+    uint32_t flags = 0, first = block / HW_GROUP + lane_number() * HW_FLAGS_PER_LANE;
+    HW_UNROLL
+    for (uint32_t k = 0; k < HW_FLAGS_PER_LANE; k++)
+        flags |= ((first + k) * HW_GROUP < stream_end && own.u.encoder.zero_groups[first + k]) << k;
+    return flags;
+}
+
+DEVICE bool is_skipped(uint32_t flags, uint32_t done)
+{
+    uint32_t group = done / HW_GROUP % HW_BLOCK_GROUPS;
+    return __shfl_sync(ALL_LANES, flags, group / HW_FLAGS_PER_LANE) >> group % HW_FLAGS_PER_LANE & 1;
+}
+
+/* The encoder writes a stream backwards from here. */
+DEVICE uint16_t *stream_room_end(const hw_wave &wave, int slot, uint32_t stream)
+{
+    const hw_plane &plane = plane_state(wave, slot).plane;
+    uint32_t count = HW_MIN(plane.stream_length, plane.count - stream * plane.stream_length);
+    return reinterpret_cast<uint16_t *>(keys_of(wave, slot)) +
+           stream * hw_stream_capacity(plane.stream_length) + hw_stream_capacity(count);
+}
+
+/* Four values from a 16-byte boundary. Those past `count` read as `padding`, and are not written. */
+template <typename T>
+struct alignas(16) quad {
+    T at[4];
+};
+
+template <typename T>
+DEVICE quad<T> load_quad(const T *values, uint32_t first, uint32_t count, T padding = 0)
+{
+    if (first + 4 <= count)
+        return *reinterpret_cast<const quad<T> *>(values + first);
+    quad<T> some;
+    HW_UNROLL
+    for (uint32_t k = 0; k < 4; k++)
+        some.at[k] = first + k < count ? values[first + k] : padding;
+    return some;
+}
+
+template <typename T>
+DEVICE void store_quad(T *values, uint32_t first, uint32_t count, const quad<T> &some)
+{
+    if (first + 4 <= count) {
+        *reinterpret_cast<quad<T> *>(values + first) = some;
+        return;
+    }
+    HW_UNROLL
+    for (uint32_t k = 0; k < 4; k++)
+        if (first + k < count)
+            values[first + k] = some.at[k];
+}
+
+/* Calls visit(first) for this thread's quads. Warps stay whole, so `first` may lie past the end. */
+template <typename Visit>
+DEVICE void for_each_quad(uint32_t count, Visit visit)
+{
+    for (uint32_t tile = blockIdx.x * HW_TILE; tile < count; tile += gridDim.x * HW_TILE) {
+        HW_UNROLL
+        for (uint32_t part = 0; part < HW_TILE; part += 4 * THREADS)
+            visit(tile + part + 4 * threadIdx.x);
+    }
+}
+
+#define FOR_EACH_IN_ROW(i, count)                                                                            \
+    for (uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; i < (count); i += gridDim.x * blockDim.x)
+
+/* Copies with the widest words that both ends allow. `rank` of `size` threads take part. */
+template <typename Word>
+DEVICE void copy_words(uint8_t *to, const uint8_t *from, size_t bytes, size_t rank, size_t size)
+{
+    size_t words = bytes / sizeof(Word);
+#pragma unroll 4
+    for (size_t i = rank; i < words; i += size)
+        reinterpret_cast<Word *>(to)[i] = reinterpret_cast<const Word *>(from)[i];
+    for (size_t i = words * sizeof(Word) + rank; i < bytes; i += size)
+        to[i] = from[i];
+}
+
+DEVICE void copy_bytes(uint8_t *__restrict__ to, const uint8_t *__restrict__ from, size_t bytes, size_t rank,
+                       size_t size)
+{
+    uintptr_t both = reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from);
+    if (both % 16 == 0)
+        copy_words<uint4>(to, from, bytes, rank, size);
+    else if (both % 4 == 0)
+        copy_words<uint32_t>(to, from, bytes, rank, size);
+    else if (both % 2 == 0)
+        copy_words<uint16_t>(to, from, bytes, rank, size);
+    else
+        copy_words<uint8_t>(to, from, bytes, rank, size);
+}
+
+#endif

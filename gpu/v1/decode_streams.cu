@@ -1,0 +1,309 @@
+/* rANS decoding. A warp takes a stream, and the warps of a block share a plane's tables. */
+#include "gpu/v1/common.cuh"
+
+namespace
+{
+
+constexpr uint32_t QUEUE = 512, FETCH = 128, SUMS = 3 * 256, GROUP_STEPS = HW_GROUP / HW_LANES;
+/* The words of eight tokens, or of four with the low halves of their raw bits. */
+constexpr uint32_t RESERVE = HW_GROUP;
+constexpr int PATIENCE = 4;
+static_assert(RESERVE + FETCH <= QUEUE);
+
+struct alignas(16) warp_memory {
+    uint8_t history[HW_HISTORY + HW_GROUP]; /* a ring, then its first group again, so that no read wraps */
+    uint16_t queue[QUEUE];
+    uint8_t table_of_sum[SUMS];
+};
+
+struct decoder {
+    const hw_search_tables &search;
+    warp_memory &memory;
+    const uint16_t *words;
+    uint32_t size, state;
+    uint32_t used = 0, queued = 0;         /* like the size, in words */
+    uint32_t ahead[FETCH / HW_LANES] = {}; /* a register each: packing them would wait for the loads */
+    const uint32_t below = lanes_below();
+
+    __device__ __forceinline__ void fetch()
+    {
+        HW_UNROLL
+        for (uint32_t k = 0; k < FETCH / HW_LANES; k++) {
+            uint32_t at = queued + k * HW_LANES + lane_number();
+            ahead[k] = at < size ? words[at] : 0;
+        }
+    }
+
+    /* Fills the reserve from words that were loaded earlier, and starts loading the next. */
+    __device__ __forceinline__ void top_up()
+    {
+#pragma unroll 1
+        while (used + RESERVE > queued) {
+            __syncwarp();
+            HW_UNROLL
+            for (uint32_t k = 0; k < FETCH / HW_LANES; k++)
+                memory.queue[queued % QUEUE + k * HW_LANES + lane_number()] = ahead[k];
+            queued += FETCH;
+            fetch();
+            __syncwarp();
+        }
+    }
+
+    __device__ __forceinline__ void refill()
+    {
+        bool low = state < HW_STATE_FLOOR;
+        uint32_t refilling = __ballot_sync(ALL_LANES, low);
+        uint32_t word = memory.queue[(used + __popc(refilling & below)) % QUEUE];
+        state = low ? state << 16 | word : state;
+        used += __popc(refilling);
+    }
+
+    __device__ __forceinline__ uint32_t pop_token(uint32_t table)
+    {
+        uint32_t slot = state % HW_PROBABILITY_ONE, word = search.words[table][slot / HW_SLOTS_PER_WORD];
+        uint32_t entry = search.tokens[(word >> 16) + __popc(word << (31 - slot % HW_SLOTS_PER_WORD)) - 1];
+        uint32_t rest = state >> HW_PROBABILITY_BITS;
+        state = (entry >> 8 & 0xfff) * rest + (rest + slot - (entry >> 20));
+        refill();
+        return entry & 0xff;
+    }
+
+    __device__ __forceinline__ uint32_t pop_bits(uint32_t count)
+    {
+        uint32_t bits = state & ((1U << count) - 1);
+        state >>= count;
+        refill();
+        return bits;
+    }
+
+    /* `halves` is how many halves of raw bits the residual can have. */
+    template <int halves>
+    __device__ __forceinline__ uint32_t pop_residual(uint32_t token)
+    {
+        uint32_t residual = halves ? hw_token_base(token) : token;
+        HW_UNROLL
+        for (int half = 0; half < halves; half++)
+            residual |= pop_bits(hw_raw_half_count(token, half)) << 16 * half;
+        return residual;
+    }
+
+    __device__ __forceinline__ void rewind(uint32_t earlier_state, uint32_t earlier_used)
+    {
+        state = earlier_state;
+        used = earlier_used;
+        queued = used / FETCH * FETCH;
+        fetch();
+    }
+};
+
+/* How many halves of raw bits the greatest of a warp's tokens has. */
+DEVICE int halves_for(uint32_t greatest)
+{
+    return __any_sync(ALL_LANES, hw_raw_half_count(greatest, 0)) +
+           __any_sync(ALL_LANES, hw_raw_half_count(greatest, 1));
+}
+
+DEVICE uint32_t history_entry(uint32_t token, uint32_t offset)
+{
+    uint32_t size = HW_MIN(HW_MAX((int32_t)(token - offset), 0), 63); /* hw_token_size, without narrowing */
+    return 2 * size + __shfl_up_sync(ALL_LANES, size, 1) + __shfl_down_sync(ALL_LANES, size, 1);
+}
+
+/* Any group. Like decode_quickly, it returns how many halves of raw bits it met. */
+DEVICE int decode_steps(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
+                        uint32_t steps, uint32_t *residuals)
+{
+    uint8_t *history = coder.memory.history;
+    uint32_t greatest = 0;
+#pragma unroll 1
+    for (uint32_t at = done + lane_number(); steps--; done += HW_LANES, at += HW_LANES) {
+        uint32_t sum = 0;
+        HW_UNROLL
+        for (int which = 0; which < 3; which++)
+            sum += history[(at - hw_lag(&section, which, done)) % HW_HISTORY];
+        coder.top_up();
+        uint32_t token = coder.pop_token(coder.memory.table_of_sum[done >= section.lags[0] ? sum : SUMS - 1]);
+        __syncwarp();
+        history[at % HW_HISTORY] = history_entry(token, offset);
+        residuals[at] = coder.pop_residual<2>(token);
+        greatest = HW_MAX(greatest, token);
+        __syncwarp();
+    }
+    return halves_for(greatest);
+}
+
+/* A whole group over which the lags stay the same, without a branch. The result is wrong if the group has
+ * more halves of raw bits than `halves`. If `ahead`, no lag reaches into the step before, so a step's tables
+ * are found while that one is decoded. */
+template <int halves, bool ahead>
+DEVICE int decode_quickly(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
+                          uint32_t *residuals)
+{
+    uint8_t *history = coder.memory.history + lane_number(), *own = history + done % HW_HISTORY;
+    uint8_t *copy = done % HW_HISTORY ? own : history + HW_HISTORY;
+    const uint8_t *earlier[3];
+    HW_UNROLL
+    for (int which = 0; which < 3; which++)
+        earlier[which] = history + (done - hw_lag(&section, which, done)) % HW_HISTORY;
+    auto table_at = [&](uint32_t i) {
+        return coder.memory.table_of_sum[earlier[0][i] + earlier[1][i] + earlier[2][i]];
+    };
+    residuals += done + lane_number();
+    uint32_t next = ahead ? table_at(0) : 0, greatest = 0;
+    HW_UNROLL
+    for (uint32_t i = 0; i < HW_GROUP; i += HW_LANES) {
+        if (i * (halves + 1) % RESERVE == 0)
+            coder.top_up();
+        uint32_t table = ahead ? next : table_at(i);
+        if (ahead && i + HW_LANES < HW_GROUP)
+            next = table_at(i + HW_LANES);
+        uint32_t token = coder.pop_token(table), entry = history_entry(token, offset);
+        residuals[i] = coder.pop_residual<halves>(token);
+        greatest = HW_MAX(greatest, token);
+        __syncwarp();
+        own[i] = copy[i] = entry;
+        __syncwarp();
+    }
+    return halves_for(greatest);
+}
+
+/* Whether some lag comes within reach, and so changes, inside the group. */
+DEVICE bool lags_change(const hw_section &section, uint32_t done)
+{
+    return done < section.lags[0] || section.lags[1] - done - 1 < HW_GROUP ||
+           section.lags[2] - done - 1 < HW_GROUP;
+}
+
+/* Guesses that a group has no more raw bits than the last had, and starts again if it has. */
+DEVICE int decode_group(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
+                        uint32_t count, int guess, uint32_t *residuals)
+{
+    uint2 *eights = reinterpret_cast<uint2 *>(coder.memory.history) + lane_number(),
+          &own = eights[done % HW_HISTORY / 8];
+    if (guess < 2 && done + HW_GROUP <= count && !lags_change(section, done)) {
+        const uint32_t state = coder.state, used = coder.used;
+        const uint2 overwritten = own;
+        const bool ahead = section.lags[0] >= 2 * HW_LANES;
+        int halves = guess   ? decode_quickly<1, false>(coder, section, offset, done, residuals)
+                     : ahead ? decode_quickly<0, true>(coder, section, offset, done, residuals)
+                             : decode_quickly<0, false>(coder, section, offset, done, residuals);
+        if (halves <= guess)
+            return halves;
+        coder.rewind(state, used);
+        own = overwritten;
+        __syncwarp();
+    }
+    int halves = decode_steps(coder, section, offset, done,
+                              HW_MIN(GROUP_STEPS, HW_DIVIDE_UP(count - done, HW_LANES)), residuals);
+    eights[HW_HISTORY / 8] = eights[0];
+    __syncwarp();
+    return halves;
+}
+
+DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &search, warp_memory &memory,
+                          const uint8_t *bytes, uint32_t size, uint32_t first, uint32_t *residuals)
+{
+    const hw_plane &plane = own.plane;
+    const uint16_t *words = reinterpret_cast<const uint16_t *>(bytes);
+    const uint32_t count = HW_MIN(plane.stream_length, plane.count - first), offset = plane.token_offset;
+    if (size < 2 * HW_STATE_WORDS)
+        return false;
+    decoder coder = {search, memory, words + HW_STATE_WORDS, size / 2 - HW_STATE_WORDS,
+                     words[2 * lane_number()] | (uint32_t)words[2 * lane_number() + 1] << 16};
+    if (__any_sync(ALL_LANES, coder.state < HW_STATE_FLOOR))
+        return false;
+    coder.fetch();
+    hw_section section = {};
+    uint32_t flags = 0, section_end = 0;
+    int wariness = PATIENCE;
+    for (uint32_t done = 0; done < count; done += HW_GROUP) {
+        if (done % HW_BLOCK == 0) {
+            coder.top_up();
+            flags = coder.pop_token(HW_FLAG_TABLE);
+            coder.pop_residual<2>(flags);
+        }
+        if (first + done >= section_end) {
+            uint32_t number = hw_section_of(plane.sections, first + done);
+            section = plane.sections[number];
+            section_end = plane.sections[number + 1].start;
+            uint32_t of_context = own.of_context[number][lane_number()];
+            for (uint32_t sum = lane_number(); sum < SUMS; sum += HW_LANES)
+                memory.table_of_sum[sum] = __shfl_sync(ALL_LANES, of_context, hw_context(sum));
+            __syncwarp();
+        }
+        if (is_skipped(flags, done)) {
+            uint2 *eights = reinterpret_cast<uint2 *>(memory.history) + lane_number();
+            eights[done % HW_HISTORY / 8] = uint2{0, 0};
+            eights[HW_HISTORY / 8] = eights[0];
+            for (uint32_t half = 0; half < 2; half++)
+                reinterpret_cast<uint4 *>(residuals + done)[half * HW_LANES + lane_number()] =
+                    uint4{0, 0, 0, 0};
+            __syncwarp();
+        } else {
+            /* A wrong guess costs several right ones, so raw bits are expected for a while after they stop.
+             */
+            int halves = decode_group(coder, section, offset, done, count, HW_DIVIDE_UP(wariness, PATIENCE),
+                                      residuals);
+            wariness = HW_MAX(wariness - 1, halves * PATIENCE);
+        }
+    }
+    return !__any_sync(ALL_LANES, coder.state != HW_STATE_FLOOR) && coder.used == coder.size;
+}
+
+/* Returns how many blocks the plane takes. `block` counts from its first. */
+DEVICE uint32_t decode_plane(const hw_wave &wave, int slot, uint32_t block, uint4 *shared)
+{
+    const hw_plane_state &own = plane_state(wave, slot);
+    const hw_plane &plane = own.plane;
+    uint32_t *residuals = residuals_of(wave, slot);
+    if (!plane.table_count) {
+        FOR_EACH_IN_ROW(i, plane.count)
+            residuals[i] = 0;
+        return 0;
+    }
+    hw_search_tables &search = *reinterpret_cast<hw_search_tables *>(shared);
+    const uint32_t warps = blockDim.x / HW_LANES, warp = threadIdx.x / HW_LANES,
+                   streams = hw_stream_count(&plane);
+    const hw_unit_state &state = unit_state(wave);
+    const uint8_t *body = state.in + state.unit.starts[HW_PART_PLANES + slot] + own.header_size;
+    for (; block * warps < streams; block += gridDim.x) {
+        __syncthreads();
+        copy_together(search.words, own.u.search.words, plane.table_count * sizeof search.words[0]);
+        copy_together(search.tokens, own.u.search.tokens, own.used_tokens * sizeof search.tokens[0]);
+        uint32_t stream = block * warps + warp, first = stream * plane.stream_length, start, size;
+        if (stream < streams &&
+            !(hw_find_piece(body, state.unit.sizes[HW_PART_PLANES + slot] - own.header_size, streams, stream,
+                            &start, &size) &&
+              decode_stream(own, search, reinterpret_cast<warp_memory *>(&search + 1)[warp], body + start,
+                            size, first, residuals + first)))
+            chunk_of(wave).damaged = true;
+    }
+    return HW_DIVIDE_UP(streams, warps);
+}
+
+__global__ void __launch_bounds__(HW_MOST_STREAM_WARPS *HW_LANES, 2) decode_streams(WAVE)
+{
+    await_last_kernel();
+    DYNAMIC_SHARED(shared);
+    uint32_t block = blockIdx.x;
+#pragma unroll 1
+    for (int slot = 0; slot < (int)wave.slab.slots; slot++)
+        if (has_plane(wave, slot))
+            block = (block + gridDim.x - decode_plane(wave, slot, block, shared) % gridDim.x) % gridDim.x;
+}
+
+} // namespace
+
+cudaError_t hw_launch_decode_streams(const hw_wave *wave)
+{
+    launcher launch{*wave};
+    uint32_t warps = (wave->shared_memory - sizeof(hw_search_tables)) / sizeof(warp_memory);
+    /* A few chunks are decoded soonest with a warp to each scheduler. */
+    warps = HW_MIN(warps, wave->units <= 8 ? 4 : wave->tuning.stream_warps);
+    launch.error = cudaFuncSetAttribute(decode_streams, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                        (int)wave->shared_memory);
+    launch.shared_memory = sizeof(hw_search_tables) + warps * sizeof(warp_memory);
+    uint32_t streams = HW_DIVIDE_UP(wave->plan.box_values, HW_LEAST_STREAM);
+    launch(decode_streams, launch.per_unit(HW_DIVIDE_UP(streams, warps) + 1), warps * HW_LANES);
+    return launch.error;
+}

@@ -1,0 +1,189 @@
+/* rANS encoding. A warp takes a stream, last step first. */
+#include "gpu/v1/common.cuh"
+
+namespace
+{
+
+constexpr unsigned ENCODER_WARPS = 2, GROUP_STEPS = HW_GROUP / HW_LANES;
+
+struct encoder {
+    uint16_t *room;
+    uint32_t front; /* the first word written so far; it never reaches 0 */
+    uint32_t state = HW_STATE_FLOOR;
+    const uint32_t below = lanes_below();
+
+    /* A lane with nothing to shed writes to word 0, which is quicker than a branch. */
+    __device__ __forceinline__ void shed(bool full)
+    {
+        uint32_t shedding = __ballot_sync(ALL_LANES, full);
+        front -= __popc(shedding);
+        room[(front + __popc(shedding & below)) & (0 - (uint32_t)full)] = (uint16_t)state;
+        state >>= full ? 16 : 0;
+    }
+
+    __device__ __forceinline__ void push_bits(uint32_t bits, uint32_t count)
+    {
+        shed(hw_state_full_for_bits(state, count));
+        state = state << count | (bits & ((1U << count) - 1));
+    }
+
+    /* The reciprocal errs low, by so little that the first guess at the quotient is at most 1 short. */
+    __device__ __forceinline__ void push_token(hw_encoder_entry entry)
+    {
+        uint32_t share = hw_entry_share(entry.entry);
+        shed(hw_state_full(state, share));
+        uint32_t quotient = __umulhi(state, entry.reciprocal);
+        state = hw_push_token(state, quotient + (state - quotient * share >= share), entry.entry);
+    }
+};
+
+struct group {
+    uint32_t residuals[GROUP_STEPS], contexts[GROUP_STEPS];
+};
+
+DEVICE group load_group(const uint32_t *residuals, const uint8_t *contexts, uint32_t first)
+{
+    group loaded;
+    residuals += first + lane_number();
+    contexts += first + lane_number();
+    HW_UNROLL
+    for (uint32_t step = 0; step < GROUP_STEPS; step++) {
+        loaded.residuals[step] = residuals[step * HW_LANES];
+        loaded.contexts[step] = contexts[step * HW_LANES];
+    }
+    return loaded;
+}
+
+/* `halves` is how many halves of raw bits the residuals can have. */
+template <int halves>
+DEVICE void push_steps(encoder &coder, const group &loaded, const uint32_t *tokens,
+                       const hw_encoder_entry *entries, uint32_t steps)
+{
+    HW_UNROLL
+    for (int step = GROUP_STEPS - 1; step >= 0; step--) {
+        if (step >= (int)steps)
+            continue;
+        HW_UNROLL
+        for (int half = halves - 1; half >= 0; half--)
+            coder.push_bits(loaded.residuals[step] >> 16 * half, hw_raw_half_count(tokens[step], half));
+        coder.push_token(entries[step]);
+    }
+}
+
+/* Lane i of `of_context` holds where the table of context i starts. */
+DEVICE void encode_group(encoder &coder, const group &loaded, uint32_t steps, const hw_plane_state &own,
+                         uint32_t of_context)
+{
+    hw_encoder_entry entries[GROUP_STEPS];
+    uint32_t tokens[GROUP_STEPS], all = 0;
+    HW_UNROLL
+    for (uint32_t step = 0; step < GROUP_STEPS; step++)
+        all |= tokens[step] = loaded.residuals[step];
+    const bool has_raw_bits = __any_sync(ALL_LANES, all >= 16),
+               has_upper_bits = __any_sync(ALL_LANES, all >> 19);
+    if (has_raw_bits) {
+        HW_UNROLL
+        for (uint32_t step = 0; step < GROUP_STEPS; step++)
+            tokens[step] = hw_token(tokens[step]);
+    }
+    HW_UNROLL
+    for (int step = GROUP_STEPS - 1; step >= 0; step--)
+        entries[step] =
+            own.u.encoder.entries[__shfl_sync(ALL_LANES, of_context, loaded.contexts[step]) + tokens[step]];
+    if (steps == GROUP_STEPS && !has_raw_bits)
+        push_steps<0>(coder, loaded, tokens, entries, GROUP_STEPS);
+    else if (steps == GROUP_STEPS && !has_upper_bits)
+        push_steps<1>(coder, loaded, tokens, entries, GROUP_STEPS);
+    else
+        push_steps<2>(coder, loaded, tokens, entries, steps);
+}
+
+DEVICE void encode_stream(const hw_wave &wave, int slot, uint32_t stream)
+{
+    hw_plane_state &own = plane_state(wave, slot);
+    const hw_plane &plane = own.plane;
+    const uint32_t first = stream * plane.stream_length,
+                   count = HW_MIN(plane.stream_length, plane.count - first);
+    const uint32_t *residuals = residuals_of(wave, slot) + first;
+    const uint8_t *contexts = contexts_of(wave, slot) + first;
+    const uint32_t capacity = hw_stream_capacity(count);
+    encoder coder = {stream_room_end(wave, slot, stream) - capacity, capacity};
+    uint32_t done = HW_ROUND_UP(count, HW_GROUP), section_start = UINT32_MAX, of_context = 0;
+    while (done) {
+        const uint32_t block = (done - 1) / HW_BLOCK * HW_BLOCK,
+                       flags = lane_flags(own, first + block, first + count);
+        /* The group to code next is loaded while this one is coded. */
+        auto next_after = [&](uint32_t position) {
+            while (position > block && is_skipped(flags, position - HW_GROUP))
+                position -= HW_GROUP;
+            return position;
+        };
+        done = next_after(done);
+        group next = load_group(residuals, contexts, HW_MAX(done, (uint32_t)HW_GROUP) - HW_GROUP);
+        while (done > block) {
+            const uint32_t at = done - HW_GROUP;
+            const group loaded = next;
+            done = next_after(at);
+            next = load_group(residuals, contexts, HW_MAX(done, (uint32_t)HW_GROUP) - HW_GROUP);
+            if (first + at < section_start) {
+                uint32_t section = hw_section_of(plane.sections, first + at);
+                section_start = plane.sections[section].start;
+                of_context = own.of_context[section][lane_number()] * HW_TOKENS;
+            }
+            encode_group(coder, loaded, HW_MIN(GROUP_STEPS, HW_DIVIDE_UP(count - at, HW_LANES)), own,
+                         of_context);
+        }
+        coder.push_token(own.u.encoder.entries[HW_FLAG_TABLE * HW_TOKENS + flags]);
+    }
+    uint16_t *start = coder.room + coder.front - HW_STATE_WORDS;
+    start[2 * lane_number()] = (uint16_t)coder.state;
+    start[2 * lane_number() + 1] = (uint16_t)(coder.state >> 16);
+    if (lane_number() == 0)
+        own.stream_ends[stream] = 2 * (capacity - coder.front + HW_STATE_WORDS);
+}
+
+/* No stream needs the headers, so the first block writes those while the others code. */
+OUT_OF_LINE void write_headers(const hw_wave &wave)
+{
+    __shared__ hw_record_scratch records;
+    __shared__ hw_plane plane;
+#pragma unroll 1
+    for (int slot = 0; slot < (int)wave.slab.slots; slot++) {
+        if (!has_plane(wave, slot))
+            continue;
+        hw_plane_state &own = plane_state(wave, slot);
+        copy_together(plane, own.plane);
+        uint32_t size = hw_write_plane_header(&plane, &own.u.encoder.tables, own.u.encoder.header,
+                                              own.u.encoder.spare, &records);
+        if (threadIdx.x == 0)
+            own.header_size = size;
+    }
+}
+
+__global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES, 12) encode_streams(WAVE)
+{
+    await_last_kernel();
+    if (blockIdx.x == 0)
+        return write_headers(wave);
+    /* Rows of the grid cover the longest list of streams, so the planes follow one another in it. */
+    uint32_t stream = (blockIdx.x - 1) * ENCODER_WARPS + threadIdx.x / HW_LANES;
+#pragma unroll 1
+    for (int slot = 0; slot < (int)wave.slab.slots; slot++) {
+        const hw_plane &plane = plane_state(wave, slot).plane;
+        const uint32_t streams = has_plane(wave, slot) && plane.table_count ? hw_stream_count(&plane) : 0;
+        for (; stream < streams; stream += (gridDim.x - 1) * ENCODER_WARPS)
+            encode_stream(wave, slot, stream);
+        stream -= streams;
+    }
+}
+
+} // namespace
+
+cudaError_t hw_launch_encode_streams(const hw_wave *wave)
+{
+    launcher launch{*wave};
+    uint32_t streams = HW_DIVIDE_UP(wave->plan.box_values, HW_LEAST_STREAM) + 1;
+    launch(encode_streams, launch.per_unit(1 + HW_DIVIDE_UP(streams, ENCODER_WARPS)),
+           ENCODER_WARPS * HW_LANES);
+    return launch.error;
+}

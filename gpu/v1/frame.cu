@@ -1,0 +1,227 @@
+/* Whole chunks: joining the units, the methods that have none, and the checksum. Row blockIdx.y is a chunk.
+ */
+#include "gpu/v1/common.cuh"
+
+#include "format/crc.h"
+
+#include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
+
+namespace
+{
+
+constexpr uint32_t CRC_PIECE = 64, CRC_TILE = CRC_PIECE * THREADS;
+
+struct crc_factors {
+    uint32_t pieces[THREADS]; /* for so many pieces */
+    uint32_t powers[32];      /* for 2^i bytes */
+};
+
+crc_factors make_factors()
+{
+    crc_factors factors;
+    for (uint32_t i = 0; i < THREADS; i++)
+        factors.pieces[i] = hw_crc_factor(i * CRC_PIECE);
+    for (int i = 0; i < 32; i++)
+        factors.powers[i] = hw_crc_factor((uint64_t)1 << i);
+    return factors;
+}
+
+const crc_factors factors_on_host = make_factors();
+
+DEVICE uint32_t *unit_sizes(const hw_wave &wave)
+{
+    return reinterpret_cast<uint32_t *>(wave.rooms + blockIdx.y * wave.room_size + wave.sizes_offset);
+}
+
+/* Chooses the method, and turns the units' sizes into ends. */
+__global__ void __launch_bounds__(THREADS) plan_frame(WAVE)
+{
+    await_last_kernel();
+    using size_scan = cub::BlockScan<unsigned long long, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ size_scan::TempStorage storage;
+    const hw_plan &plan = wave.plan;
+    uint32_t *sizes = unit_sizes(wave);
+    unsigned long long total = 0, end, added;
+    bool constant = true;
+    for (uint32_t unit = threadIdx.x; unit - threadIdx.x < plan.units; unit += THREADS) {
+        uint32_t size = unit < plan.units ? sizes[unit] : 0;
+        size_scan(storage).InclusiveSum(size, end, added);
+        if (size)
+            sizes[unit] = (uint32_t)(total + end);
+        total += added;
+        constant = __syncthreads_and(
+            constant &&
+            (!size || hw_unit_repeats(&plan, wave.rooms + blockIdx.y * wave.room_size, unit, size)));
+    }
+    if (threadIdx.x == 0) {
+        hw_device_chunk &chunk = wave.chunks[blockIdx.y];
+        chunk.method = hw_choose_method(&plan, constant, total);
+        uint64_t body = chunk.method == HW_METHOD_CODED      ? hw_directory_size(&plan) + total
+                        : chunk.method == HW_METHOD_CONSTANT ? plan.element_size
+                                                             : plan.raw_size;
+        chunk.size = (uint32_t)(plan.header_size + body + HW_CRC_SIZE);
+    }
+}
+
+__global__ void __launch_bounds__(THREADS) write_frame(WAVE)
+{
+    await_last_kernel();
+    const hw_plan &plan = wave.plan;
+    const hw_device_chunk &chunk = wave.chunks[blockIdx.y];
+    const uint32_t *ends = unit_sizes(wave), rank = blockIdx.x * THREADS + threadIdx.x,
+                   threads = gridDim.x * THREADS;
+    uint8_t *body = chunk.stored + plan.header_size;
+    if (rank < plan.header_size)
+        chunk.stored[rank] = rank == HW_METHOD_OFFSET ? chunk.method : plan.header[rank];
+    if (chunk.method != HW_METHOD_CODED)
+        return copy_bytes(body, chunk.raw, chunk.size - plan.header_size - HW_CRC_SIZE, rank, threads);
+    copy_bytes(body, reinterpret_cast<const uint8_t *>(ends), hw_directory_size(&plan), rank, threads);
+    /* Each unit has a team of blocks. */
+    const uint32_t teams = HW_MIN(plan.units, gridDim.x), team_size = gridDim.x / teams;
+    for (uint32_t unit = blockIdx.x / team_size; unit < plan.units && blockIdx.x < teams * team_size;
+         unit += teams) {
+        uint32_t start = unit ? ends[unit - 1] : 0;
+        copy_bytes(body + hw_directory_size(&plan) + start,
+                   wave.rooms + blockIdx.y * wave.room_size + hw_unit_room(&plan, unit), ends[unit] - start,
+                   rank % (team_size * THREADS), team_size * THREADS);
+    }
+}
+
+/* By the first warp: hw_crc_factor, with a lane for each bit. */
+DEVICE uint32_t warp_factor(const crc_factors &factors, uint32_t bytes)
+{
+    uint32_t factor = bytes >> lane_number() & 1 ? factors.powers[lane_number()] : HW_CRC_ONE;
+    for (int gap = 1; gap < HW_LANES; gap *= 2)
+        factor = hw_crc_multiply(factor, __shfl_xor_sync(ALL_LANES, factor, gap));
+    return factor;
+}
+
+DEVICE uint32_t sum_piece(const uint32_t *table, const uint8_t *bytes, uint32_t size, uint32_t crc)
+{
+    uint32_t done = 0;
+    for (; done + 16 <= size; done += 16) {
+        quad<uint32_t> some = *reinterpret_cast<const quad<uint32_t> *>(bytes + done);
+        HW_UNROLL
+        for (int k = 0; k < 16; k++) {
+            crc ^= k % 4 ? 0 : some.at[k / 4];
+            crc = crc >> 8 ^ table[crc & 0xff];
+        }
+    }
+    for (; done < size; done++)
+        crc = crc >> 8 ^ table[(crc ^ bytes[done]) & 0xff];
+    return crc;
+}
+
+struct exclusive_or {
+    __device__ uint32_t operator()(uint32_t a, uint32_t b) const
+    {
+        return a ^ b;
+    }
+};
+
+/* Sums this block's tiles into the chunk's checksum, and copies them to its mirror. True for one thread, of
+ * the block that finishes last. */
+DEVICE bool sum_chunk(hw_device_chunk &chunk, const crc_factors &factors, uint32_t size)
+{
+    using crc_reduce = cub::BlockReduce<uint32_t, THREADS>;
+    __shared__ crc_reduce::TempStorage storage;
+    __shared__ uint32_t table[256];
+    table[threadIdx.x] = hw_crc_shift(threadIdx.x, 8);
+    for (uint64_t tile = (uint64_t)blockIdx.x * CRC_TILE; tile < size;
+         tile += (uint64_t)gridDim.x * CRC_TILE) {
+        __syncthreads();
+        const uint32_t length = HW_MIN(size - (uint32_t)tile, CRC_TILE), whole = length / CRC_PIECE;
+        if (chunk.mirror)
+            copy_bytes(chunk.mirror + tile, chunk.stored + tile, length, threadIdx.x, THREADS);
+        uint32_t crc = tile + threadIdx.x ? 0 : HW_CRC_START;
+        crc = sum_piece(table, chunk.stored + tile + threadIdx.x * CRC_PIECE,
+                        threadIdx.x < whole    ? CRC_PIECE
+                        : threadIdx.x == whole ? length % CRC_PIECE
+                                               : 0,
+                        crc);
+        if (threadIdx.x == whole) /* the chunk's last bytes */
+            atomicXor(&chunk.crc, crc);
+        crc = threadIdx.x < whole ? hw_crc_multiply(crc, factors.pieces[whole - 1 - threadIdx.x]) : 0;
+        crc = crc_reduce(storage).Reduce(crc, exclusive_or());
+        if (threadIdx.x < HW_LANES) {
+            crc = hw_crc_multiply(crc, warp_factor(factors, size - (uint32_t)tile - whole * CRC_PIECE));
+            if (threadIdx.x == 0)
+                atomicXor(&chunk.crc, crc);
+        }
+    }
+    __threadfence();
+    __syncthreads();
+    return threadIdx.x == 0 && atomicAdd(&chunk.blocks_done, 1U) == gridDim.x - 1;
+}
+
+__global__ void __launch_bounds__(THREADS) seal_chunk(WAVE, const __grid_constant__ crc_factors factors)
+{
+    await_last_kernel();
+    hw_device_chunk &chunk = wave.chunks[blockIdx.y];
+    const uint32_t covered = chunk.size - HW_CRC_SIZE;
+    if (!sum_chunk(chunk, factors, covered))
+        return;
+    uint32_t crc = ~atomicXor(&chunk.crc, 0U);
+    hw_store((chunk.mirror ? chunk.mirror : chunk.stored) + covered, crc, HW_CRC_SIZE);
+    *chunk.result = {chunk.size, H5WARP_OK};
+}
+
+/* Decodes a chunk that has no units, and gives the verdict on each. */
+__global__ void __launch_bounds__(THREADS) close_chunk(WAVE, const __grid_constant__ crc_factors factors)
+{
+    await_last_kernel();
+    const hw_plan &plan = wave.plan;
+    hw_device_chunk &chunk = wave.chunks[blockIdx.y];
+    const uint32_t method = stored_method(plan, chunk),
+                   body_size = chunk.size - plan.header_size - HW_CRC_SIZE;
+    const uint8_t *body = chunk.stored + plan.header_size;
+    const size_t rank = blockIdx.x * THREADS + threadIdx.x, threads = gridDim.x * THREADS;
+    bool intact = method == HW_METHOD_CODED
+                      ? !chunk.damaged
+                      : body_size == (method == HW_METHOD_STORED ? plan.raw_size : plan.element_size);
+    if (intact && method == HW_METHOD_STORED)
+        copy_bytes(chunk.raw, body, body_size, rank, threads);
+    if (intact && method == HW_METHOD_CONSTANT)
+        for (size_t i = rank; i < plan.raw_size; i += threads)
+            chunk.raw[i] = body[(uint32_t)i % body_size];
+    const uint32_t covered = method < HW_METHOD_SPLIT ? chunk.size - HW_CRC_SIZE : 0;
+    if (!sum_chunk(chunk, factors, covered))
+        return;
+    intact = covered && intact &&
+             ~atomicXor(&chunk.crc, 0U) == (uint32_t)hw_load(chunk.stored + covered, HW_CRC_SIZE);
+    *chunk.result = {chunk.size, (uint32_t)(intact    ? H5WARP_OK
+                                            : covered ? H5WARP_ERROR_DAMAGED
+                                                      : H5WARP_ERROR_MISMATCH)};
+}
+
+dim3 over_chunks(const launcher &launch)
+{
+    return launch.striding(HW_DIVIDE_UP(launch.wave.plan.raw_size, CRC_TILE), launch.wave.chunk_count);
+}
+
+} // namespace
+
+cudaError_t hw_can_launch_early(bool *can)
+{
+    cudaFuncAttributes attributes = {};
+    cudaError_t error = cudaFuncGetAttributes(&attributes, plan_frame);
+    *can = attributes.ptxVersion >= 90;
+    return error;
+}
+
+cudaError_t hw_launch_frame(const hw_wave *wave)
+{
+    launcher launch{*wave};
+    launch(plan_frame, dim3(1, wave->chunk_count), THREADS);
+    launch(write_frame, over_chunks(launch), THREADS);
+    launch(seal_chunk, over_chunks(launch), THREADS, factors_on_host);
+    return launch.error;
+}
+
+cudaError_t hw_launch_close(const hw_wave *wave)
+{
+    launcher launch{*wave};
+    launch(close_chunk, over_chunks(launch), THREADS, factors_on_host);
+    return launch.error;
+}

@@ -1,0 +1,207 @@
+/* Starts an attempt, and turns words into keys. Ranks come from a hash set of the values, sorted. */
+#include "gpu/v1/common.cuh"
+
+#include <cub/block/block_radix_sort.cuh>
+
+namespace
+{
+
+struct ranking {
+    uint64_t *found, *sorted, *set;
+};
+
+DEVICE ranking ranking_of(const hw_wave &wave)
+{
+    uint64_t *memory = in_slab<uint64_t>(wave, wave.slab.ranks);
+    size_t limit = hw_slot_capacity(HW_HIGH, wave.plan.box_values, 8);
+    return {memory, memory + limit, memory + 2 * limit};
+}
+
+DEVICE bool has_ranks(const hw_unit_state &state)
+{
+    return state.rank_limit && state.distinct <= state.rank_limit;
+}
+
+__global__ void begin_attempt(WAVE)
+{
+    await_last_kernel();
+    hw_unit_state &state = unit_state(wave);
+    const hw_map_choice &choice = state.choice;
+    bool active = wave.lossy ? choice.try_lossy : hw_wants_lossless(&choice, &state.unit, state.size);
+    uint32_t rank_limit = active && !wave.lossy ? choice.rank_limit : 0;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        state.active = active;
+        state.wins = false;
+        state.rank_limit = rank_limit;
+        state.distinct = 0;
+    }
+    if (!active)
+        return;
+    copy_together(state.unit.map, wave.lossy ? choice.lossy : choice.lossless);
+    HW_EACH(tile, HW_DIVIDE_UP(wave.plan.box_values, HW_TILE))
+        state.exceptions[tile] = state.tails[tile] = 0;
+    uint64_t *set = ranking_of(wave).set;
+    HW_EACH(slot, rank_limit ? hw_rank_slots(rank_limit) : 0)
+        set[slot] = HW_EMPTY_SLOT;
+}
+
+__global__ void collect_values(WAVE)
+{
+    await_last_kernel();
+    hw_unit_state &state = unit_state(wave);
+    const uint32_t limit = state.rank_limit;
+    if (!limit)
+        return;
+    const hw_map &map = state.unit.map;
+    const ranking r = ranking_of(wave);
+    const uint32_t mask = hw_rank_slots(limit) - 1;
+    const volatile uint32_t &distinct = state.distinct;
+    FOR_EACH_IN_ROW(i, state.unit.place.count) {
+        uint64_t word = hw_word(state.words, map.type, i), key = hw_order(map.type, word) - map.lowest;
+        if (hw_map_hidden(&map, word))
+            continue;
+        for (uint32_t slot = hw_hash(key) & mask; r.set[slot] != key; slot = (slot + 1) & mask) {
+            if (distinct > limit) /* the set may fill up */
+                return;
+            uint64_t held = hw_team_claim(&r.set[slot], key);
+            uint32_t place = held == HW_EMPTY_SLOT ? atomicAdd(&state.distinct, 1U) : limit;
+            if (place < limit)
+                r.found[place] = key;
+            if (held == HW_EMPTY_SLOT || held == key)
+                break;
+        }
+    }
+}
+
+__global__ void __launch_bounds__(THREADS) sort_tiles(WAVE)
+{
+    await_last_kernel();
+    using radix_sort = cub::BlockRadixSort<unsigned long long, THREADS, PER_THREAD>;
+    __shared__ radix_sort::TempStorage storage;
+    const hw_unit_state &state = unit_state(wave);
+    uint64_t *found = ranking_of(wave).found;
+    for (uint32_t tile = blockIdx.x * HW_TILE; has_ranks(state) && tile < state.distinct;
+         tile += gridDim.x * HW_TILE) {
+        unsigned long long keys[PER_THREAD];
+        uint32_t first = tile + threadIdx.x * PER_THREAD;
+        for (uint32_t k = 0; k < PER_THREAD; k++)
+            keys[k] = first + k < state.distinct ? found[first + k] : HW_EMPTY_SLOT;
+        radix_sort(storage).Sort(keys, 0, state.unit.map.type.bits);
+        for (uint32_t k = 0; k < PER_THREAD; k++)
+            if (first + k < state.distinct)
+                found[first + k] = keys[k];
+        __syncthreads();
+    }
+}
+
+DEVICE uint32_t count_below(const uint64_t *sorted, uint32_t count, uint64_t key)
+{
+    uint32_t below = 0;
+    for (uint32_t step = 1U << (hw_bit_length32(count) - 1); step; step /= 2)
+        below += below + step <= count && sorted[below + step - 1] < key ? step : 0;
+    return below;
+}
+
+/* The keys are distinct, so a key's rank is the sum of its ranks in the sorted tiles. */
+__global__ void merge_tiles(WAVE)
+{
+    await_last_kernel();
+    hw_unit_state &state = unit_state(wave);
+    if (!has_ranks(state))
+        return;
+    const ranking r = ranking_of(wave);
+    FOR_EACH_IN_ROW(i, state.distinct) {
+        uint32_t rank = 0;
+        for (uint32_t tile = 0; tile < state.distinct; tile += HW_TILE)
+            rank += count_below(r.found + tile, HW_MIN(state.distinct - tile, (uint32_t)HW_TILE), r.found[i]);
+        r.sorted[rank] = r.found[i];
+        hw_set_dictionary(&state.unit.map, rank, r.found[i], keys_of(wave, HW_LOW), keys_of(wave, HW_HIGH));
+        if (i == 0)
+            hw_map_use_ranks(&state.unit.map, state.distinct);
+    }
+}
+
+template <hw_quick_kind kind>
+DEVICE void map_quickly(const hw_map &map, const uint32_t *__restrict__ words, int32_t *__restrict__ keys,
+                        uint32_t count)
+{
+    const hw_quick_map quick = hw_quick_map_of(&map);
+    const bool hides = map.hides;
+    for_each_quad(count, [&](uint32_t first) {
+        quad<uint32_t> some = load_quad(words, first, count);
+        quad<int32_t> mapped;
+        HW_UNROLL
+        for (int k = 0; k < 4; k++)
+            mapped.at[k] = hides && hw_map_hidden32(&map, map.type, some.at[k])
+                               ? HW_HOLE
+                               : hw_quick_key(&quick, kind, some.at[k]);
+        store_quad(keys, first, count, mapped);
+    });
+}
+
+DEVICE void measure_tails(hw_unit_state &state, const hw_map &map, uint32_t count)
+{
+    for_each_quad(count, [&](uint32_t first) {
+        uint32_t bits = 0;
+        for (uint32_t i = first; i < HW_MIN(first + 4, count); i++) {
+            uint64_t word = hw_word(state.words, map.type, i);
+            bits += map.hides && hw_map_hidden(&map, word) ? 0 : hw_map_tail_width(&map, word);
+        }
+        bits = hw_crew_sum(bits);
+        if (bits && lane_number() == 0)
+            atomicAdd(&state.tails[first / HW_TILE], bits);
+    });
+}
+
+__global__ void __launch_bounds__(THREADS) map_words(WAVE)
+{
+    await_last_kernel();
+    __shared__ hw_map map;
+    hw_unit_state &state = unit_state(wave);
+    if (!is_coding(state))
+        return;
+    copy_together(map, state.unit.map);
+    const uint32_t count = state.unit.place.count, *words = static_cast<const uint32_t *>(state.words);
+    int32_t *keys = keys_of(wave, HW_MAIN);
+    switch (hw_quick_map_of(&map).kind) {
+    case HW_QUICK_EVEN:
+        map_quickly<HW_QUICK_EVEN>(map, words, keys, count);
+        break;
+    case HW_QUICK_FIXED:
+        map_quickly<HW_QUICK_FIXED>(map, words, keys, count);
+        break;
+    case HW_QUICK_ORDERED:
+        map_quickly<HW_QUICK_ORDERED>(map, words, keys, count);
+        break;
+    default:
+        FOR_EACH_IN_ROW(i, count) {
+            uint64_t word = hw_word(words, map.type, i), key = 0;
+            bool hidden = hw_map_hidden(&map, word);
+            if (!hidden && map.kind == HW_MAP_RANKS)
+                key = count_below(ranking_of(wave).sorted, state.distinct,
+                                  hw_order(map.type, word) - map.lowest);
+            else if (!hidden)
+                key = hw_map_key(&map, word);
+            hw_split_key(&map, key, hidden, keys, keys_of(wave, HW_LOW), i);
+        }
+    }
+    if (map.kind == HW_MAP_FIXED)
+        measure_tails(state, map, count);
+}
+
+} // namespace
+
+cudaError_t hw_launch_map(const hw_wave *wave)
+{
+    launcher launch{*wave};
+    launch(begin_attempt, launch.per_unit(), 1024);
+    if (!wave->lossy) {
+        uint32_t ranks = hw_slot_capacity(HW_HIGH, wave->plan.box_values, 8);
+        launch(collect_values, launch.over_tiles(), THREADS);
+        launch(sort_tiles, launch.striding(HW_DIVIDE_UP(ranks, HW_TILE), wave->units), THREADS);
+        launch(merge_tiles, launch.striding(HW_DIVIDE_UP(ranks, THREADS), wave->units), THREADS);
+    }
+    launch(map_words, launch.over_tiles(), THREADS);
+    return launch.error;
+}

@@ -1,0 +1,226 @@
+/* Sizes an attempt and, if it is the best so far, puts its parts together in the unit's room. */
+#include "gpu/v1/common.cuh"
+
+#include <cub/block/block_scan.cuh>
+
+namespace
+{
+
+using wide_scan = cub::BlockScan<uint32_t, HW_MAX_TILES, cub::BLOCK_SCAN_WARP_SCANS>;
+using tile_scan = cub::BlockScan<uint32_t, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+
+DEVICE uint8_t *room_of(const hw_wave &wave)
+{
+    return wave.rooms + chunk_number(wave) * wave.room_size + hw_unit_room(&wave.plan, unit_number(wave));
+}
+
+/* Turns sizes into ends, and returns the last. */
+DEVICE uint32_t scan_sizes(wide_scan::TempStorage &storage, uint32_t size, uint32_t *ends, uint32_t count)
+{
+    uint32_t end, total;
+    wide_scan(storage).InclusiveSum(threadIdx.x < count ? size : 0, end, total);
+    if (threadIdx.x < count)
+        ends[threadIdx.x] = end;
+    __syncthreads();
+    return total;
+}
+
+static_assert((int)HW_MAX_OUTLINE_TILES <= HW_MAX_TILES);
+
+DEVICE void size_parts(const hw_wave &wave, hw_unit &unit, wide_scan::TempStorage &storage)
+{
+    hw_unit_state &state = unit_state(wave);
+    for (int slot = 0; slot < HW_SLOTS; slot++) {
+        uint32_t size = 0;
+        if (hw_unit_has_plane(&unit, slot)) {
+            hw_plane_state &own = plane_state(wave, slot);
+            uint32_t streams = own.plane.table_count ? hw_stream_count(&own.plane) : 0;
+            size = scan_sizes(storage, threadIdx.x < streams ? own.stream_ends[threadIdx.x] : 0,
+                              own.stream_ends, streams);
+            size =
+                own.header_size ? own.header_size + hw_stream_directory_size(&own.plane) + size : UINT32_MAX;
+        }
+        if (threadIdx.x == 0)
+            unit.sizes[HW_PART_PLANES + slot] = size;
+    }
+    uint32_t runs = HW_DIVIDE_UP(unit.place.count, HW_TAIL_RUN), size = 0;
+    if (unit.map.kind == HW_MAP_FIXED) {
+        uint32_t bits = threadIdx.x < runs ? state.tails[threadIdx.x] : 0;
+        size = 2 * runs + scan_sizes(storage, 2 * HW_DIVIDE_UP(bits, 16), state.tails + 1, runs);
+    }
+    if (threadIdx.x == 0) {
+        unit.sizes[HW_PART_TAILS] = size;
+        state.tails[0] = 0;
+    }
+    if (unit.map.outlined) {
+        const hw_outline outline = hw_unit_outline(&unit);
+        size = threadIdx.x < outline.tiles ? state.outline_ends[threadIdx.x] : 0;
+        bool fits = __syncthreads_and(size <= hw_outline_room(&outline));
+        size = 4 * (outline.tiles - 1) + scan_sizes(storage, size, state.outline_ends, outline.tiles);
+        if (threadIdx.x == 0)
+            unit.sizes[HW_PART_OUTLINE] = fits ? size : UINT32_MAX;
+    }
+}
+
+__global__ void __launch_bounds__(HW_MAX_TILES) lay_out_unit(WAVE)
+{
+    await_last_kernel();
+    __shared__ wide_scan::TempStorage storage;
+    __shared__ hw_unit unit;
+    __shared__ uint8_t header[HW_MAX_UNIT_HEADER];
+    hw_unit_state &state = unit_state(wave);
+    if (!state.active)
+        return;
+    copy_together(unit, state.unit);
+    size_parts(wave, unit, storage);
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        uint32_t size = hw_write_unit_header(&unit, header);
+        state.wins = hw_attempt_wins(&unit, size, state.size);
+        state.size = state.wins ? size : state.size;
+        reinterpret_cast<uint32_t *>(wave.rooms + chunk_number(wave) * wave.room_size +
+                                     wave.sizes_offset)[unit_number(wave)] = state.size;
+    }
+    __syncthreads();
+    if (state.wins)
+        hw_team_copy(room_of(wave), header, unit.starts[0]);
+    copy_together(state.unit, unit);
+}
+
+DEVICE void pack_list(const hw_wave &wave, const hw_unit_state &state, uint8_t *out,
+                      tile_scan::TempStorage &storage)
+{
+    const hw_unit &unit = state.unit;
+    const uint8_t *symbols = in_slab<uint8_t>(wave, wave.slab.symbols);
+    if (blockIdx.x == 0 && threadIdx.x == 0 && unit.listed * hw_list_entry_size(&unit.place) % 2)
+        out[unit.sizes[HW_PART_LIST] - 1] = 0;
+    for (uint32_t tile = blockIdx.x; tile * HW_TILE < unit.place.count; tile += gridDim.x) {
+        if (state.exceptions[tile] == state.exceptions[tile + 1])
+            continue;
+        uint32_t first = tile * HW_TILE + threadIdx.x * PER_THREAD, listed = 0, entry;
+        uint64_t eight = first < unit.place.count ? *reinterpret_cast<const uint64_t *>(symbols + first) : 0;
+        for (uint32_t k = 0; eight; k++, eight >>= 8)
+            listed |= (first + k < unit.place.count && hw_is_listed(&unit.map, eight & 0xff)) << k;
+        tile_scan(storage).ExclusiveSum(__popc(listed), entry);
+        for (entry += state.exceptions[tile]; listed; listed &= listed - 1) {
+            uint32_t i = first + __ffs(listed) - 1;
+            hw_write_listed(out, &unit.place, entry++, i, hw_word(state.words, unit.map.type, i));
+        }
+        __syncthreads();
+    }
+}
+
+DEVICE void pack_plane(const hw_wave &wave, int slot, uint8_t *out)
+{
+    const hw_plane_state &own = plane_state(wave, slot);
+    const uint32_t directory = hw_stream_directory_size(&own.plane);
+    const uint32_t streams = own.plane.table_count ? hw_stream_count(&own.plane) : 0;
+    if (blockIdx.x == gridDim.x - 1) {
+        hw_team_copy(out, own.u.encoder.header, own.header_size);
+        hw_team_copy(out + own.header_size, reinterpret_cast<const uint8_t *>(own.stream_ends), directory);
+    }
+    for (uint32_t stream = blockIdx.x; stream < streams; stream += gridDim.x) {
+        uint32_t start = stream ? own.stream_ends[stream - 1] : 0, size = own.stream_ends[stream] - start;
+        copy_bytes(out + own.header_size + directory + start,
+                   reinterpret_cast<const uint8_t *>(stream_room_end(wave, slot, stream)) - size, size,
+                   threadIdx.x, THREADS);
+    }
+}
+
+DEVICE void pack_tails(const hw_unit_state &state, uint8_t *out, tile_scan::TempStorage &storage)
+{
+    __shared__ uint32_t packed[2 * HW_TAIL_RUN + 2];
+    const hw_map &map = state.unit.map;
+    const uint32_t count = state.unit.place.count, runs = HW_DIVIDE_UP(count, HW_TAIL_RUN);
+    for (uint32_t run = blockIdx.x; run < runs; run += gridDim.x) {
+        const uint32_t first = run * HW_TAIL_RUN + threadIdx.x * PER_THREAD,
+                       size = state.tails[run + 1] - state.tails[run];
+        uint64_t tails[PER_THREAD];
+        uint32_t widths[PER_THREAD], bits = 0, at;
+        HW_UNROLL
+        for (uint32_t k = 0; k < PER_THREAD; k++) {
+            uint64_t word = first + k < count ? hw_word(state.words, map.type, first + k) : 0;
+            bits += widths[k] = first + k >= count || (map.hides && hw_map_hidden(&map, word))
+                                    ? 0
+                                    : hw_map_tail_width(&map, word);
+            tails[k] = word >> map.zeros & hw_low_mask(widths[k]);
+        }
+        hw_team_clear(packed, HW_ROUND_UP(size, 4));
+        tile_scan(storage).ExclusiveSum(bits, at);
+        HW_UNROLL
+        for (uint32_t k = 0; k < PER_THREAD; at += widths[k++]) {
+            uint32_t *word = packed + at / 32, low = (uint32_t)tails[k] << at % 32;
+            if (low)
+                atomicOr(word, low);
+            for (uint64_t rest = tails[k] >> (32 - at % 32); rest; rest >>= 32)
+                atomicOr(++word, (uint32_t)rest);
+        }
+        __syncthreads();
+        if (threadIdx.x == 0)
+            hw_store(out + 2 * run, size / 2, 2);
+        copy_bytes(out + 2 * runs + state.tails[run], reinterpret_cast<uint8_t *>(packed), size, threadIdx.x,
+                   THREADS);
+    }
+}
+
+DEVICE void pack_outline(const hw_wave &wave, const hw_unit_state &state, uint8_t *out)
+{
+    const hw_outline outline = hw_unit_outline(&state.unit);
+    const uint32_t directory = 4 * (outline.tiles - 1), *ends = state.outline_ends;
+    if (blockIdx.x == gridDim.x - 1)
+        hw_team_copy(out, reinterpret_cast<const uint8_t *>(ends), directory);
+    for (uint32_t tile = blockIdx.x; tile < outline.tiles; tile += gridDim.x) {
+        uint32_t start = tile ? ends[tile - 1] : 0;
+        hw_team_copy(out + directory + start,
+                     in_slab<uint8_t>(wave, wave.slab.outline) + tile * hw_outline_room(&outline),
+                     ends[tile] - start);
+    }
+}
+
+DEVICE void store_words(const hw_unit_state &state, uint8_t *out)
+{
+    const hw_place &place = state.unit.place;
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+        out[0] = out[1] = HW_MAP_RAW;
+        if (place.count * place.width % 2)
+            out[hw_raw_unit_size(&place) - 1] = 0;
+    }
+    FOR_EACH_IN_ROW(i, place.count)
+        hw_store(out + HW_RAW_HEADER + (size_t)i * place.width, hw_word(state.words, state.unit.map.type, i),
+                 place.width);
+}
+
+__global__ void __launch_bounds__(THREADS) pack_unit(WAVE)
+{
+    await_last_kernel();
+    __shared__ tile_scan::TempStorage storage;
+    const hw_unit_state &state = unit_state(wave);
+    const hw_unit &unit = state.unit;
+    if (!state.active)
+        return;
+    uint8_t *out = room_of(wave);
+    if (!state.wins && !wave.lossy && state.size == hw_raw_unit_size(&unit.place))
+        store_words(state, out);
+    if (!state.wins)
+        return;
+    if (unit.listed)
+        pack_list(wave, state, out + unit.starts[HW_PART_LIST], storage);
+#pragma unroll 1
+    for (int slot = 0; slot < HW_SLOTS; slot++)
+        if (hw_unit_has_plane(&unit, slot))
+            pack_plane(wave, slot, out + unit.starts[HW_PART_PLANES + slot]);
+    if (unit.map.kind == HW_MAP_FIXED)
+        pack_tails(state, out + unit.starts[HW_PART_TAILS], storage);
+    if (unit.map.outlined)
+        pack_outline(wave, state, out + unit.starts[HW_PART_OUTLINE]);
+}
+
+} // namespace
+
+cudaError_t hw_launch_pack(const hw_wave *wave)
+{
+    launcher launch{*wave};
+    launch(lay_out_unit, launch.per_unit(), HW_MAX_TILES);
+    launch(pack_unit, launch.over_tiles(), THREADS);
+    return launch.error;
+}

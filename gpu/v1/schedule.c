@@ -1,0 +1,97 @@
+#include "gpu/v1/schedule.h"
+
+#include "gpu/gpu.h"
+#include "gpu/runtime/device.h"
+
+enum { ALIGNMENT = 256, MOST_GRID_ROWS = 65535 };
+
+static size_t place(size_t *end, size_t size)
+{
+    size_t start = *end;
+    *end += HW_ROUND_UP(size, ALIGNMENT);
+    return start;
+}
+
+static void lay_out(const hw_plan *plan, hw_wave *wave)
+{
+    hw_slab *slab = &wave->slab;
+    size_t values = plan->box_values, ranks = hw_slot_capacity(HW_HIGH, plan->box_values, 8);
+    *slab = (hw_slab){.slots = plan->widest == 8 ? HW_SLOTS : HW_HIGH};
+    place(&slab->size, sizeof(hw_unit_state));
+    if (plan->units > 1 || !hw_plan_place(plan, 0).dense)
+        slab->words = place(&slab->size, values * HW_MAX(plan->widest, 4U));
+    slab->symbols = place(&slab->size, values);
+    slab->outline = place(&slab->size, hw_outline_capacity(plan->box_values));
+    for (uint32_t slot = 0; slot < slab->slots; slot++) {
+        uint32_t count = HW_ROUND_UP(hw_slot_capacity((int)slot, plan->box_values, plan->widest), HW_GROUP);
+        slab->states[slot] = place(&slab->size, sizeof(hw_plane_state));
+        slab->keys[slot] = place(&slab->size, 2 * hw_streams_capacity(count));
+        slab->residuals[slot] = place(&slab->size, count * sizeof(uint32_t));
+        slab->contexts[slot] = place(&slab->size, count);
+        slab->histograms[slot] =
+            place(&slab->size, hw_histogram_size(hw_section_capacity((int)slot, plan->box_values)));
+    }
+    slab->ranks = place(&slab->size, (2 * ranks + hw_rank_slots((uint32_t)ranks)) * sizeof(uint64_t));
+    wave->room_size = 0;
+    place(&wave->room_size, hw_unit_room(plan, plan->units));
+    wave->sizes_offset = place(&wave->room_size, plan->units * sizeof(uint32_t));
+}
+
+size_t hw_gpu_scratch_size(const hw_plan *plan, size_t count)
+{
+    hw_wave wave;
+    lay_out(plan, &wave);
+    size_t each = wave.room_size + plan->units * wave.slab.size;
+    if (count > (SIZE_MAX - ALIGNMENT) / each)
+        return SIZE_MAX;
+    return ALIGNMENT + (count ? count * each : wave.room_size + wave.slab.size);
+}
+
+static bool queue_attempt(const hw_wave *shared, bool lossy)
+{
+    hw_wave own = *shared, *wave = &own;
+    own.lossy = lossy;
+    if (!lossy && own.plan.params.mode) /* a second attempt, which most units skip: launch few blocks */
+        own.tuning.blocks_per_sm = HW_DIVIDE_UP(own.tuning.blocks_per_sm, 4);
+    return HW_CUDA(hw_launch_map, wave) && HW_CUDA(hw_launch_predict, wave) &&
+           HW_CUDA(hw_launch_check, wave) && HW_CUDA(hw_launch_difference, wave) &&
+           HW_CUDA(hw_launch_model, wave) && HW_CUDA(hw_launch_encode_streams, wave) &&
+           HW_CUDA(hw_launch_encode_outline, wave) && HW_CUDA(hw_launch_pack, wave);
+}
+
+static bool queue_wave(const hw_wave *wave, bool encoding)
+{
+    if (encoding)
+        return HW_CUDA(hw_launch_survey, wave) && (!wave->plan.params.mode || queue_attempt(wave, true)) &&
+               queue_attempt(wave, false);
+    return HW_CUDA(hw_launch_parse, wave) && HW_CUDA(hw_launch_decode_streams, wave) &&
+           HW_CUDA(hw_launch_interpolate, wave) && HW_CUDA(hw_launch_restore, wave) &&
+           HW_CUDA(hw_launch_decode_outline, wave) && HW_CUDA(hw_launch_unmap, wave);
+}
+
+bool hw_queue_chunks(hw_wave *wave, bool encoding, hw_device_chunk *chunks, size_t count, uint8_t *scratch,
+                     size_t scratch_size)
+{
+    const hw_plan *plan = &wave->plan;
+    lay_out(plan, wave);
+    scratch_size -= ALIGNMENT;
+    size_t together = scratch_size / (wave->room_size + plan->units * wave->slab.size);
+    together = HW_CLAMP(together, (size_t)1, HW_MIN(count, (size_t)MOST_GRID_ROWS));
+    size_t slabs =
+        HW_MIN((scratch_size - together * wave->room_size) / wave->slab.size, (size_t)MOST_GRID_ROWS);
+    wave->rooms = scratch + -(uintptr_t)scratch % ALIGNMENT;
+    wave->slabs = wave->rooms + together * wave->room_size;
+    for (size_t first = 0; first < count; first += together) {
+        wave->chunks = chunks + first;
+        wave->chunk_count = (uint32_t)HW_MIN(together, count - first);
+        uint32_t units = wave->chunk_count * plan->units;
+        for (wave->first_unit = 0; wave->first_unit < units; wave->first_unit += wave->units) {
+            wave->units = (uint32_t)HW_MIN(slabs, (size_t)(units - wave->first_unit));
+            if (!queue_wave(wave, encoding))
+                return false;
+        }
+        if (!(encoding ? HW_CUDA(hw_launch_frame, wave) : HW_CUDA(hw_launch_close, wave)))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,69 @@
+/* The samples from which predictors are chosen. Each trial has a block, which then fills a share of the rim.
+ */
+#include "gpu/v1/common.cuh"
+#include "gpu/v1/trials.cuh"
+
+namespace
+{
+
+constexpr unsigned PLANNING_THREADS = 1024;
+static_assert(THREADS <= HW_RIM_PIECE);
+
+__global__ void __launch_bounds__(PLANNING_THREADS) plan_levels(WAVE)
+{
+    await_last_kernel();
+    __shared__ hw_plane plane;
+    __shared__ hw_level_scratch scratch;
+    const hw_unit_state &state = unit_state(wave);
+    if (!is_coding(state))
+        return;
+    if (threadIdx.x == 0) {
+        hw_begin_plane(&plane, &state.unit, HW_MAIN);
+        plane.inexact = wave.lossy && !state.choice.exact;
+    }
+    __syncthreads();
+    hw_plan_levels(&plane, keys_of(wave, HW_MAIN), &scratch);
+    copy_together(plane_state(wave, HW_MAIN).plane, plane);
+}
+
+__global__ void __launch_bounds__(THREADS, 4) run_trials(WAVE)
+{
+    await_last_kernel();
+    __shared__ hw_trial_scratch scratch;
+    hw_plane_state &own = plane_state(wave, HW_MAIN);
+    if (!is_coding(unit_state(wave)))
+        return;
+    if (hw_trial_applies(&own.plane, blockIdx.x))
+        hw_run_trial(&own.plane, blockIdx.x, keys_of(wave, HW_MAIN), &own.trials, &scratch);
+    if (hw_has_rim(&own.plane))
+        hw_fill_rim(&own.plane, keys_of(wave, HW_MAIN), blockIdx.x, gridDim.x);
+}
+
+__global__ void __launch_bounds__(THREADS) try_side_planes(WAVE)
+{
+    await_last_kernel();
+    __shared__ hw_trial_scratch scratch;
+    const int slot = HW_MAIN + 1 + blockIdx.z;
+    if (!has_plane(wave, slot))
+        return;
+    hw_plane_state &own = plane_state(wave, slot);
+    if (threadIdx.x == 0)
+        hw_begin_plane(&own.plane, &unit_state(wave).unit, slot);
+    __syncthreads();
+    hw_try_differences(&own.plane, keys_of(wave, slot), &own.trials, &scratch);
+    if (threadIdx.x == 0)
+        hw_choose_predictor(&own.plane, &own.trials);
+}
+
+} // namespace
+
+void launch_main_trials(launcher &launch)
+{
+    launch(plan_levels, launch.per_unit(), PLANNING_THREADS);
+    launch(run_trials, launch.per_unit(HW_TRIALS), THREADS);
+}
+
+void launch_side_trials(launcher &launch)
+{
+    launch(try_side_planes, launch.per_unit(1, launch.wave.slab.slots - 1), THREADS);
+}

@@ -1,0 +1,145 @@
+/* A wave is the units that go through the kernels together. Each has a slab of the scratch memory, and is row
+ * blockIdx.y of every grid. The host launches the same kernels whatever the data; each unit's blocks read its
+ * state to see what there is to do. */
+#ifndef H5WARP_GPU_V1_WAVE_H
+#define H5WARP_GPU_V1_WAVE_H
+
+#include "base/strided.h"
+#include "format/unit.h"
+#include "gpu/runtime/tuning.h"
+
+#include <cuda_runtime_api.h>
+#include <stdalign.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    HW_TILE = HW_TAIL_RUN,
+    HW_MAX_TILES = HW_MAX_UNIT_VALUES / HW_TILE,
+    HW_SURVEY_BLOCKS = 256,
+    HW_SLOTS_PER_WORD = 16,
+};
+
+/* In pinned memory, where the kernels write it and the host reads it after its wait. */
+typedef struct hw_chunk_result {
+    uint32_t size, status;
+} hw_chunk_result;
+
+typedef struct hw_device_chunk {
+    uint8_t *raw, *stored;
+    uint8_t *mirror; /* pinned memory that gets a copy of what is stored, or NULL */
+    hw_chunk_result *result;
+    uint32_t size, method;
+    uint32_t crc, blocks_done, damaged;
+} hw_device_chunk;
+
+/* For each 16 slots of a table: a bit for each where a token starts, and above those how many tokens start
+ * earlier. That counts into `tokens`, whose entries are laid out as in a CPU slot table. */
+typedef struct hw_search_tables {
+    uint32_t words[HW_MAX_TABLES][HW_PROBABILITY_ONE / HW_SLOTS_PER_WORD];
+    uint32_t tokens[HW_MAX_TABLES * HW_TOKENS];
+} hw_search_tables;
+
+typedef struct hw_encoder_entry {
+    alignas(8) uint32_t entry;
+    uint32_t reciprocal; /* (2^32 - 1) / share */
+} hw_encoder_entry;
+
+typedef struct hw_plane_state {
+    hw_plane plane;
+    uint8_t of_context[HW_MAX_SECTIONS][HW_CONTEXTS];
+    hw_trials trials;
+    uint32_t header_size, used_tokens;
+    uint32_t stream_ends[HW_MAX_STREAMS];
+    union {
+        struct {
+            hw_encoder_entry entries[HW_MAX_TABLES * HW_TOKENS];
+            hw_tables tables;
+            uint8_t header[HW_MAX_PLANE_HEADER], spare[HW_MAX_RECORDS * HW_MAX_RECORD];
+            uint8_t zero_groups[HW_MAX_UNIT_VALUES / HW_GROUP];
+        } encoder;
+        hw_search_tables search;
+    } u;
+} hw_plane_state;
+
+typedef struct hw_unit_state {
+    hw_unit unit;
+    void *words;
+    const uint8_t *in;   /* the decoder's */
+    bool active;         /* in this attempt; or for the decoder, intact so far */
+    bool wins;           /* this attempt is to be packed */
+    bool holes, inexact; /* of the main plane's keys, where they have still to be made exact */
+    uint32_t size;       /* the best so far */
+    uint32_t distinct;   /* values found for ranks */
+    uint32_t rank_limit;
+    hw_map_choice choice;
+    hw_survey surveys[HW_SURVEY_BLOCKS];
+    uint32_t
+        exceptions[HW_MAX_TILES + 1]; /* their count, with the listed above; then where its list starts */
+    uint32_t tails[HW_MAX_TILES + 1]; /* their bits; then where its run starts */
+    uint32_t outline_ends[HW_MAX_OUTLINE_TILES]; /* each tile's size, at first */
+} hw_unit_state;
+
+/* Offsets in a slab. Once a plane has its residuals, its streams take the place of its keys. */
+typedef struct hw_slab {
+    size_t size, words, ranks, symbols, outline; /* words is 0 if every unit is used where it lies */
+    size_t states[HW_SLOTS], keys[HW_SLOTS], residuals[HW_SLOTS], contexts[HW_SLOTS], histograms[HW_SLOTS];
+    uint32_t slots; /* how many the type can use */
+} hw_slab;
+
+HW_INLINE uint32_t hw_section_capacity(int slot, uint32_t count)
+{
+    return slot == HW_MAIN ? HW_MIN(1 + count / HW_LEAST_SECTION, (uint32_t)HW_MAX_SECTIONS) : 1;
+}
+
+typedef struct hw_wave {
+    hw_plan plan;
+    hw_slab slab;
+    uint8_t *slabs;
+    hw_device_chunk *chunks; /* those that share the scratch; units count from the first */
+    uint32_t chunk_count, first_unit, units;
+    uint8_t *rooms; /* for each chunk, its encoded units and then their sizes */
+    size_t room_size, sizes_offset;
+    bool lossy; /* which attempt this is */
+
+    hw_tuning tuning;
+    uint32_t multiprocessors, shared_memory;
+    bool early_launch;
+    cudaStream_t stream;
+} hw_wave;
+
+/* Whether the kernels that the current device runs can wait for one another themselves. */
+cudaError_t hw_can_launch_early(bool *can);
+
+/* Encoding: survey once; then for each attempt, map to pack; then, after the last wave, frame. */
+cudaError_t hw_launch_survey(const hw_wave *wave);
+cudaError_t hw_launch_map(const hw_wave *wave);
+cudaError_t hw_launch_predict(const hw_wave *wave);
+cudaError_t hw_launch_check(const hw_wave *wave);
+cudaError_t hw_launch_difference(const hw_wave *wave);
+cudaError_t hw_launch_model(const hw_wave *wave);
+cudaError_t hw_launch_encode_streams(const hw_wave *wave);
+cudaError_t hw_launch_encode_outline(const hw_wave *wave);
+cudaError_t hw_launch_pack(const hw_wave *wave);
+cudaError_t hw_launch_frame(const hw_wave *wave);
+
+/* Decoding, in this order. After the last wave, close. */
+cudaError_t hw_launch_parse(const hw_wave *wave);
+cudaError_t hw_launch_decode_streams(const hw_wave *wave);
+cudaError_t hw_launch_interpolate(const hw_wave *wave);
+cudaError_t hw_launch_restore(const hw_wave *wave);
+cudaError_t hw_launch_decode_outline(const hw_wave *wave);
+cudaError_t hw_launch_unmap(const hw_wave *wave);
+cudaError_t hw_launch_close(const hw_wave *wave);
+
+/* `largest` is the bytes in the largest box. */
+cudaError_t hw_launch_box_copies(const hw_box_copy *copies, uint32_t count, uint64_t largest,
+                                 cudaStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

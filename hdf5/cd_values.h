@@ -1,0 +1,41 @@
+/* The filter's parameters as HDF5 stores them: three slots that the user gives, and seventeen that describe
+ * the dataset. docs/cd-values.md specifies them. Nothing here calls HDF5. */
+#ifndef H5WARP_HDF5_CD_VALUES_H
+#define H5WARP_HDF5_CD_VALUES_H
+
+#include "h5warp.h"
+
+#include <stdbool.h>
+
+#define HW_FLETCHER32_BYTES 4
+
+/* What the filters in front make of a chunk, apart from shuffling it. The numbers are stored. */
+typedef enum hw_input {
+    HW_INPUT_ARRAY = 0,       /* the chunk itself */
+    HW_INPUT_CHECKSUMMED = 1, /* the chunk and its Fletcher32, which is stored as it is after the stream */
+    HW_INPUT_BYTES = 2        /* anything, of any length; only the mode of `params` is valid */
+} hw_input;
+
+typedef struct hw_filter_settings {
+    h5warp_params params; /* with the mode in effect, which is lossless for most types */
+    hw_input input;
+    /* The element size of a shuffle in front, or 0. The filter undoes it, so the stored bytes are the same
+     * with and without, and direct chunk I/O has no need to shuffle. */
+    uint32_t shuffle_size;
+    bool checksum_shuffled; /* the Fletcher32 in front comes before the shuffle, as in netCDF */
+} hw_filter_settings;
+
+/* Reads the mode and bound that the user asked for, or names the cause and the cure of a bad setting. */
+h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode *mode, double *bound);
+
+/* Whether the slots have room for the layout's fields. They always have for one field. */
+bool hw_fields_fit(const h5warp_layout *layout);
+
+/* Fills the slots after the user's three, which must hold the request that `settings` came from. */
+void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WARP_MAX_CD_VALUES]);
+
+/* Reads a dataset's stored values. HDF5 stores the user's bare values for variable-length types, and those
+ * give HW_INPUT_BYTES. The result passes h5warp_check_params() unless it is HW_INPUT_BYTES. */
+h5warp_status hw_read_settings(size_t count, const unsigned *values, hw_filter_settings *settings);
+
+#endif

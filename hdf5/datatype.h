@@ -1,0 +1,12 @@
+/* Describes an HDF5 datatype to the codec. */
+#ifndef H5WARP_HDF5_DATATYPE_H
+#define H5WARP_HDF5_DATATYPE_H
+
+#include "hdf5/binding.h"
+
+/* Describes a chunk of `rank` extents. Sets `floating` if the type is one that the lossy modes apply to.
+ * Fails on a chunk of over H5WARP_MAX_CHUNK_BYTES. */
+h5warp_status hw_describe_chunk(const hw_filter_hdf5 *hdf5, hid_t type, int rank, const hsize_t *extents,
+                                h5warp_layout *layout, bool *floating);
+
+#endif

@@ -1,0 +1,13 @@
+/* Each command returns the exit status. */
+#ifndef H5WARP_TOOLS_CLI_COMMANDS_H
+#define H5WARP_TOOLS_CLI_COMMANDS_H
+
+#include "tools/cli/request.h"
+
+int hw_repack(const hw_request *request);
+int hw_verify(const hw_request *request);
+int hw_info(const hw_request *request);
+int hw_doctor(const hw_request *request);
+int hw_args(const hw_request *request);
+
+#endif

@@ -1,0 +1,190 @@
+#include "h5warp.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/message.h"
+#include "tools/cli/text.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+
+static const char overview[] =
+    "Usage: h5warp COMMAND [OPTION]... [FILE]...\n"
+    "Compress HDF5 and netCDF-4 files with the h5warp filter.\n"
+    "\n"
+    "  repack IN OUT               convert a file, losslessly or within a bound\n"
+    "  verify ORIGINAL COMPRESSED  check every value against its bound\n"
+    "  verify FILE                 check every chunk's checksum\n"
+    "  info FILE                   show each dataset's mode, bound, chunks and ratio\n"
+    "  doctor                      check the GPU, the driver and the plugin path\n"
+    "  args                        spell a setting for h5repack, nccopy, h5py and C\n"
+    "\n"
+    "'h5warp COMMAND --help' says more, and 'h5warp --version' gives the version.\n"
+    "Exit status is 0 for success, 1 for a failure or a mismatch, 2 for bad usage.\n"
+    "\n"
+    "Example:\n"
+    "  h5warp repack --range 1e-3 run.h5 small.h5\n";
+
+static const char repack_help[] =
+    "Usage: h5warp repack [OPTION]... IN OUT\n"
+    "Copy IN to OUT with its datasets compressed; losslessly, unless given a bound.\n"
+    "\n"
+    "  --abs [NAME=]E         keep each value within E of the original\n"
+    "  --rel [NAME=]E         keep it within E times itself; 0.01 and 1% are the same\n"
+    "  --range [NAME=]E       keep it within E times the range of its dataset\n"
+    "  --lossless NAME        add no loss to these datasets\n"
+    "  --chunks [NAME=]SHAPE  use chunks such as 64x128x128\n"
+    "  --gzip                 write gzip instead, which any HDF5 reads\n"
+    "  -f, --force            replace OUT; put a new bound on data that is lossy\n"
+    "\n"
+    "NAME is a dataset's path or a glob. Bounds apply to floating-point data, and one\n"
+    "with no NAME spares coordinates. OUT appears only when it is complete.\n"
+    "\n"
+    "Examples:\n"
+    "  h5warp repack run.h5 small.h5\n"
+    "  h5warp repack --range 1e-3 --abs temp=0.01 --rel 'tracers/*=1%' in.nc out.nc\n";
+
+static const char verify_help[] =
+    "Usage: h5warp verify ORIGINAL COMPRESSED\n"
+    "  or:  h5warp verify FILE\n"
+    "With two files, check each value against its dataset's bound, and print the\n"
+    "largest error and the PSNR. With one, check every chunk's checksum, and name the\n"
+    "damaged chunks. Exit status is 1 on a mismatch or on damage.\n"
+    "\n"
+    "Example:\n"
+    "  h5warp verify run.h5 small.h5\n";
+
+static const char info_help[] = "Usage: h5warp info [--json] FILE\n"
+                                "Show each dataset's mode, bound, chunks and ratio.\n"
+                                "\n"
+                                "  --json  print JSON instead of a table\n"
+                                "\n"
+                                "Example:\n"
+                                "  h5warp info small.h5\n";
+
+static const char doctor_help[] =
+    "Usage: h5warp doctor\n"
+    "Report on the GPU, the driver, HDF5 and the plugin path, run a round trip, and\n"
+    "say how to mend what is wrong. Exit status is 1 if something needs mending.\n"
+    "\n"
+    "Example:\n"
+    "  H5WARP_BACKEND=gpu h5warp doctor\n";
+
+static const char args_help[] = "Usage: h5warp args [--abs E | --rel E]\n"
+                                "Print a setting as h5repack, nccopy, h5py and C take it.\n"
+                                "With no bound, the setting is lossless.\n"
+                                "\n"
+                                "Example:\n"
+                                "  h5warp args --abs 1e-3\n";
+
+/* Above the characters, which are the short options. */
+enum { OPTION_RULE = 256, OPTION_GZIP = OPTION_RULE + HW_RULE_CHUNKS + 1, OPTION_JSON };
+
+// clang-format off
+#define HELP_AND_END {"help", no_argument, NULL, 'h'}, {NULL, 0, NULL, 0}
+#define RULE(name, kind) {name, required_argument, NULL, OPTION_RULE + (kind)}
+#define BOUNDS RULE("abs", HW_RULE_ABS), RULE("rel", HW_RULE_REL), RULE("range", HW_RULE_RANGE)
+// clang-format on
+
+static const struct option repack_options[] = {BOUNDS,
+                                               RULE("lossless", HW_RULE_LOSSLESS),
+                                               RULE("chunks", HW_RULE_CHUNKS),
+                                               {"gzip", no_argument, NULL, OPTION_GZIP},
+                                               {"force", no_argument, NULL, 'f'},
+                                               HELP_AND_END};
+static const struct option info_options[] = {{"json", no_argument, NULL, OPTION_JSON}, HELP_AND_END};
+static const struct option args_options[] = {BOUNDS, HELP_AND_END};
+static const struct option no_options[] = {HELP_AND_END};
+
+typedef struct command {
+    const char *name, *help;
+    const char *short_options;
+    const struct option *options;
+    int least_files, most_files;
+    const char *files; /* in words */
+    int (*run)(const hw_request *request);
+} command;
+
+static const command commands[] = {
+    {"repack", repack_help, ":hf", repack_options, 2, 2, "two files, IN and OUT", hw_repack},
+    {"verify", verify_help, ":h", no_options, 1, 2, "one file or two", hw_verify},
+    {"info", info_help, ":h", info_options, 1, 1, "one file", hw_info},
+    {"doctor", doctor_help, ":h", no_options, 0, 0, "no file", hw_doctor},
+    {"args", args_help, ":h", args_options, 0, 0, "no file", hw_args},
+};
+
+static const command *find_command(const char *name)
+{
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return &commands[i];
+    hw_die_of_usage("'%s' is not a command; try repack, verify, info, doctor, args or --help", name);
+}
+
+/* getopt gives the letter of a bad short option, and has passed the word of a bad long one. */
+static _Noreturn void refuse_option(const command *chosen, const char *last_word)
+{
+    bool is_short = optopt > 0 && optopt < OPTION_RULE && !strchr(chosen->short_options, optopt);
+    hw_die_of_usage("%s has no option %s; see h5warp %s --help", chosen->name,
+                    is_short ? (char[]){'-', (char)optopt, '\0'} : last_word, chosen->name);
+}
+
+/* Returns false if the help was asked for. */
+static bool parse(const command *chosen, int count, char **words, hw_request *request)
+{
+    for (int option;
+         (option = getopt_long(count, words, chosen->short_options, chosen->options, NULL)) != -1;) {
+        if (option == 'h')
+            return false;
+        if (option == ':')
+            hw_die_of_usage("%s needs a value; see h5warp %s --help", words[optind - 1], chosen->name);
+        if (option == '?')
+            refuse_option(chosen, words[optind - 1]);
+        request->force |= option == 'f';
+        request->gzip |= option == OPTION_GZIP;
+        request->json |= option == OPTION_JSON;
+        hw_rule_kind kind = (hw_rule_kind)(option - OPTION_RULE);
+        if (option >= OPTION_RULE && option < OPTION_GZIP)
+            hw_add_rule(kind == HW_RULE_CHUNKS ? &request->chunks : &request->bounds, kind, optarg);
+    }
+    request->files = words + optind;
+    request->file_count = count - optind;
+    if (request->file_count < chosen->least_files || request->file_count > chosen->most_files)
+        hw_die_of_usage("%s takes %s, but was given %d; see h5warp %s --help", chosen->name, chosen->files,
+                        request->file_count, chosen->name);
+    return true;
+}
+
+static int run(const command *chosen, int count, char **words)
+{
+    hw_request request = {.force = false};
+    int status = HW_EXIT_SUCCESS;
+    if (parse(chosen, count, words, &request)) {
+        hw_capture_hdf5_errors();
+        hw_must(h5warp_register());
+        status = chosen->run(&request);
+    } else {
+        fputs(chosen->help, stdout);
+    }
+    hw_free_rules(&request.bounds);
+    hw_free_rules(&request.chunks);
+    return status;
+}
+
+int main(int count, char **words)
+{
+    hw_use_utf8();
+    if (count < 2) {
+        fputs(overview, stderr);
+        return HW_EXIT_USAGE;
+    }
+    int status = HW_EXIT_SUCCESS;
+    if (strcmp(words[1], "--help") == 0 || strcmp(words[1], "-h") == 0 || strcmp(words[1], "help") == 0)
+        fputs(count > 2 ? find_command(words[2])->help : overview, stdout);
+    else if (strcmp(words[1], "--version") == 0)
+        printf("h5warp %s\n", h5warp_version());
+    else
+        status = run(find_command(words[1]), count - 1, words + 1);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        hw_die("cannot write to standard output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,140 @@
+#include "tools/cli/message.h"
+
+#include "tools/cli/progress.h"
+#include "tools/cli/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FORMAT_INTO(buffer, format)                                                                          \
+    do {                                                                                                     \
+        va_list arguments;                                                                                   \
+        va_start(arguments, format);                                                                         \
+        vsnprintf(buffer, sizeof(buffer), format, arguments);                                                \
+        va_end(arguments);                                                                                   \
+    } while (0)
+
+static char hdf5_cause[HW_MESSAGE_SIZE / 2] = "HDF5 gives no cause";
+static char step[HW_MESSAGE_SIZE / 2] = "start";
+static void (*before_dying)(const char *message);
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *unused)
+{
+    (void)unused;
+    if (depth == 0 && error->desc)
+        snprintf(hdf5_cause, sizeof hdf5_cause, "%s", error->desc);
+    return 0;
+}
+
+static herr_t on_hdf5_error(hid_t stack, void *unused)
+{
+    return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
+}
+
+void hw_capture_hdf5_errors(void)
+{
+    H5Eset_auto2(H5E_DEFAULT, on_hdf5_error, NULL);
+}
+
+const char *hw_hdf5_cause(void)
+{
+    return hdf5_cause;
+}
+
+static void say(const char *prefix, const char *message)
+{
+    hw_progress_clear();
+    fflush(stdout);
+    fprintf(stderr, "h5warp: %s", prefix);
+    hw_print_text(stderr, message);
+    fputc('\n', stderr);
+}
+
+/* Skips the exit handlers: HDF5 1.10 crashes in its own after a write has failed. */
+static _Noreturn void end(int status, const char *message)
+{
+    if (before_dying)
+        before_dying(message);
+    say("", message);
+    _exit(status);
+}
+
+void hw_warn(const char *format, ...)
+{
+    char message[HW_MESSAGE_SIZE];
+    FORMAT_INTO(message, format);
+    say("warning: ", message);
+}
+
+void hw_die(const char *format, ...)
+{
+    char message[HW_MESSAGE_SIZE];
+    FORMAT_INTO(message, format);
+    end(HW_EXIT_FAILURE, message);
+}
+
+void hw_die_of_usage(const char *format, ...)
+{
+    char message[HW_MESSAGE_SIZE];
+    FORMAT_INTO(message, format);
+    end(HW_EXIT_USAGE, message);
+}
+
+void hw_before_dying(void (*last_words)(const char *message))
+{
+    before_dying = last_words;
+}
+
+void hw_doing(const char *format, ...)
+{
+    FORMAT_INTO(step, format);
+}
+
+void hw_die_doing(const char *cause)
+{
+    /* HDF5 buries the system's message among offsets and addresses, so that part is taken alone. */
+    static const char marker[] = "error message = '";
+    const char *system = strstr(cause, marker);
+    if (system)
+        cause = system + strlen(marker);
+    hw_die("cannot %s: %.*s", step, (int)strcspn(cause, system ? "'" : ""), cause);
+}
+
+void hw_close(const hid_t *id)
+{
+    if (*id >= 0)
+        hw_must(H5Idec_ref(*id));
+}
+
+static void *must_have(void *memory)
+{
+    if (!memory)
+        hw_die_doing("out of memory");
+    return memory;
+}
+
+void *hw_allocate(size_t count, size_t size)
+{
+    return must_have(calloc(count ? count : 1, size ? size : 1));
+}
+
+char *hw_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return must_have(length < 0 ? NULL : text);
+}
+
+void *hw_grow(void *items, size_t count, size_t size)
+{
+    /* The capacity is the next power of two, so it need not be kept. */
+    if (count & (count - 1))
+        return items;
+    return must_have(reallocarray(items, count ? 2 * count : 1, size));
+}

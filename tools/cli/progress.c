@@ -1,0 +1,58 @@
+#include "tools/cli/progress.h"
+
+#include "tools/cli/text.h"
+
+#include <stdbool.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SECONDS_BETWEEN_DRAWS 0.1
+#define BAR "####################"
+
+static struct {
+    const char *verb; /* NULL unless there is a terminal to draw on */
+    double total, done, started, last_drawn;
+    int columns; /* of the line now showing */
+} progress;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+void hw_progress_start(const char *verb, double total_bytes)
+{
+    hw_progress_clear();
+    progress.verb = total_bytes > 0 && isatty(STDERR_FILENO) ? verb : NULL;
+    progress.total = total_bytes;
+    progress.done = 0;
+    progress.started = now();
+    progress.last_drawn = 0;
+}
+
+void hw_progress_add(double bytes)
+{
+    if (!progress.verb)
+        return;
+    progress.done += bytes;
+    double time = now();
+    if (time - progress.last_drawn < SECONDS_BETWEEN_DRAWS)
+        return;
+    progress.last_drawn = time;
+    double fraction = progress.done < progress.total ? progress.done / progress.total : 1;
+    int width = (int)strlen(BAR);
+    progress.columns =
+        fprintf(stderr, "\r%s [%-*.*s] %3.0f%% of %s, %10s/s", progress.verb, width, (int)(fraction * width),
+                BAR, 100 * fraction, hw_size_words(progress.total).text,
+                hw_size_words(progress.done / (time - progress.started)).text);
+}
+
+void hw_progress_clear(void)
+{
+    if (progress.columns > 0)
+        fprintf(stderr, "\r%*s\r", progress.columns, "");
+    progress.columns = 0;
+}

@@ -1,0 +1,11 @@
+/* One line of progress on stderr, if that is a terminal. */
+#ifndef H5WARP_TOOLS_CLI_PROGRESS_H
+#define H5WARP_TOOLS_CLI_PROGRESS_H
+
+void hw_progress_start(const char *verb, double total_bytes);
+void hw_progress_add(double bytes);
+
+/* Erases the line. The next hw_progress_add() may draw it again. */
+void hw_progress_clear(void);
+
+#endif

@@ -1,0 +1,211 @@
+#include "tools/cli/request.h"
+
+#include "tools/cli/message.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+#define BLANKS " \t\r\n"
+
+const char *hw_rule_option(const hw_rule *rule)
+{
+    static const char *const options[] = {"--lossless", "--abs", "--rel", "--range", "--chunks"};
+    return options[rule->kind];
+}
+
+/* A copy, to be freed, of the first `length` bytes without the blanks around them. */
+static char *trimmed(const char *text, size_t length)
+{
+    for (; length > 0 && strchr(BLANKS, *text); length--)
+        text++;
+    while (length > 0 && strchr(BLANKS, text[length - 1]))
+        length--;
+    return hw_format("%.*s", (int)length, text);
+}
+
+/* 0,001 can only be a decimal comma, but 1,000 may be one or a thousand. */
+static void mend_decimal_comma(const char *option, char *number)
+{
+    char *comma = strchr(number, ',');
+    if (!comma)
+        return;
+    if (number[0] != '0' && comma > number && strspn(comma + 1, DIGITS) == 3)
+        hw_die_of_usage(
+            "%s %s: the comma could mark decimals or thousands; write the number with a point, or "
+            "without separators",
+            option, number);
+    *comma = '.';
+}
+
+/* Moves the exponent rather than divide, so that 0.1% is the very double that 0.001 is. */
+static double percentage(const char *number)
+{
+    size_t mantissa = strcspn(number, "eE");
+    double exponent = number[mantissa] ? strtod(number + mantissa + 1, NULL) : 0;
+    char *fraction = hw_format("%.*se%.0f", (int)mantissa, number, exponent - 2);
+    double value = strtod(fraction, NULL);
+    free(fraction);
+    return value;
+}
+
+static double parse_bound(const hw_rule *rule, const char *text)
+{
+    const char *option = hw_rule_option(rule);
+    size_t length = strlen(text);
+    bool percent = length > 0 && text[length - 1] == '%';
+    char *number = trimmed(text, length - percent), *end;
+    mend_decimal_comma(option, number);
+    double bound = strtod(number, &end);
+    if (end == number || *end || number[strspn(number, DIGITS ".eE+-")])
+        hw_die_of_usage("%s: '%s' is not a number; write the bound like 0.001 or 1e-3, or NAME=0.001 for one "
+                        "dataset",
+                        option, text);
+    if (percent && rule->kind == HW_RULE_ABS)
+        hw_die_of_usage(
+            "--abs %s: an absolute bound is in the data's own units; use --rel for a percentage of "
+            "each value, or --range for a percentage of the range",
+            text);
+    if (percent)
+        bound = percentage(number);
+    free(number);
+    if (bound <= 0 || isinf(bound))
+        hw_die_of_usage("%s %s: the bound must be positive and finite; for no loss, give no bound, or "
+                        "--lossless NAME",
+                        option, text);
+    if (bound >= 1 && rule->kind != HW_RULE_ABS)
+        hw_die_of_usage("%s %s: the bound is a fraction, and must be less than 1; one percent is 0.01 or 1%%",
+                        option, text);
+    return bound;
+}
+
+static hw_shape parse_chunk(const char *text)
+{
+    hw_shape chunk = {0};
+    const char *next = text + strspn(text, "([" BLANKS);
+    while (isdigit((unsigned char)*next) && chunk.rank < H5S_MAX_RANK) {
+        char *end;
+        chunk.extent[chunk.rank++] = strtoull(next, &end, 10);
+        next = end + strspn(end, BLANKS);
+        next += *next && strchr("xX,", *next);
+        next += strspn(next, BLANKS);
+    }
+    if (next[strspn(next, ")]")] || chunk.rank == 0 || hw_volume(&chunk) == 0)
+        hw_die_of_usage(
+            "--chunks: '%s' is not a shape; give a positive extent for each axis, like 64x128x128", text);
+    return chunk;
+}
+
+/* Two rules for the same datasets, such that neither should quietly win. */
+static bool clash(const hw_rule *a, const hw_rule *b)
+{
+    if (!a->name != !b->name)
+        return false;
+    if (a->name && strcmp(a->name + (*a->name == '/'), b->name + (*b->name == '/')) != 0)
+        return false;
+    if (a->kind == HW_RULE_CHUNKS)
+        return (a->name || a->chunk.rank == b->chunk.rank) && !hw_same_shape(&a->chunk, &b->chunk);
+    return a->kind != b->kind || a->bound != b->bound;
+}
+
+void hw_add_rule(hw_rules *rules, hw_rule_kind kind, const char *argument)
+{
+    hw_rule rule = {.kind = kind};
+    /* A name may hold '=', and a value never does. */
+    const char *equals = kind == HW_RULE_LOSSLESS ? argument + strlen(argument) : strrchr(argument, '=');
+    if (equals == argument)
+        hw_die_of_usage("%s %s: the dataset's name is missing", hw_rule_option(&rule), argument);
+    if (equals)
+        rule.name = hw_format("%.*s", (int)(equals - argument), argument);
+    if (kind != HW_RULE_LOSSLESS) {
+        const char *start = equals ? equals + 1 : argument;
+        char *value = trimmed(start, strlen(start));
+        if (kind == HW_RULE_CHUNKS)
+            rule.chunk = parse_chunk(value);
+        else
+            rule.bound = parse_bound(&rule, value);
+        free(value);
+    }
+    for (size_t i = 0; i < rules->count; i++)
+        if (clash(&rules->items[i], &rule))
+            hw_die_of_usage("%s %s contradicts the earlier %s for %s; give only one", hw_rule_option(&rule),
+                            argument, hw_rule_option(&rules->items[i]),
+                            rule.name ? rule.name : "all datasets");
+    rules->items = hw_grow(rules->items, rules->count, sizeof rule);
+    rules->items[rules->count++] = rule;
+}
+
+void hw_free_rules(hw_rules *rules)
+{
+    for (size_t i = 0; i < rules->count; i++)
+        free(rules->items[i].name);
+    free(rules->items);
+}
+
+/* ---- Finding the datasets that a rule names ---- */
+
+static bool leads_to_dataset(const hw_link *link)
+{
+    return link->target && link->target->kind == H5O_TYPE_DATASET;
+}
+
+/* Tries the name as typed first, since a name may really begin or end with a blank. */
+static const hw_object *object_named(const hw_inventory *inventory, const char *name)
+{
+    const hw_object *object = hw_variable_named(inventory, name);
+    char *bare = trimmed(name, strlen(name));
+    if (!object && *bare)
+        object = hw_variable_named(inventory, bare);
+    free(bare);
+    return object;
+}
+
+static _Noreturn void refuse_name(const hw_rule *rule, const hw_inventory *inventory, const hw_object *object)
+{
+    const char *option = hw_rule_option(rule), *slash = strrchr(rule->name, '/');
+    if (object && object->kind == H5O_TYPE_GROUP)
+        hw_die_of_usage("%s: %s is a group; for the datasets in it, give the name '%s/*'", option, rule->name,
+                        object->index ? object->path : "");
+    for (const hw_link *link = inventory->links; link < inventory->links + inventory->link_count; link++)
+        if (leads_to_dataset(link) && fnmatch(slash ? slash + 1 : rule->name, link->name, FNM_CASEFOLD) == 0)
+            hw_die_of_usage("%s: no dataset in %s matches '%s'; did you mean %s?", option, inventory->path,
+                            rule->name, link->path);
+    hw_die_of_usage("%s: no dataset in %s matches '%s'; h5warp info lists them", option, inventory->path,
+                    rule->name);
+}
+
+static bool match_glob(const hw_rule *rule, const hw_inventory *inventory, const hw_rule **matches)
+{
+    bool matched = false;
+    for (const hw_link *link = inventory->links; link < inventory->links + inventory->link_count; link++)
+        if (leads_to_dataset(link) &&
+            (fnmatch(rule->name, link->path, 0) == 0 || fnmatch(rule->name, link->path + 1, 0) == 0)) {
+            matches[link->target->index] = rule;
+            matched = true;
+        }
+    return matched;
+}
+
+const hw_rule **hw_match_rules(const hw_rules *rules, const hw_inventory *inventory)
+{
+    const hw_rule **by_glob = hw_allocate(inventory->object_count, sizeof(hw_rule *));
+    const hw_rule **matches = hw_allocate(inventory->object_count, sizeof(hw_rule *));
+    for (size_t i = 0; i < rules->count; i++) {
+        const hw_rule *rule = &rules->items[i];
+        if (!rule->name)
+            continue;
+        const hw_object *object = object_named(inventory, rule->name);
+        if (object && object->kind == H5O_TYPE_DATASET)
+            matches[object->index] = rule;
+        else if (!match_glob(rule, inventory, by_glob))
+            refuse_name(rule, inventory, object);
+    }
+    for (size_t i = 0; i < inventory->object_count; i++)
+        if (!matches[i])
+            matches[i] = by_glob[i];
+    free(by_glob);
+    return matches;
+}

@@ -1,0 +1,45 @@
+/* What the command line asks for, dataset by dataset. */
+#ifndef H5WARP_TOOLS_CLI_REQUEST_H
+#define H5WARP_TOOLS_CLI_REQUEST_H
+
+#include "tools/file/geometry.h"
+#include "tools/file/inventory.h"
+
+typedef enum hw_rule_kind {
+    HW_RULE_LOSSLESS,
+    HW_RULE_ABS,
+    HW_RULE_REL,
+    HW_RULE_RANGE,
+    HW_RULE_CHUNKS
+} hw_rule_kind;
+
+typedef struct hw_rule {
+    hw_rule_kind kind;
+    char *name; /* a path or a glob; NULL for the default */
+    double bound;
+    hw_shape chunk;
+} hw_rule;
+
+typedef struct hw_rules {
+    hw_rule *items;
+    size_t count;
+} hw_rules;
+
+typedef struct hw_request {
+    hw_rules bounds, chunks;
+    bool force, gzip, json;
+    char **files;
+    int file_count;
+} hw_request;
+
+/* Parses an option's argument, or dies of bad usage. */
+void hw_add_rule(hw_rules *rules, hw_rule_kind kind, const char *argument);
+void hw_free_rules(hw_rules *rules);
+
+const char *hw_rule_option(const hw_rule *rule);
+
+/* The rule that names each object, by its index; to be freed. A path beats a glob, and a later glob an
+ * earlier one. Dies if a name matches no dataset. */
+const hw_rule **hw_match_rules(const hw_rules *rules, const hw_inventory *inventory);
+
+#endif

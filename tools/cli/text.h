@@ -1,0 +1,29 @@
+/* Names and numbers as text. The tool takes all names as UTF-8. */
+#ifndef H5WARP_TOOLS_CLI_TEXT_H
+#define H5WARP_TOOLS_CLI_TEXT_H
+
+#include <hdf5.h>
+#include <stdio.h>
+
+/* Short text by value, so that it can be formatted in the argument list of a printf. */
+typedef struct hw_words {
+    char text[768];
+} hw_words;
+
+/* Call once, before the rest. */
+void hw_use_utf8(void);
+
+/* Prints `text` with \xNN for each byte that a terminal might obey or hide, and returns the columns
+ * taken. With a NULL stream it only measures. */
+size_t hw_print_text(FILE *stream, const char *text);
+
+/* A copy, to be freed, with \xNN for each byte that is not UTF-8. */
+char *hw_valid_utf8(const char *text);
+
+/* The fewest digits that read back as the same double. */
+hw_words hw_exact_number(double value);
+hw_words hw_size_words(double bytes);
+hw_words hw_ratio_words(double raw, double stored);
+hw_words hw_join(int rank, const hsize_t *values, const char *separator);
+
+#endif

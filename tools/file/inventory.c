@@ -1,0 +1,175 @@
+#include "tools/file/inventory.h"
+
+#include "tools/cli/message.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static _Noreturn void explain_failed_open(const char *path)
+{
+    char start[3] = "";
+    FILE *file = fopen(path, "rbe");
+    bool classic = file && fread(start, 1, sizeof start, file) == sizeof start && !memcmp(start, "CDF", 3);
+    if (classic)
+        hw_die_doing("it is a classic netCDF file, not HDF5; convert it first with nccopy -k nc4");
+    if (strstr(hw_hdf5_cause(), "signature"))
+        hw_die_doing("it is not an HDF5 file");
+    if (strstr(hw_hdf5_cause(), strerror(EWOULDBLOCK)))
+        hw_die_doing("it is locked by a program that has it open for writing");
+    hw_die_doing(hw_hdf5_cause());
+}
+
+/* HDF5 moves a chunk that fits its cache in one piece, and a larger unfiltered one row by row. One slot is
+ * enough, since the tool finishes with each chunk before the next. */
+hid_t hw_caching_access(void)
+{
+    hid_t access = hw_must(H5Pcreate(H5P_FILE_ACCESS));
+    hw_must(H5Pset_cache(access, 0, 1, HW_CHUNK_CACHE_BYTES, 1));
+    return access;
+}
+
+hid_t hw_open_file(const char *path)
+{
+    hw_doing("open %s", path);
+    struct stat status;
+    if (stat(path, &status) < 0)
+        hw_die_doing(strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        hw_die_doing(S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
+    HW_SCOPED access = hw_caching_access();
+    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    if (file < 0)
+        explain_failed_open(path);
+    return file;
+}
+
+hobj_ref_t hw_address_of(hid_t object)
+{
+    hobj_ref_t address = 0;
+    hw_must(H5Rcreate(&address, object, ".", H5R_OBJECT, H5I_INVALID_HID));
+    return address;
+}
+
+hid_t hw_open_address(hid_t file, hobj_ref_t address)
+{
+    return hw_must(H5Rdereference2(file, H5P_DEFAULT, H5R_OBJECT, &address));
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    hobj_ref_t a = *(const hobj_ref_t *)left, b = *(const hobj_ref_t *)right;
+    return (a > b) - (a < b);
+}
+
+const hw_object *hw_object_at(const hw_inventory *inventory, hobj_ref_t address)
+{
+    hw_object **found = tfind(&address, &inventory->by_address, compare_addresses);
+    return found ? *found : NULL;
+}
+
+static const hw_object *add_object(hw_inventory *inventory, hobj_ref_t address, const char *path)
+{
+    hw_object *object = hw_allocate(1, sizeof *object);
+    *object = (hw_object){address, H5O_TYPE_UNKNOWN, hw_format("%s", path), inventory->object_count};
+    hw_must(H5Rget_obj_type2(inventory->file, H5R_OBJECT, &address, &object->kind));
+    inventory->objects = hw_grow(inventory->objects, inventory->object_count, sizeof(hw_object *));
+    inventory->objects[inventory->object_count++] = object;
+    if (!tsearch(object, &inventory->by_address, compare_addresses))
+        hw_die_doing("out of memory");
+    return object;
+}
+
+const hw_object *hw_add_unnamed_type(hw_inventory *inventory, hobj_ref_t address)
+{
+    return add_object(inventory, address, "an unnamed type");
+}
+
+typedef struct listing {
+    hw_inventory *inventory;
+    const hw_object *group;
+} listing;
+
+static herr_t add_link(hid_t group, const char *name, const H5L_info_t *info, void *context)
+{
+    const listing *list = context;
+    hw_inventory *inventory = list->inventory;
+    hw_link link = {.group = list->group, .info = *info};
+    link.path = hw_format("%s/%s", list->group->index ? list->group->path : "", name);
+    link.name = link.path + strlen(link.path) - strlen(name);
+    if (info->type == H5L_TYPE_HARD) {
+        hobj_ref_t address = 0;
+        hw_must(H5Rcreate(&address, group, name, H5R_OBJECT, H5I_INVALID_HID));
+        link.target = hw_object_at(inventory, address);
+        if (!link.target)
+            link.target = add_object(inventory, address, link.path);
+    }
+    inventory->links = hw_grow(inventory->links, inventory->link_count, sizeof link);
+    inventory->links[inventory->link_count++] = link;
+    return 0;
+}
+
+static void list_group(hw_inventory *inventory, const hw_object *object)
+{
+    hw_doing("read the group %s of %s", object->path, inventory->path);
+    HW_SCOPED group = hw_open_address(inventory->file, object->address);
+    HW_SCOPED creation = hw_must(H5Gget_create_plist(group));
+    unsigned order = 0;
+    hw_must(H5Pget_link_creation_order(creation, &order));
+    listing list = {inventory, object};
+    hw_must(
+        H5Literate(group, order ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, H5_ITER_INC, NULL, add_link, &list));
+}
+
+hw_inventory hw_inventory_open(const char *path)
+{
+    hw_inventory inventory = {.path = path, .file = hw_open_file(path)};
+    add_object(&inventory, hw_address_of(inventory.file), "/");
+    for (size_t i = 0; i < inventory.object_count; i++)
+        if (inventory.objects[i]->kind == H5O_TYPE_GROUP)
+            list_group(&inventory, inventory.objects[i]);
+    return inventory;
+}
+
+static void free_object(void *object)
+{
+    free(((hw_object *)object)->path);
+    free(object);
+}
+
+void hw_inventory_close(hw_inventory *inventory)
+{
+    for (size_t i = 0; i < inventory->link_count; i++)
+        free(inventory->links[i].path);
+    tdestroy(inventory->by_address, free_object);
+    free(inventory->links);
+    free(inventory->objects);
+    hw_close(&inventory->file);
+}
+
+static herr_t refuse_other_file(const char *parent_file, const char *parent_group, const char *file,
+                                const char *object, unsigned *flags, hid_t access, void *context)
+{
+    (void)parent_file, (void)parent_group, (void)file, (void)object, (void)flags, (void)access, (void)context;
+    return -1;
+}
+
+const hw_object *hw_object_named(const hw_inventory *inventory, const char *path)
+{
+    HW_SCOPED access = hw_must(H5Pcreate(H5P_LINK_ACCESS));
+    hw_must(H5Pset_elink_cb(access, refuse_other_file, NULL));
+    HW_SCOPED object = H5Oopen(inventory->file, path, access);
+    return object < 0 ? NULL : hw_object_at(inventory, hw_address_of(object));
+}
+
+const hw_object *hw_variable_named(const hw_inventory *inventory, const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char *stored_as = hw_format("%.*s_nc4_non_coord_%s", (int)(name - path), path, name);
+    const hw_object *variable = hw_object_named(inventory, stored_as);
+    free(stored_as);
+    return variable ? variable : hw_object_named(inventory, path);
+}

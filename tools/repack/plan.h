@@ -1,0 +1,30 @@
+/* Decides how repack stores each dataset, before anything is written. */
+#ifndef H5WARP_TOOLS_REPACK_PLAN_H
+#define H5WARP_TOOLS_REPACK_PLAN_H
+
+#include "tools/cli/request.h"
+#include "tools/file/dataset.h"
+
+typedef enum hw_route {
+    HW_ROUTE_PLAIN,       /* in its old layout, with no filter */
+    HW_ROUTE_H5WARP,      /* coded anew */
+    HW_ROUTE_GZIP,        /* shuffled and deflated */
+    HW_ROUTE_KEEP_CHUNKS, /* lossy already: the stored chunks are checked and copied */
+    HW_ROUTE_KEEP_OBJECT  /* lossy by another filter, whose parameters only H5Ocopy carries over intact */
+} hw_route;
+
+typedef struct hw_plan {
+    hw_route route;
+    hw_setting setting;
+    bool already_lossy; /* with that setting, so that no value may change */
+    hw_region written;  /* in the input */
+    hw_shape chunk;     /* in the output; ones, if that is not chunked */
+    double bytes;       /* of the values written */
+    const char *note;   /* why it is not stored as the options might suggest; or "" */
+} hw_plan;
+
+/* A plan for each dataset, by its index among the objects. Dies if the request cannot be met. */
+hw_plan *hw_make_plans(const hw_request *request, const hw_inventory *inventory);
+void hw_free_plans(hw_plan *plans, size_t count);
+
+#endif

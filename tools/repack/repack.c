@@ -1,0 +1,177 @@
+#include "tools/cli/commands.h"
+#include "tools/cli/progress.h"
+#include "tools/cli/table.h"
+#include "tools/file/readers.h"
+#include "tools/repack/chunk_writer.h"
+#include "tools/repack/output.h"
+#include "tools/repack/structure.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+/* The values of one dataset on their way into the copy. */
+typedef struct transfer {
+    const hw_dataset *source;
+    const hw_plan *plan;
+    hw_object_map *map;
+    const char *output_path;
+    hw_chunk_writer writer; /* its `code` is NULL where HDF5 or the library does the coding */
+} transfer;
+
+static void doing_write(const transfer *self)
+{
+    hw_doing("write %s to %s", self->source->object->path, self->output_path);
+}
+
+static void write_slab(void *context, const hw_box *box, void *values)
+{
+    const transfer *self = context;
+    if (self->writer.code) {
+        hw_write_chunks(&self->writer, box, values);
+        return;
+    }
+    hw_redirect(self->map, self->source->type, hw_volume(&box->size), values);
+    hw_write_box(self->source, self->writer.dataset, box, values);
+}
+
+static void choose_coder(transfer *self)
+{
+    hw_chunk_writer *writer = &self->writer;
+    if (self->plan->route == HW_ROUTE_GZIP && !self->source->indirect)
+        writer->code = hw_code_gzip;
+    if (self->plan->route != HW_ROUTE_H5WARP || self->plan->setting.mode == H5WARP_LOSSLESS)
+        return;
+    HW_SCOPED creation = hw_must(H5Dget_create_plist(writer->dataset));
+    writer->params = hw_codec_params(creation);
+    writer->markers = hw_find_markers(self->source);
+    if (self->plan->already_lossy)
+        writer->code = hw_code_keeping_values;
+    else if (writer->markers.any_only_in_attributes)
+        writer->code = hw_code_keeping_markers;
+}
+
+static void recode_values(transfer *self)
+{
+    const hw_dataset *source = self->source;
+    const hw_plan *plan = self->plan;
+    choose_coder(self);
+    void *fill = self->writer.code ? hw_fill_element(source) : NULL;
+    self->writer.fill = fill;
+    hw_region region = hw_cover(&source->array.shape, &plan->chunk, &plan->written, 1);
+    hw_read_slabs(source, &region, !plan->written.whole, write_slab, self);
+    free(region.indices);
+    free(fill);
+}
+
+static void copy_stored_chunks(const transfer *self)
+{
+    const hw_dataset *source = self->source;
+    const hw_region *written = &self->plan->written;
+    for (hsize_t n = 0; n < written->count; n++) {
+        hw_box box = hw_region_chunk(written, &source->array.shape, n);
+        hw_stored_chunk chunk;
+        const char *damage = hw_read_stored(source, &box, &chunk);
+        if (damage)
+            hw_die("cannot read the chunk at (%s) of %s in %s: %s",
+                   hw_join(box.size.rank, box.start, ", ").text, source->object->path,
+                   source->inventory->path, damage);
+        hw_must(H5Dwrite_chunk(self->writer.dataset, H5P_DEFAULT, chunk.skipped, box.start, chunk.size,
+                               chunk.bytes));
+        free(chunk.bytes);
+        hw_progress_add(hw_bytes(&box.size, source->array.element_size));
+    }
+}
+
+static void add_row(hw_table *table, const hw_dataset *source, const hw_plan *plan, double stored)
+{
+    hw_words bound = hw_setting_words(plan->setting);
+    bool chunked = plan->route != HW_ROUTE_PLAIN || source->layout == H5D_CHUNKED;
+    hw_table_add(table, (const char *[]){
+                            source->object->path, hw_size_words(plan->bytes).text, hw_size_words(stored).text,
+                            hw_ratio_words(plan->bytes, stored).text,
+                            chunked ? hw_join(plan->chunk.rank, plan->chunk.extent, "x").text : "-",
+                            plan->route == HW_ROUTE_KEEP_OBJECT ? source->filters[source->lossy_filter].name
+                                                                : bound.text,
+                            plan->note});
+}
+
+static void copy_dataset(hw_object_map *map, const hw_object *object, const hw_plan *plan,
+                         const char *output_path, hw_table *table)
+{
+    HW_SCOPED_DATASET source = hw_dataset_open(map->source, object);
+    transfer self = {&source, plan, map, output_path, {.chunk = plan->chunk}};
+    doing_write(&self);
+    HW_SCOPED copy = hw_open_address(map->file, map->addresses[object->index]);
+    self.writer.dataset = copy;
+    self.writer.element_size = source.array.element_size;
+    if (plan->route == HW_ROUTE_KEEP_CHUNKS)
+        copy_stored_chunks(&self);
+    else if (plan->route != HW_ROUTE_KEEP_OBJECT && plan->written.count > 0)
+        recode_values(&self);
+    add_row(table, &source, plan, (double)H5Dget_storage_size(copy));
+}
+
+static size_t user_block_size(hid_t file)
+{
+    HW_SCOPED creation = hw_must(H5Fget_create_plist(file));
+    hsize_t size = 0;
+    hw_must(H5Pget_userblock(creation, &size));
+    return size;
+}
+
+static double file_size(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? (double)status.st_size : 0;
+}
+
+static void print_summary(hw_table *table, const char *input_path, const char *output_path)
+{
+    double before = file_size(input_path), after = file_size(output_path);
+    hw_table_print(table);
+    putchar('\n');
+    hw_print_text(stdout, input_path);
+    printf(" (%s) -> ", hw_size_words(before).text);
+    hw_print_text(stdout, output_path);
+    printf(" (%s), ratio %s\n", hw_size_words(after).text, hw_ratio_words(before, after).text);
+}
+
+int hw_repack(const hw_request *request)
+{
+    const char *input_path = request->files[0], *output_path = request->files[1];
+    if (request->gzip && request->bounds.count > 0)
+        hw_die_of_usage("--gzip keeps every value as it is, so it cannot go with %s",
+                        hw_rule_option(&request->bounds.items[0]));
+    hw_start_readers(input_path);
+    const char *hidden_path = hw_output_begin(output_path, input_path, request->force);
+    hw_inventory input = hw_inventory_open(input_path);
+    size_t planned = input.object_count;
+    hw_plan *plans = hw_make_plans(request, &input);
+    hw_object_map map = hw_copy_structure(&input, plans, hidden_path, output_path);
+
+    double bytes = 0;
+    for (size_t i = 0; i < planned; i++)
+        bytes += plans[i].route == HW_ROUTE_KEEP_OBJECT ? 0 : plans[i].bytes;
+    hw_progress_start("repacking", bytes);
+    hw_table table = {.alignment = "lrrrlll"};
+    hw_table_add(&table, (const char *[]){"dataset", "size", "stored", "ratio", "chunks", "bound", ""});
+    for (size_t i = 0; i < planned; i++)
+        if (input.objects[i]->kind == H5O_TYPE_DATASET)
+            copy_dataset(&map, input.objects[i], &plans[i], output_path, &table);
+    if (map.dangling > 0)
+        hw_warn("%zu references in %s lead to objects that no longer exist; they are null in %s",
+                map.dangling, input_path, output_path);
+
+    hw_doing("write %s", output_path);
+    /* With an object still open, closing the file would quietly leave it unfinished. */
+    if (hw_must(H5Fget_obj_count(map.file, H5F_OBJ_ALL)) != 1)
+        hw_die_doing("an object in it is still open");
+    hw_must(H5Fclose(map.file));
+    hw_output_finish(user_block_size(input.file));
+    hw_stop_readers();
+    print_summary(&table, input_path, output_path);
+    free(map.addresses);
+    hw_free_plans(plans, planned);
+    hw_inventory_close(&input);
+    return HW_EXIT_SUCCESS;
+}

@@ -1,0 +1,236 @@
+#include "tools/verify/comparison.h"
+
+#include "base/threads.h"
+#include "tools/cli/message.h"
+#include "tools/file/readers.h"
+#include "tools/file/references.h"
+#include "tools/file/stored.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct part {
+    hw_errors errors;
+    size_t first_mismatch; /* an element of the slab */
+} part;
+
+typedef struct comparer {
+    const hw_dataset *original, *copy;
+    hw_markers markers;
+    hw_comparison result;
+    uint8_t *copy_values;
+    size_t capacity; /* of copy_values */
+    bool sparse;
+
+    const uint8_t *values; /* the original's slab */
+    size_t numbers;
+    part *parts;
+} comparer;
+
+static void count_mismatch(part *self, size_t element)
+{
+    if (self->errors.mismatches++ == 0)
+        self->first_mismatch = element;
+}
+
+static void measure(hw_errors *total, const hw_markers *markers, const double *original,
+                    const double *changed, size_t count)
+{
+    hw_errors errors = *total; /* a copy stays in registers */
+    hw_widen(&errors.range, markers, original, count);
+    for (size_t i = 0; i < count; i++) {
+        if (original[i] == changed[i]) {
+            errors.measured += isfinite(original[i]) && !hw_is_marker(markers, original[i]);
+        } else if (isfinite(original[i])) {
+            double error = isnan(changed[i]) ? INFINITY : fabs(changed[i] - original[i]);
+            errors.measured++;
+            errors.squares += (long double)error * error;
+            errors.largest = error > errors.largest ? error : errors.largest;
+            if (error > errors.largest_share * fabs(original[i]))
+                errors.largest_share = error / fabs(original[i]);
+        }
+    }
+    *total = errors;
+}
+
+static bool same_bits(const comparer *self, size_t first, size_t count)
+{
+    size_t width = self->original->number.width;
+    return memcmp(self->values + first * width, self->copy_values + first * width, count * width) == 0;
+}
+
+/* What is not finite, and everything in a lossless dataset, must keep its very bits. */
+static bool is_acceptable(const comparer *self, size_t index, double original, double changed)
+{
+    hw_setting setting = self->copy->setting;
+    if (setting.mode != H5WARP_LOSSLESS && isfinite(original) && isfinite(changed))
+        return hw_within_bound(setting.mode, setting.bound, original, changed);
+    return same_bits(self, index, 1);
+}
+
+static void compare_numbers(void *context, size_t task)
+{
+    const comparer *self = context;
+    const h5warp_field *number = &self->original->number;
+    part found = {.errors.range = HW_EMPTY_RANGE};
+    size_t end = hw_least(self->numbers, (task + 1) * HW_NUMBERS_PER_TASK);
+    for (size_t first = task * HW_NUMBERS_PER_TASK; first < end; first += HW_BLOCK) {
+        double original[HW_BLOCK], changed[HW_BLOCK];
+        size_t count = hw_least(HW_BLOCK, end - first);
+        bool identical = same_bits(self, first, count);
+        hw_load(number, self->values, first, count, original);
+        if (!identical)
+            hw_load(number, self->copy_values, first, count, changed);
+        measure(&found.errors, &self->markers, original, identical ? original : changed, count);
+        for (size_t i = 0; i < count && !identical; i++)
+            if (!is_acceptable(self, first + i, original[i], changed[i]))
+                count_mismatch(&found, (first + i) / number->count);
+    }
+    self->parts[task] = found;
+}
+
+static part compare_others(const comparer *self, size_t count)
+{
+    const hw_dataset *original = self->original;
+    size_t size = original->array.element_size;
+    part found = {.errors.range = HW_EMPTY_RANGE};
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *a = self->values + i * size, *b = self->copy_values + i * size;
+        bool same_bytes = !original->indirect && memcmp(a, b, size) == 0;
+        if (!same_bytes && !hw_same_value(original->type, original->inventory, a, self->copy->inventory, b))
+            count_mismatch(&found, i);
+    }
+    return found;
+}
+
+static void add_part(hw_comparison *result, const hw_box *box, const part *found)
+{
+    hw_errors *total = &result->errors;
+    if (total->mismatches == 0 && found->errors.mismatches > 0) {
+        hw_shape element = hw_ones(box->size.rank);
+        memcpy(result->first_mismatch, hw_cell(box, &element, found->first_mismatch).start,
+               sizeof result->first_mismatch);
+    }
+    total->mismatches += found->errors.mismatches;
+    total->measured += found->errors.measured;
+    total->largest = fmax(total->largest, found->errors.largest);
+    total->largest_share = fmax(total->largest_share, found->errors.largest_share);
+    total->squares += found->errors.squares;
+    hw_join_ranges(&total->range, found->errors.range);
+}
+
+static bool read_copy(comparer *self, const hw_box *box)
+{
+    size_t size = hw_volume(&box->size) * self->copy->array.element_size;
+    if (size > self->capacity) {
+        free(self->copy_values);
+        self->copy_values = hw_allocate(self->capacity = size, 1);
+    } else if (self->sparse || self->copy->indirect) {
+        memset(self->copy_values, 0, size);
+    }
+    const char *cause = hw_read_box(self->copy, box, self->copy_values);
+    if (cause)
+        snprintf(self->result.unreadable, sizeof self->result.unreadable, "%s", cause);
+    return !cause;
+}
+
+static void compare_slab(void *context, const hw_box *box, void *values)
+{
+    comparer *self = context;
+    if (*self->result.unreadable || !read_copy(self, box))
+        return;
+    size_t count = hw_volume(&box->size);
+    self->values = values;
+    if (self->original->number.kind == H5WARP_OPAQUE) {
+        part found = compare_others(self, count);
+        add_part(&self->result, box, &found);
+        if (self->copy->indirect)
+            hw_reclaim(self->copy->type, count, self->copy_values);
+        return;
+    }
+    self->numbers = count * self->original->number.count;
+    size_t tasks = hw_divide_up(self->numbers, HW_NUMBERS_PER_TASK);
+    self->parts = hw_allocate(tasks, sizeof *self->parts);
+    hw_pool_run(tasks, compare_numbers, self);
+    for (size_t i = 0; i < tasks; i++)
+        add_part(&self->result, box, &self->parts[i]);
+    free(self->parts);
+}
+
+/* HDF5 cannot read an unwritten chunk of variable-length fill values from a file that is open to read. */
+static part compare_indirect_fills(const hw_dataset *original, const hw_dataset *copy)
+{
+    void *a = hw_fill_element(original), *b = hw_fill_element(copy);
+    part found = {.errors.range = HW_EMPTY_RANGE};
+    if (!hw_same_value(original->type, original->inventory, a, copy->inventory, b))
+        count_mismatch(&found, 0);
+    hw_reclaim(original->type, 1, a);
+    hw_reclaim(copy->type, 1, b);
+    free(a);
+    free(b);
+    return found;
+}
+
+/* What is unwritten in both is all one value, so the first such element stands for the rest. */
+static void compare_unwritten(comparer *self, const hw_region *written)
+{
+    const hw_shape *shape = &self->original->array.shape;
+    hw_region all = hw_whole_region(shape, &written->chunk);
+    if (written->count == all.count)
+        return;
+    hsize_t gap = 0;
+    while (gap < written->count && written->indices[gap] == gap)
+        gap++;
+    hw_box box = hw_region_chunk(&all, shape, gap);
+    if (self->original->indirect) {
+        part found = compare_indirect_fills(self->original, self->copy);
+        add_part(&self->result, &box, &found);
+        return;
+    }
+    hw_region corner = {.chunk = hw_ones(shape->rank), .count = 1};
+    hsize_t index = hw_chunk_index(shape, &corner.chunk, box.start);
+    corner.indices = &index;
+    hw_errors before = self->result.errors;
+    hw_read_slabs(self->original, &corner, true, compare_slab, self);
+    if (self->result.errors.mismatches == before.mismatches)
+        self->result.errors = before;
+}
+
+static hw_region find_readable(const hw_dataset *dataset)
+{
+    hw_doing_read(dataset);
+    hw_region written = hw_find_written(dataset);
+    if (written.count > 0)
+        hw_require_filters(dataset);
+    return written;
+}
+
+hw_comparison hw_compare(const hw_dataset *original, const hw_dataset *copy)
+{
+    comparer self = {.original = original, .copy = copy, .result.errors.range = HW_EMPTY_RANGE};
+    if (original->empty)
+        return self.result;
+    hw_doing_read(original);
+    self.markers = hw_find_markers(original);
+    hw_region written[2] = {find_readable(original), find_readable(copy)};
+    self.sparse = !written[0].whole || !written[1].whole;
+    const hw_shape *grain = copy->layout == H5D_CHUNKED              ? &copy->chunk
+                            : !written[0].whole && !written[1].whole ? &original->chunk
+                                                                     : &original->array.grain;
+    hw_region either = hw_cover(&original->array.shape, grain, written, 2);
+    hw_read_slabs(original, &either, self.sparse, compare_slab, &self);
+    compare_unwritten(&self, &either);
+    free(either.indices);
+    free(written[0].indices);
+    free(written[1].indices);
+    free(self.copy_values);
+    return self.result;
+}
+
+double hw_psnr(const hw_errors *errors)
+{
+    if (errors->squares == 0)
+        return INFINITY;
+    long double peak = (long double)errors->range.greatest - errors->range.least;
+    return (double)(20 * log10l(peak) - 10 * log10l(errors->squares / errors->measured));
+}

@@ -1,0 +1,28 @@
+/* Compares the values of a dataset with those of its compressed copy. */
+#ifndef H5WARP_TOOLS_VERIFY_COMPARISON_H
+#define H5WARP_TOOLS_VERIFY_COMPARISON_H
+
+#include "tools/file/dataset.h"
+
+typedef struct hw_errors {
+    uint64_t mismatches;  /* elements, or parts of complex ones, outside the bound */
+    uint64_t measured;    /* finite values that are not markers; the rest describes those */
+    double largest;       /* absolute error */
+    double largest_share; /* error as a fraction of the original value */
+    long double squares;  /* of the errors, which could overflow a double */
+    hw_range range;       /* of the original values */
+} hw_errors;
+
+typedef struct hw_comparison {
+    hw_errors errors;
+    hsize_t first_mismatch[H5S_MAX_RANK];
+    char unreadable[512]; /* why the copy could not be read, or "" */
+} hw_comparison;
+
+/* The two have the same type and shape, and the original is in the readers' file. */
+hw_comparison hw_compare(const hw_dataset *original, const hw_dataset *copy);
+
+/* In decibels, with the original's range as the peak. Infinite if there is no error. */
+double hw_psnr(const hw_errors *errors);
+
+#endif

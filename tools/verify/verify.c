@@ -1,0 +1,208 @@
+#include "tools/cli/commands.h"
+#include "tools/cli/progress.h"
+#include "tools/cli/table.h"
+#include "tools/file/readers.h"
+#include "tools/file/stored.h"
+#include "tools/verify/comparison.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool is_dataset(const hw_object *object)
+{
+    return object && object->kind == H5O_TYPE_DATASET;
+}
+
+static void start_progress(const hw_inventory *inventory)
+{
+    double bytes = 0;
+    for (size_t i = 0; isatty(STDERR_FILENO) && i < inventory->object_count; i++) {
+        if (!is_dataset(inventory->objects[i]))
+            continue;
+        HW_SCOPED_DATASET dataset = hw_dataset_open(inventory, inventory->objects[i]);
+        hw_region written = hw_find_written(&dataset);
+        bytes += hw_written_bytes(&dataset, &written);
+        free(written.indices);
+    }
+    hw_progress_start("verifying", bytes);
+}
+
+/* ---- Two files ---- */
+
+static char *verdict_on(const hw_comparison *result, const hw_dataset *copy)
+{
+    if (*result->unreadable)
+        return hw_format("FAILED: unreadable: %s", result->unreadable);
+    uint64_t count = result->errors.mismatches;
+    if (count == 0)
+        return hw_format("ok");
+    return hw_format("FAILED: %" PRIu64 " %s %s, first at (%s)", count, count == 1 ? "value" : "values",
+                     copy->setting.mode == H5WARP_LOSSLESS ? "changed" : "outside the bound",
+                     hw_join(copy->array.shape.rank, result->first_mismatch, ", ").text);
+}
+
+static bool compare_values(hw_table *table, const hw_dataset *original, const hw_dataset *copy)
+{
+    hw_comparison result = hw_compare(original, copy);
+    const hw_errors *errors = &result.errors;
+    char largest[64] = "-", psnr[32] = "-";
+    if (errors->measured > 0 && !*result.unreadable) {
+        if (copy->setting.mode == H5WARP_RELATIVE)
+            snprintf(largest, sizeof largest, "%.6g (rel %.6g)", errors->largest, errors->largest_share);
+        else
+            snprintf(largest, sizeof largest, "%.6g", errors->largest);
+        snprintf(psnr, sizeof psnr, "%.2f dB", hw_psnr(errors));
+    }
+    char *verdict = verdict_on(&result, copy);
+    hw_table_add(table, (const char *[]){original->object->path, hw_setting_words(copy->setting).text,
+                                         largest, psnr, verdict});
+    free(verdict);
+    return errors->mismatches == 0 && !*result.unreadable;
+}
+
+static bool skip(hw_table *table, const hw_object *object, bool passes, const char *verdict)
+{
+    hw_table_add(table, (const char *[]){object->path, "-", "-", "-", verdict});
+    return passes;
+}
+
+static bool compare_dataset(hw_table *table, const hw_inventory *originals, const hw_object *object,
+                            const hw_inventory *copies)
+{
+    const hw_object *counterpart = hw_object_named(copies, object->path);
+    if (!is_dataset(counterpart))
+        return skip(table, object, false, "FAILED: missing");
+    HW_SCOPED_DATASET original = hw_dataset_open(originals, object);
+    HW_SCOPED_DATASET copy = hw_dataset_open(copies, counterpart);
+    if (hw_must(H5Tequal(original.type, copy.type)) == 0)
+        return skip(table, object, false, "FAILED: the types differ");
+    /* Its values are other datasets', and so are its bounds and perhaps its shape. */
+    if (original.layout == H5D_VIRTUAL && copy.layout == H5D_VIRTUAL)
+        return skip(table, object, true, "virtual: verify its sources");
+    if (!hw_same_shape(&original.array.shape, &copy.array.shape) || original.empty != copy.empty)
+        return skip(table, object, false, "FAILED: the shapes differ");
+    return compare_values(table, &original, &copy);
+}
+
+static int compare_files(const char *original_path, const char *copy_path)
+{
+    hw_start_readers(original_path);
+    hw_inventory originals = hw_inventory_open(original_path), copies = hw_inventory_open(copy_path);
+    start_progress(&originals);
+    hw_table table = {.alignment = "llrrl"};
+    hw_table_add(&table, (const char *[]){"dataset", "bound", "largest error", "PSNR", "result"});
+    size_t datasets = 0, failures = 0;
+    for (size_t i = 0; i < originals.object_count; i++) {
+        if (!is_dataset(originals.objects[i]))
+            continue;
+        datasets++;
+        failures += !compare_dataset(&table, &originals, originals.objects[i], &copies);
+    }
+    hw_stop_readers();
+    hw_table_print(&table);
+    if (failures)
+        printf("\nFAILED: %zu of %zu datasets do not match\n", failures, datasets);
+    else
+        printf("\nok: every value is within its bound\n");
+    hw_inventory_close(&originals);
+    hw_inventory_close(&copies);
+    return failures ? HW_EXIT_FAILURE : HW_EXIT_SUCCESS;
+}
+
+/* ---- One file ---- */
+
+typedef struct tally {
+    uint64_t checked, damaged, unchecked;
+} tally;
+
+static bool has_checksum(const hw_dataset *dataset, uint32_t skipped)
+{
+    for (int i = 0; i < dataset->filter_count; i++) {
+        H5Z_filter_t id = dataset->filters[i].id;
+        if (!(skipped >> i & 1) &&
+            (id == H5WARP_FILTER_ID || id == H5Z_FILTER_DEFLATE || id == H5Z_FILTER_FLETCHER32))
+            return true;
+    }
+    return false;
+}
+
+static void name_damaged(const hw_dataset *dataset, const hw_box *box, const char *damage)
+{
+    char *line = hw_format("%s: chunk at (%s) is damaged: %s", dataset->object->path,
+                           hw_join(box->size.rank, box->start, ", ").text, damage);
+    hw_progress_clear();
+    hw_print_text(stdout, line);
+    putchar('\n');
+    free(line);
+}
+
+static tally check_chunks(const hw_dataset *dataset)
+{
+    tally counts = {0};
+    hw_region written = hw_find_written(dataset);
+    if (!has_checksum(dataset, 0)) {
+        counts.unchecked = written.count;
+        hw_progress_add(hw_written_bytes(dataset, &written));
+    } else if (written.count > 0) {
+        hw_require_filters(dataset);
+    }
+    for (hsize_t n = counts.unchecked; n < written.count; n++) {
+        hw_box box = hw_region_chunk(&written, &dataset->array.shape, n);
+        hw_stored_chunk chunk;
+        const char *damage = hw_read_stored(dataset, &box, &chunk);
+        if (damage)
+            name_damaged(dataset, &box, damage);
+        counts.damaged += damage != NULL;
+        ++*(damage || has_checksum(dataset, chunk.skipped) ? &counts.checked : &counts.unchecked);
+        free(chunk.bytes);
+        hw_progress_add(hw_bytes(&box.size, dataset->array.element_size));
+    }
+    free(written.indices);
+    return counts;
+}
+
+static char *verdict_on_chunks(tally counts)
+{
+    if (counts.damaged)
+        return hw_format("FAILED: %" PRIu64 " damaged", counts.damaged);
+    if (counts.checked && counts.unchecked)
+        return hw_format("ok, but %" PRIu64 " more are stored raw, with no checksum", counts.unchecked);
+    return hw_format("%s", counts.checked ? "ok" : counts.unchecked ? "no checksums" : "nothing stored");
+}
+
+static int check_file(const char *path)
+{
+    hw_inventory inventory = hw_inventory_open(path);
+    start_progress(&inventory);
+    hw_table table = {.alignment = "lrl"};
+    hw_table_add(&table, (const char *[]){"dataset", "chunks checked", "result"});
+    tally total = {0};
+    for (size_t i = 0; i < inventory.object_count; i++) {
+        if (!is_dataset(inventory.objects[i]))
+            continue;
+        HW_SCOPED_DATASET dataset = hw_dataset_open(&inventory, inventory.objects[i]);
+        tally counts = check_chunks(&dataset);
+        total.checked += counts.checked;
+        total.damaged += counts.damaged;
+        char *verdict = verdict_on_chunks(counts);
+        hw_table_add(&table, (const char *[]){dataset.object->path,
+                                              hw_exact_number((double)counts.checked).text, verdict});
+        free(verdict);
+    }
+    if (total.damaged)
+        putchar('\n');
+    hw_table_print(&table);
+    if (total.damaged)
+        printf("\nFAILED: %" PRIu64 " of %" PRIu64 " chunks are damaged\n", total.damaged, total.checked);
+    else
+        puts(total.checked ? "\nok: every checksum holds" : "\nnothing was checked: no chunk has a checksum");
+    hw_inventory_close(&inventory);
+    return total.damaged ? HW_EXIT_FAILURE : HW_EXIT_SUCCESS;
+}
+
+int hw_verify(const hw_request *request)
+{
+    return request->file_count == 1 ? check_file(request->files[0])
+                                    : compare_files(request->files[0], request->files[1]);
+}

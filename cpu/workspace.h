@@ -3,7 +3,7 @@
 #define H5WARP_CPU_WORKSPACE_H
 
 #include "base/block.h"
-#include "format/unit.h"
+#include "format/v1/unit.h"
 
 typedef enum hw_buffer {
     HW_BUFFER_STATE,

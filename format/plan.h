@@ -11,6 +11,9 @@
 
 typedef struct hw_plan {
     h5warp_params params; /* lossless and without a fill value, where those do not apply */
+    /* With limits, lossy coding moves no value across either of them. A limit may be infinite. */
+    bool has_limits;
+    double valid_min, valid_max;
     uint64_t raw_size;
     uint32_t element_size, columns, widest;
     uint32_t box[H5WARP_AXES], grid[H5WARP_AXES];

@@ -5,7 +5,7 @@
 #define H5WARP_GPU_V1_WAVE_H
 
 #include "base/strided.h"
-#include "format/unit.h"
+#include "format/v1/unit.h"
 #include "gpu/runtime/tuning.h"
 
 #include <cuda_runtime_api.h>

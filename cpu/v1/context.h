@@ -1,0 +1,44 @@
+/* What the steps of coding a unit share, and how they spread work over the threads. */
+#ifndef H5WARP_CPU_V1_CONTEXT_H
+#define H5WARP_CPU_V1_CONTEXT_H
+
+#include "cpu/v1/stages.h"
+#include "cpu/workspace.h"
+
+typedef struct hw_cpu {
+    const hw_stages *stages;
+    hw_workspace *workspace;
+    uint32_t count; /* the unit's values */
+} hw_cpu;
+
+/* Values in a task: enough to be worth handing over, and a multiple of every run and segment. */
+#define HW_TASK_VALUES 4096
+#define HW_MAX_TASKS (HW_MAX_UNIT_VALUES / HW_TASK_VALUES)
+
+typedef void hw_range_task(void *context, uint32_t first, uint32_t end);
+
+/* Cuts `count` items into ranges of `per_task`, and runs them on the pool if the unit is large enough. */
+void hw_for_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context);
+
+/* The same, but each range is a thread's whole share, for tasks that are dear to start. */
+void hw_for_shares(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context);
+
+/* Whether other threads help with this unit. */
+bool hw_shares_work(const hw_cpu *cpu);
+
+/* Takes the keys of a plane's values from `first` on, as a decoder has them. Several threads call it at once.
+ */
+typedef struct hw_sink {
+    void (*take)(void *context, uint32_t first, uint32_t count, int32_t *keys);
+    void *context;
+    const void *words; /* which it reads or writes */
+    hw_type type;
+} hw_sink;
+
+/* A unit's values as words: the chunk itself where they lie that way, else a buffer. NULL without memory. */
+void *hw_unit_words(const hw_cpu *cpu, const hw_place *place, const uint8_t *raw);
+
+/* Copies between the chunk and those words, unless they are one. */
+void hw_move_words(const hw_cpu *cpu, const hw_place *place, uint8_t *raw, void *words, bool to_words);
+
+#endif

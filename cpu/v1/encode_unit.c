@@ -1,0 +1,327 @@
+#include "cpu/v1/entropy.h"
+#include "cpu/v1/outline.h"
+#include "cpu/v1/predict.h"
+#include "cpu/v1/ranks.h"
+#include "cpu/v1/unit.h"
+
+#include <stdatomic.h>
+
+enum { RIM_SHARES = 32, MARKED_SYMBOLS = 256 };
+
+typedef struct encoder {
+    const hw_cpu *cpu;
+    hw_unit unit;
+    const uint8_t *raw;
+    const void *words;
+    int32_t *planes[HW_SLOTS];
+    uint32_t *residuals;
+    uint8_t *symbols;
+    atomic_uint exceptions, listed;
+    hw_plane plane; /* the one in hand */
+    int slot;
+    hw_trials trials;
+    uint8_t *tails; /* where they go, or NULL to measure them */
+    uint32_t tail_ends[HW_MAX_UNIT_VALUES / HW_TAIL_RUN];
+    hw_survey surveys[HW_MAX_TASKS];
+    atomic_uint survey_count;
+    atomic_bool
+        excepted[HW_MAX_UNIT_VALUES / MARKED_SYMBOLS]; /* whether so many symbols hold one that is not 0 */
+    hw_map_choice choice;
+    hw_map_scratch scratch;
+    hw_coded_plane coded[HW_SLOTS];
+    hw_coded_outline outline;
+} encoder;
+
+static hw_stretch stretch_of(const encoder *e, uint32_t first, uint32_t count)
+{
+    const hw_map *map = &e->unit.map;
+    return (hw_stretch){hw_words_at(e->words, map->type, first), e->planes[HW_MAIN] + first,
+                        map->low_bits ? e->planes[HW_LOW] + first : NULL, NULL, count};
+}
+
+static void survey_range(void *context, uint32_t first, uint32_t end)
+{
+    encoder *e = context;
+    hw_type type = hw_type_of(e->unit.place.kind, e->unit.place.width);
+    e->cpu->stages->survey(&e->surveys[e->survey_count++], type, e->unit.place.fill,
+                           hw_words_at(e->words, type, first), end - first);
+}
+
+static void pack_tail_runs(void *context, uint32_t first, uint32_t end)
+{
+    encoder *e = context;
+    const hw_map *map = &e->unit.map;
+    for (uint32_t run = first / HW_TAIL_RUN; first < end; first += HW_TAIL_RUN, run++) {
+        uint8_t *out = e->tails ? e->tails + (run ? e->tail_ends[run - 1] : 0) : NULL;
+        uint32_t size = e->cpu->stages->pack_tails(map, hw_words_at(e->words, map->type, first),
+                                                   HW_MIN(end - first, (uint32_t)HW_TAIL_RUN), out);
+        if (!out)
+            e->tail_ends[run] = size;
+    }
+}
+
+static void map_range(void *context, uint32_t first, uint32_t end)
+{
+    const encoder *e = context;
+    hw_stretch stretch = stretch_of(e, first, end - first);
+    e->cpu->stages->map(&e->unit.map, &stretch);
+    if (e->unit.map.kind == HW_MAP_FIXED) /* measured while the words are in the cache */
+        pack_tail_runs(context, first, end);
+}
+
+static void run_trials(void *context, uint32_t trial, uint32_t end)
+{
+    encoder *e = context;
+    for (; trial < end; trial++)
+        if (hw_trial_applies(&e->plane, trial))
+            e->cpu->stages->trial(&e->plane, trial, e->planes[e->slot], &e->trials);
+}
+
+static void make_keys_exact(void *context, uint32_t first, uint32_t end)
+{
+    const encoder *e = context;
+    int32_t *keys = e->planes[HW_MAIN], median = e->trials.median;
+    for (size_t i = first; i < end; i++)
+        keys[i] = hw_exact_key(&e->plane, keys[i], median);
+}
+
+static void fill_rim(void *context, uint32_t share, uint32_t end)
+{
+    const encoder *e = context;
+    for (; share < end; share++)
+        hw_fill_rim(&e->plane, e->planes[HW_MAIN], share, RIM_SHARES);
+}
+
+static void guard_fill(const encoder *e, uint32_t first, uint32_t end, uint32_t counts[2])
+{
+    for (uint32_t i = first; i < end; i++)
+        if (hw_may_become_fill(&e->unit, e->raw, i, hw_word(e->words, e->unit.map.type, i))) {
+            counts[0] += !e->symbols[i];
+            counts[1] += e->symbols[i] < HW_LISTED;
+            e->symbols[i] = HW_LISTED;
+        }
+}
+
+static void mark_exceptions(encoder *e, uint32_t first, uint32_t end)
+{
+    static const uint8_t zeros[MARKED_SYMBOLS];
+    for (uint32_t count; first < end; first += count) {
+        count = HW_MIN(MARKED_SYMBOLS - first % MARKED_SYMBOLS, end - first);
+        if (memcmp(e->symbols + first, zeros, count) != 0)
+            atomic_store_explicit(&e->excepted[first / MARKED_SYMBOLS], true, memory_order_relaxed);
+    }
+}
+
+static void check_keys(void *context, uint32_t first, uint32_t count, int32_t *keys)
+{
+    encoder *e = context;
+    hw_stretch stretch = stretch_of(e, first, count);
+    uint32_t counts[2] = {0, 0};
+    stretch.main = keys;
+    e->cpu->stages->check(&e->unit.map, &stretch, e->symbols + first, counts);
+    if (hw_guards_zero(&e->unit))
+        guard_fill(e, first, first + count, counts);
+    if (counts[0] && e->unit.map.outlined)
+        counts[0] = hw_leave_to_outline(&e->unit.map, e->symbols + first, count);
+    if (counts[0]) {
+        e->exceptions += counts[0];
+        e->listed += counts[1];
+        mark_exceptions(e, first, first + count);
+    }
+}
+
+static void check_range(void *context, uint32_t first, uint32_t end)
+{
+    const encoder *e = context;
+    check_keys(context, first, end - first, e->planes[HW_MAIN] + first);
+}
+
+static void widen_symbols(void *context, uint32_t first, uint32_t end)
+{
+    const encoder *e = context;
+    int32_t *restrict plane = e->planes[HW_SYMBOLS];
+    const uint8_t *symbols = e->symbols;
+    for (size_t i = first; i < end; i++)
+        plane[i] = symbols[i] & ~HW_LISTED;
+}
+
+/* For the main plane, this checks every value too. */
+static bool predict(encoder *e)
+{
+    const hw_cpu *cpu = e->cpu;
+    hw_plane *plane = &e->plane;
+    bool checks = e->slot == HW_MAIN && hw_map_needs_check(&e->unit.map);
+    if (plane->predictor == HW_INTERPOLATION && hw_has_rim(plane))
+        hw_for_ranges(cpu, RIM_SHARES, 1, fill_rim, e);
+    if (plane->predictor == HW_INTERPOLATION)
+        return hw_cpu_interpolate(cpu, plane, e->planes[HW_MAIN], e->residuals,
+                                  checks ? &(hw_sink){check_keys, e, e->words, e->unit.map.type} : NULL);
+    if (hw_needs_exact_keys(plane)) {
+        hw_for_ranges(cpu, plane->count, HW_TASK_VALUES, make_keys_exact, e);
+        hw_took_exact_keys(&e->unit, plane);
+    }
+    hw_cpu_difference(cpu, plane, e->planes[e->slot], e->residuals);
+    if (checks)
+        hw_for_ranges(cpu, plane->count, HW_TASK_VALUES, check_range, e);
+    return true;
+}
+
+static bool encode_plane(encoder *e, int slot, bool inexact)
+{
+    hw_plane *plane = &e->plane;
+    uint32_t *size = &e->unit.sizes[HW_PART_PLANES + slot];
+    *size = 0;
+    e->slot = slot;
+    hw_begin_plane(plane, &e->unit, slot);
+    if (!plane->count)
+        return true;
+    plane->inexact = inexact;
+    hw_level_scratch scratch;
+    if (slot == HW_MAIN)
+        hw_plan_levels(plane, e->planes[slot], &scratch);
+    hw_for_ranges(e->cpu, plane->level_count ? HW_TRIAL_BANDS + plane->fitted_count : 1, 1, run_trials, e);
+    hw_choose_predictor(plane, &e->trials);
+    return predict(e) && hw_encode_residuals(e->cpu, plane, slot, e->residuals, &e->coded[slot], size);
+}
+
+static uint32_t place_tails(encoder *e)
+{
+    uint32_t runs = HW_DIVIDE_UP(e->cpu->count, HW_TAIL_RUN), total = 0;
+    for (uint32_t run = 0; run < runs; run++)
+        e->tail_ends[run] = total += e->tail_ends[run];
+    return 2 * runs + total;
+}
+
+static void pack_tails(encoder *e, uint8_t *out)
+{
+    uint32_t runs = HW_DIVIDE_UP(e->cpu->count, HW_TAIL_RUN);
+    for (size_t run = 0; run < runs; run++)
+        hw_store(out + 2 * run, (e->tail_ends[run] - (run ? e->tail_ends[run - 1] : 0)) / 2, 2);
+    e->tails = out + 2 * (size_t)runs;
+    hw_for_ranges(e->cpu, e->cpu->count, HW_TASK_VALUES, pack_tail_runs, e);
+}
+
+static void pack_list(const encoder *e, uint8_t *out)
+{
+    const hw_unit *unit = &e->unit;
+    if (unit->listed)
+        out[unit->sizes[HW_PART_LIST] - 1] = 0;
+    for (uint32_t first = 0, entry = 0; entry < unit->listed; first += MARKED_SYMBOLS) {
+        uint32_t end =
+            e->excepted[first / MARKED_SYMBOLS] ? HW_MIN(first + MARKED_SYMBOLS, unit->place.count) : 0;
+        for (uint32_t i = first; i < end; i++) {
+            for (uint64_t eight = 0; i + 8 < end && (memcpy(&eight, e->symbols + i, 8), !eight);)
+                i += 8;
+            if (hw_is_listed(&unit->map, e->symbols[i]))
+                hw_write_listed(out, &unit->place, entry++, i, hw_word(e->words, unit->map.type, i));
+        }
+    }
+}
+
+static void pack_unit(encoder *e, uint8_t *out)
+{
+    hw_unit *unit = &e->unit;
+    hw_write_unit_header(unit, out);
+    pack_list(e, out + unit->starts[HW_PART_LIST]);
+    for (int slot = 0; slot < HW_SLOTS; slot++)
+        if (hw_unit_has_plane(unit, slot))
+            hw_pack_plane(e->cpu, &e->coded[slot], out + unit->starts[HW_PART_PLANES + slot]);
+    if (unit->map.kind == HW_MAP_FIXED)
+        pack_tails(e, out + unit->starts[HW_PART_TAILS]);
+    if (unit->map.outlined)
+        hw_pack_outline(&e->outline, out + unit->starts[HW_PART_OUTLINE]);
+}
+
+static bool reserve_plane(encoder *e, int slot)
+{
+    size_t count = hw_slot_capacity(slot, e->cpu->count, e->unit.place.width);
+    count += slot == HW_MAIN ? HW_OVERREAD : 0;
+    e->planes[slot] = hw_reserve(e->cpu->workspace, HW_BUFFER_PLANES + slot, count * sizeof(int32_t));
+    return e->planes[slot] != NULL;
+}
+
+static bool encode_parts(encoder *e, uint32_t rank_limit, bool inexact)
+{
+    const hw_cpu *cpu = e->cpu;
+    hw_unit *unit = &e->unit;
+    e->exceptions = e->listed = 0;
+    e->tails = NULL;
+    memset(e->excepted, 0, HW_DIVIDE_UP(cpu->count, MARKED_SYMBOLS) * sizeof *e->excepted);
+    if (rank_limit && !hw_cpu_try_ranks(cpu, &unit->map, rank_limit, e->words, e->planes))
+        return false;
+    if (unit->map.kind != HW_MAP_RANKS)
+        hw_for_ranges(cpu, cpu->count, HW_TASK_VALUES, map_range, e);
+    if (!encode_plane(e, HW_MAIN, inexact))
+        return false;
+    hw_choose_symbols(unit, &e->trials, e->exceptions, e->listed);
+    if (unit->map.symbol_plane)
+        hw_for_ranges(cpu, cpu->count, HW_TASK_VALUES, widen_symbols, e);
+    for (int slot = HW_MAIN + 1; slot < HW_SLOTS; slot++)
+        if (!encode_plane(e, slot, false))
+            return false;
+    unit->sizes[HW_PART_TAILS] = unit->map.kind == HW_MAP_FIXED ? place_tails(e) : 0;
+    return !unit->map.outlined || hw_encode_outline(cpu, unit, e->words, &e->outline);
+}
+
+/* Codes the unit under one map, and replaces what `out` holds if that is no larger. */
+static bool attempt(encoder *e, bool lossy, uint8_t *out, uint32_t *size)
+{
+    const hw_map_choice *choice = &e->choice;
+    e->unit.map = lossy ? choice->lossy : choice->lossless;
+    if (hw_unit_has_planes(&e->unit) &&
+        !encode_parts(e, lossy ? 0 : choice->rank_limit, lossy && !choice->exact))
+        return false;
+    uint8_t header[HW_MAX_UNIT_HEADER];
+    uint32_t own_size = hw_write_unit_header(&e->unit, header);
+    if (hw_attempt_wins(&e->unit, own_size, *size)) {
+        pack_unit(e, out);
+        *size = own_size;
+    }
+    return true;
+}
+
+static void store_words(encoder *e, uint8_t *out)
+{
+    const hw_place *place = &e->unit.place;
+    hw_type type = hw_type_of(place->kind, place->width);
+    out[0] = out[1] = out[hw_raw_unit_size(place) - 1] = HW_MAP_RAW;
+    for (uint32_t i = 0; i < place->count; i++)
+        hw_store(out + HW_RAW_HEADER + (size_t)i * place->width, hw_word(e->words, type, i), place->width);
+}
+
+h5warp_status hw_encode_unit(const hw_cpu *cpu, const hw_place *place, const h5warp_params *params,
+                             const uint8_t *raw, uint8_t *out, uint32_t *size)
+{
+    encoder *e = hw_reserve(cpu->workspace, HW_BUFFER_STATE, sizeof *e);
+    void *words = hw_unit_words(cpu, place, raw);
+    if (!e || !words)
+        return H5WARP_ERROR_MEMORY;
+    e->cpu = cpu;
+    e->unit = (hw_unit){.place = *place};
+    e->raw = raw;
+    e->words = words;
+    e->residuals = hw_reserve(cpu->workspace, HW_BUFFER_RESIDUALS,
+                              HW_ROUND_UP(place->count, HW_GROUP) * sizeof(uint32_t));
+    e->symbols = hw_reserve(cpu->workspace, HW_BUFFER_SYMBOLS, place->count);
+    bool enough = e->residuals && e->symbols;
+    for (int slot = 0; slot < HW_SLOTS; slot++)
+        enough = enough && reserve_plane(e, slot);
+    if (!enough)
+        return H5WARP_ERROR_MEMORY;
+
+    hw_move_words(cpu, place, (uint8_t *)raw, words, true);
+    e->survey_count = 0;
+    hw_for_shares(cpu, place->count, HW_TASK_VALUES, survey_range, e);
+    for (uint32_t i = 1; i < e->survey_count; i++)
+        hw_survey_merge(&e->surveys[0], &e->surveys[i]);
+    hw_choose_map(&e->choice, place, params, &e->surveys[0], words, &e->scratch);
+
+    *size = hw_raw_unit_size(place);
+    if (e->choice.try_lossy && !attempt(e, true, out, size))
+        return H5WARP_ERROR_MEMORY;
+    if (hw_wants_lossless(&e->choice, &e->unit, *size) && !attempt(e, false, out, size))
+        return H5WARP_ERROR_MEMORY;
+    if (*size == hw_raw_unit_size(place) && e->unit.map.kind != HW_MAP_CONSTANT)
+        store_words(e, out);
+    return H5WARP_OK;
+}

@@ -1,0 +1,73 @@
+#include "cpu/v1/ranks.h"
+
+#include <stdlib.h>
+
+typedef struct ranking {
+    const hw_map *map;
+    const void *words;
+    int32_t *keys;
+    uint32_t mask;
+    uint64_t *set, *sorted; /* orders, less the lowest */
+    uint16_t *ranks;        /* by slot of the set */
+} ranking;
+
+static int compare(const void *a, const void *b)
+{
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}
+
+/* Leaves each value's slot in the keys. Returns how many are distinct, or more than the limit. */
+static uint32_t collect(const ranking *r, uint32_t count, uint32_t limit)
+{
+    const hw_map *map = r->map;
+    uint32_t distinct = 0;
+    for (uint32_t i = 0; i < count && distinct <= limit; i++) {
+        uint64_t word = hw_word(r->words, map->type, i), key = hw_order(map->type, word) - map->lowest;
+        if (map->hides && hw_map_hidden(map, word)) {
+            r->keys[i] = HW_HOLE;
+            continue;
+        }
+        uint32_t slot = hw_set_find(r->set, r->mask, key);
+        r->keys[i] = (int32_t)slot;
+        if (r->set[slot] == HW_EMPTY_SLOT)
+            r->set[slot] = r->sorted[distinct++] = key;
+    }
+    return distinct;
+}
+
+static void slots_to_ranks(void *context, uint32_t first, uint32_t end)
+{
+    const ranking *r = context;
+    for (uint32_t i = first; i < end; i++)
+        r->keys[i] = r->keys[i] == HW_HOLE ? HW_HOLE : r->ranks[r->keys[i]];
+}
+
+bool hw_cpu_try_ranks(const hw_cpu *cpu, hw_map *map, uint32_t limit, const void *words,
+                      int32_t *const *planes)
+{
+    size_t slots = hw_rank_slots(limit);
+    uint64_t *set = hw_reserve(cpu->workspace, HW_BUFFER_RANKS,
+                               (slots + limit + 1) * sizeof *set + slots * sizeof(uint16_t));
+    if (!set)
+        return false;
+    memset(set, 0xff, slots * sizeof *set);
+    ranking r = {map,
+                 words,
+                 planes[HW_MAIN],
+                 (uint32_t)slots - 1,
+                 set,
+                 set + slots,
+                 (uint16_t *)(set + slots + limit + 1)};
+    uint32_t distinct = collect(&r, cpu->count, limit);
+    if (distinct > limit)
+        return true;
+    qsort(r.sorted, distinct, sizeof *r.sorted, compare);
+    for (uint32_t rank = 0; rank < distinct; rank++) {
+        r.ranks[hw_set_find(set, r.mask, r.sorted[rank])] = (uint16_t)rank;
+        hw_set_dictionary(map, rank, r.sorted[rank], planes[HW_LOW], planes[HW_HIGH]);
+    }
+    hw_for_ranges(cpu, cpu->count, HW_TASK_VALUES, slots_to_ranks, &r);
+    hw_map_use_ranks(map, distinct);
+    return true;
+}

@@ -1,0 +1,125 @@
+/* How a lossy unit's keys are to be coded, and whether a lossless attempt might beat them. */
+#ifndef H5WARP_ENCODER_V1_CHOOSE_LATTICE_H
+#define H5WARP_ENCODER_V1_CHOOSE_LATTICE_H
+
+#include "encoder/v1/map_candidates.h"
+
+/* Sums of a few eighths cannot overflow. */
+HW_HOT double hw_eighth_of(const hw_map *map, const void *words, uint32_t at, bool *hidden)
+{
+    uint64_t word = hw_word(words, map->type, at);
+    *hidden |= map->hides && hw_map_hidden(map, word);
+    return hw_to_double(map->type, word) / 8;
+}
+
+/* How far a value is from the nearest of a few simple predictions, or -1 if it or a neighbour is hidden. */
+HW_INLINE double hw_simplest_miss(const hw_map *map, const hw_place *place, const void *words, uint32_t at)
+{
+    uint32_t back[H5WARP_AXES], axes = 0, rest = at, stride = 1;
+    for (int axis = H5WARP_AXES - 1; axis >= 0; axis--) {
+        if (rest % place->shape[axis] >= 2)
+            back[axes++] = stride;
+        rest /= place->shape[axis];
+        stride *= place->shape[axis];
+    }
+    bool hidden = !axes;
+    double own = hw_eighth_of(map, words, at, &hidden), before[H5WARP_AXES], miss = INFINITY;
+    for (uint32_t a = 0; a < axes; a++) {
+        before[a] = hw_eighth_of(map, words, at - back[a], &hidden);
+        double step = own - before[a];
+        miss = HW_MIN(miss, fabs(step));
+        for (uint32_t b = 0; b <= a; b++) {
+            double bend =
+                fabs(step - (before[b] - hw_eighth_of(map, words, at - back[a] - back[b], &hidden)));
+            miss = HW_MIN(miss, bend);
+        }
+    }
+    return hidden ? -1 : 8 * miss;
+}
+
+/* Counts the samples that are lattice points already, those that are blank at the end of the slowest axis,
+ * and the bits that the bound can be expected to save. */
+HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *place, const void *words,
+                                 uint32_t probes, hw_map_tally *tally)
+{
+    const hw_map *map = &choice->lossy, *lossless = &choice->lossless;
+    hw_type type = map->type;
+    uint32_t slices = place->shape[place->slice_axis], last = HW_DIVIDE_UP(slices, 32), slice_stride = 1;
+    for (int axis = place->slice_axis + 1; axis < H5WARP_AXES; axis++)
+        slice_stride *= place->shape[axis];
+    double quantum = lossless->kind == HW_MAP_SCALED ? lossless->step / lossless->scale : 0;
+    if (choice->rank_limit) {
+        double values = tally->distinct * HW_MAX(1.0, tally->distinct / (2.0 * tally->doubled));
+        quantum = HW_MAX(quantum, 2 * hw_order_distance(type, lossless->lowest, lossless->highest) / values);
+    }
+    HW_EACH(i, probes) {
+        uint32_t at = hw_sample(i, probes, place->count), slice = at / slice_stride % slices;
+        uint32_t at_end = at + (slices - 1 - slice % last - slice) * slice_stride;
+        uint64_t word = hw_word(words, type, at_end);
+        hw_team_add(&tally->blank, word == place->fill || !word);
+
+        word = hw_word(words, type, at);
+        if (!hw_magnitude(type, word) || hw_map_hidden(map, word))
+            continue;
+        int64_t index = (int64_t)hw_map_index(map, word);
+        hw_team_add(&tally->savers, 1);
+        if ((uint64_t)index - map->least - HW_BIN >= map->span - HW_MIN(map->span, (uint64_t)2 * HW_BIN))
+            hw_team_add(&tally->at_ends, 1); /* where clamping leaves values between the bins */
+        else if (hw_magnitude(type, hw_map_value(map, (uint64_t)index) ^ word) == 0)
+            hw_team_add(index % HW_BIN ? &tally->on_points : &tally->on_bins, 1);
+
+        double bin = 2 * map->bound * (map->kind == HW_MAP_RELATIVE ? fabs(hw_to_double(type, word)) : 1);
+        double miss = hw_simplest_miss(map, place, words, at);
+        double grain = hw_ulp(type, hw_magnitude(type, word)) * hw_power_of_two(lossless->zeros);
+        double spared = (miss < 0 ? bin : HW_MIN(bin, miss)) / HW_MAX(grain, quantum);
+        hw_team_add(&tally->saving, hw_log_cost((float)HW_MIN(spared, 63.0)));
+        hw_team_add(&tally->barely_spared, bin < 4 * HW_MAX(grain, quantum));
+        if (miss >= 0) {
+            hw_team_add(&tally->misses, 1);
+            hw_team_add(&tally->miss_bits, hw_log_cost((float)HW_MIN(miss / HW_MAX(grain, quantum), 0x1p64)));
+        }
+    }
+    HW_SYNC();
+}
+
+HW_INLINE void hw_prepare_lattice(hw_map *map, const hw_place *place, const h5warp_params *params,
+                                  const hw_survey *survey)
+{
+    bool relative = params->mode == H5WARP_RELATIVE;
+    uint64_t least_normal = (uint64_t)1 << hw_type_of(place->kind, place->width).mantissa;
+    hw_map_begin(map, relative ? HW_MAP_RELATIVE : HW_MAP_ABSOLUTE, place, survey,
+                 relative ? least_normal : 0);
+    map->bound = params->bound;
+    hw_map_set_range(map, survey);
+}
+
+/* For a team, once the lossless map is chosen and the lossy one prepared. */
+HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, const void *words,
+                                 hw_map_tally *tally)
+{
+    hw_map *map = &choice->lossy;
+    uint32_t probes = hw_probe_count(place->count);
+    hw_sample_lattice(choice, place, words, probes, tally);
+    if (!HW_LEADER)
+        return;
+    /* A chunk that is being filled slice by slice goes on whole bins from the start, since the values that
+     * are there must come back exactly at every later write. */
+    int32_t inner = tally->savers - tally->at_ends;
+    bool rewritten = 5 * tally->on_points > 3 * inner;
+    bool on_bins = tally->blank == (int32_t)probes || 5 * (tally->on_bins - tally->on_points) > 2 * inner;
+    bool wide = map->span >= 1U << 29;
+    map->step = !rewritten && (on_bins || wide) ? HW_BIN : 1;
+    hw_map_complete(map);
+    choice->exact = rewritten || map->step == HW_BIN;
+    choice->try_lossy = map->top >> map->low_bits < 1U << 31;
+    choice->try_lossless = (uint64_t)tally->savers * place->count < (uint64_t)probes * HW_FEW_VALUES ||
+                           tally->savers < 8 || tally->saving < 3 * HW_BIT * tally->savers ||
+                           16 * tally->barely_spared > tally->savers;
+    /* An uneven lattice can suit the data worse than the lossless map, as logarithms do a wave through zero.
+     * Fitted predictors may need little over half the bits of the simple ones. */
+    uint64_t simple_bits = (uint64_t)(tally->miss_bits / HW_MAX(tally->misses, 1)) * place->count / HW_BIT;
+    choice->break_even =
+        map->even ? UINT32_MAX : (uint32_t)(simple_bits * (uint64_t)tally->savers / probes / 8 / 2);
+}
+
+#endif

@@ -1,0 +1,96 @@
+/* Which axes each level of interpolation halves. */
+#ifndef H5WARP_ENCODER_V1_CHOOSE_LEVELS_H
+#define H5WARP_ENCODER_V1_CHOOSE_LEVELS_H
+
+#include "encoder/v1/trials.h"
+#include "format/v1/interpolation.h"
+
+enum {
+    HW_SCALES = 7, /* strides at which the roughness of each axis is measured */
+    HW_LEAST_INTERPOLATED = 512,
+};
+
+typedef struct hw_level_scratch {
+    int32_t roughness[H5WARP_AXES][HW_SCALES], samples[H5WARP_AXES][HW_SCALES];
+} hw_level_scratch;
+
+HW_INLINE void hw_measure_roughness(const hw_plane *plane, const int32_t *keys, hw_level_scratch *scratch)
+{
+    uint32_t samples = hw_cost_samples(plane->count) / 2;
+    const uint32_t parts = HW_SPLIT(H5WARP_AXES);
+    HW_EACH(task, samples * parts) {
+        uint32_t index = hw_sample(task % samples, samples, plane->count), at[H5WARP_AXES];
+        hw_coordinates(plane->shape, index, at);
+        for (int axis = (int)(task / samples); axis < H5WARP_AXES; axis += (int)parts) {
+            uint32_t extent = plane->shape[axis], stride = hw_axis_stride(plane->shape, axis);
+            const int32_t *line = keys + (index - at[axis] * stride);
+            for (uint32_t scale = 0, gap = 1; scale < HW_SCALES && gap < extent; scale++, gap *= 2) {
+                bool both = 2 * gap < extent;
+                uint32_t middle = both ? HW_CLAMP(at[axis], gap, extent - 1 - gap) : HW_MAX(at[axis], gap);
+                int32_t value = line[(size_t)middle * stride], before = line[(size_t)(middle - gap) * stride];
+                int32_t after = both ? line[(size_t)(middle + gap) * stride] : before;
+                if (plane->holes && (value | before | after) < 0)
+                    continue;
+                int32_t bend = (int32_t)(2 * (uint32_t)value - (uint32_t)before - (uint32_t)after);
+                hw_team_add(&scratch->roughness[axis][scale], hw_log_cost(fabsf((float)bend) / 3));
+                hw_team_add(&scratch->samples[axis][scale], 1);
+            }
+        }
+    }
+    HW_SYNC();
+}
+
+/* Each level halves the smoothest axis, and up to two more that are nearly as smooth. */
+HW_INLINE uint32_t hw_smoothest_axes(uint32_t open, const uint8_t *shift, const hw_level_scratch *scratch)
+{
+    const int32_t tolerance = 5 * HW_BIT; /* roughness is in tenths here */
+    int32_t roughness[H5WARP_AXES], least = INT32_MAX;
+    int roughest = 0;
+    for (int axis = 0; axis < H5WARP_AXES; axis++) {
+        int scale = HW_MIN((int)shift[axis], HW_SCALES - 1);
+        roughness[axis] = 10 * scratch->roughness[axis][scale] / HW_MAX(scratch->samples[axis][scale], 1) +
+                          10 * HW_BIT * (shift[axis] - scale);
+        if (open >> axis & 1)
+            least = HW_MIN(least, roughness[axis]);
+        if (roughness[axis] > roughness[roughest])
+            roughest = axis;
+    }
+    uint32_t axes = 0;
+    for (int axis = 0; axis < H5WARP_AXES; axis++)
+        axes |= (uint32_t)(roughness[axis] <= least + tolerance) << axis & open;
+    return axes == 15 ? axes ^ 1U << roughest : axes;
+}
+
+/* For a team: derives the bands from the levels. */
+HW_INLINE void hw_make_bands(hw_plane *plane)
+{
+    HW_SYNC();
+    HW_EACH(level, plane->level_count)
+        hw_list_bands(plane, level);
+    HW_SYNC();
+    HW_EACH(i, plane->band_count)
+        hw_shape_band(plane, &plane->bands[i]);
+    HW_SYNC();
+    if (HW_LEADER)
+        hw_place_bands(plane);
+    HW_SYNC();
+}
+
+HW_INLINE void hw_plan_levels(hw_plane *plane, const int32_t *keys, hw_level_scratch *scratch)
+{
+    if (plane->count < HW_LEAST_INTERPOLATED)
+        return;
+    hw_team_clear(scratch, sizeof *scratch);
+    hw_measure_roughness(plane, keys, scratch);
+    if (HW_LEADER) {
+        uint8_t shift[H5WARP_AXES] = {0, 0, 0, 0};
+        for (uint32_t open; (open = hw_open_axes(plane->shape, shift)); plane->level_count++) {
+            plane->halved[plane->level_count] = (uint8_t)hw_smoothest_axes(open, shift, scratch);
+            hw_halve(shift, plane->halved[plane->level_count]);
+        }
+        plane->precision = plane->inexact ? (plane->count >= 1U << 17 ? 9 : 7) : 12;
+    }
+    hw_make_bands(plane);
+}
+
+#endif

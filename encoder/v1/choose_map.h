@@ -1,0 +1,59 @@
+/* The choice of a unit's map, from its survey and a sample. */
+#ifndef H5WARP_ENCODER_V1_CHOOSE_MAP_H
+#define H5WARP_ENCODER_V1_CHOOSE_MAP_H
+
+#include "encoder/v1/choose_float_map.h"
+#include "encoder/v1/choose_lattice.h"
+#include "encoder/v1/choose_outline.h"
+#include "encoder/v1/ranks.h"
+
+/* For a team. Where both maps are to be tried, the smaller result is kept. */
+HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const h5warp_params *params,
+                             const hw_survey *survey, const void *words, hw_map_scratch *scratch)
+{
+    hw_map *map = &choice->lossless;
+    bool constant = hw_survey_constant(survey);
+    hw_team_clear(&scratch->tally, sizeof scratch->tally);
+    if (HW_LEADER) {
+        hw_map_begin(map, constant ? HW_MAP_CONSTANT : HW_MAP_ORDERED, place, survey, 0);
+        choice->try_lossless = true;
+        choice->try_lossy = choice->exact = false;
+        choice->rank_limit = choice->break_even = 0;
+        if (constant) {
+            map->least = hw_word(words, map->type, 0);
+        } else if (!map->type.mantissa) {
+            map->zeros = (uint8_t)hw_trailing_zeros(survey->ordinary_bits | (map->fill ? 0 : place->fill) |
+                                                    hw_sign_bit(map->type));
+            hw_map_set_range(map, survey);
+        }
+    }
+    HW_SYNC();
+    if (constant)
+        return;
+    uint32_t samples = HW_CLAMP(place->count / 64, HW_MIN(place->count, place->count < 4096 ? 256U : 512U),
+                                (uint32_t)HW_MAP_SAMPLES);
+    bool lossy = params->mode != H5WARP_LOSSLESS;
+    if (map->type.mantissa) {
+        hw_sample_scales(map, words, place->count, samples, &scratch->tally);
+        HW_EACH_APART(which, HW_TRIES + lossy) {
+            if (which < HW_TRIES)
+                hw_prepare_try(&scratch->tries[which], (int)which, place, survey, &scratch->tally);
+            else
+                hw_prepare_lattice(&choice->lossy, place, params, survey);
+        }
+        HW_SYNC();
+        hw_choose_float_map(map, place, words, scratch);
+    }
+    uint32_t rank_limit = hw_consider_ranks(map, words, place->count, samples, scratch);
+    if (HW_LEADER)
+        choice->rank_limit = rank_limit;
+    HW_SYNC();
+    if (lossy)
+        hw_choose_lattice(choice, place, words, &scratch->tally);
+    HW_SYNC();
+    hw_choose_outline(map, place, words, samples, scratch->tally.outlines[0]);
+    if (choice->try_lossy)
+        hw_choose_outline(&choice->lossy, place, words, samples, scratch->tally.outlines[1]);
+}
+
+#endif

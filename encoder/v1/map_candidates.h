@@ -1,0 +1,163 @@
+/* What the choices of a map share: their tallies, and setting a map up from the survey. */
+#ifndef H5WARP_ENCODER_V1_MAP_CANDIDATES_H
+#define H5WARP_ENCODER_V1_MAP_CANDIDATES_H
+
+#include "encoder/v1/survey.h"
+#include "format/plan.h"
+#include "format/team.h"
+#include "format/v1/map.h"
+
+enum {
+    HW_MAP_SAMPLES = 2048,
+    HW_PROBES = 128, /* samples that look at their neighbours too */
+    HW_EXPONENT_LIMIT = 900,
+    HW_FEW_VALUES = 2048,
+};
+
+typedef struct hw_map_choice {
+    hw_map lossless, lossy;
+    uint32_t rank_limit; /* if not 0, ranks replace the lossless map where the values are no more than this */
+    uint32_t break_even; /* bytes; a lossy result this large may have saved nothing */
+    bool try_lossy, try_lossless;
+    bool exact; /* lossy keys are coded exactly, not to within a bin */
+} hw_map_choice;
+
+enum { HW_TRY_BINARY, HW_TRY_DECIMAL, HW_TRY_ORDERED, HW_TRY_FIXED, HW_TRIES };
+
+typedef struct hw_outline_tally {
+    int32_t marked, changes[H5WARP_AXES];
+} hw_outline_tally;
+
+typedef struct hw_map_tally {
+    int32_t visible, zeros, nonzero;
+    int32_t not_decimal, decimals, fraction_bits;
+    int32_t cost[HW_TRIES][2];
+    int32_t step_zeros[HW_MAX_PATCH_BITS + 1]; /* steps of the binary index, by their trailing zeros */
+    int32_t distinct, doubled, adjacent;
+    int32_t on_bins, on_points, at_ends, blank, saving, savers, barely_spared;
+    int32_t misses, miss_bits;       /* of simple predictions, in steps of the lossless map */
+    hw_outline_tally outlines[2][2]; /* for the lossless and the lossy map, by `outlined` */
+    uint8_t repeated[2 * HW_MAP_SAMPLES];
+} hw_map_tally;
+
+typedef struct hw_map_scratch {
+    hw_map_tally tally;
+    hw_map tries[HW_TRIES];
+    uint64_t set[2 * HW_MAP_SAMPLES];
+} hw_map_scratch;
+
+HW_INLINE uint32_t hw_probe_count(uint32_t count)
+{
+    return count > 1U << 15 ? HW_PROBES : HW_MIN(count, (uint32_t)HW_PROBES / 2);
+}
+
+HW_INLINE double hw_order_distance(hw_type type, uint64_t low, uint64_t high)
+{
+    if (!type.mantissa)
+        return (double)(high - low);
+    return hw_to_double(type, hw_unorder(type, high)) / 2 - hw_to_double(type, hw_unorder(type, low)) / 2;
+}
+
+HW_INLINE void hw_add_to_palette(hw_map *map, bool present, uint64_t word)
+{
+    for (int i = 0; i < map->palette_size; i++)
+        present &= map->palette[i] != word;
+    if (present)
+        map->palette[map->palette_size++] = word;
+}
+
+/* Sets what a map hides: whatever is not ordinary, an extreme that lies far from the rest (it is probably a
+ * sentinel), and magnitudes under `smallest`. */
+HW_INLINE void hw_map_begin(hw_map *map, hw_map_kind kind, const hw_place *place, const hw_survey *survey,
+                            uint64_t smallest)
+{
+    hw_type type = hw_type_of(place->kind, place->width);
+    memset(map, 0, sizeof *map);
+    map->type = type;
+    map->kind = (uint8_t)kind;
+    map->step = 1;
+    map->fill = place->fill;
+    map->smallest = smallest;
+    uint32_t saw = survey->saw;
+    uint64_t least = survey->least[0], greatest = ~survey->greatest[0];
+    map->lowest = saw & HW_SAW_ORDINARY ? least : 1;
+    map->highest = saw & HW_SAW_ORDINARY ? greatest : 0;
+    uint64_t low = survey->least[1], high = ~survey->greatest[1];
+    if (low < high) {
+        double range = hw_order_distance(type, low, high);
+        map->lowest = hw_order_distance(type, least, low) > range ? low : least;
+        map->highest = hw_order_distance(type, high, greatest) > range ? high : greatest;
+    }
+    if (!type.mantissa && map->lowest <= map->highest && type.bits >= 32 &&
+        map->highest - map->lowest >= hw_sign_bit(type) / 2) { /* no key would be left to mark a hole */
+        uint64_t fill = saw & HW_SAW_FILL ? hw_order(type, place->fill) : least;
+        map->lowest = HW_MIN(least, fill);
+        map->highest = HW_MAX(greatest, fill);
+        map->fill = 0;
+        return;
+    }
+    uint64_t sign = hw_sign_bit(type);
+    for (int hidden = 1; hidden >= 0; hidden--) {
+        const uint64_t words[HW_MAX_PALETTE] = {place->fill,
+                                                survey->least_nan,
+                                                0,
+                                                hw_unorder(type, least),
+                                                hw_unorder(type, greatest),
+                                                survey->greatest_nan,
+                                                sign,
+                                                hw_infinity(type),
+                                                hw_infinity(type) | sign};
+        const uint32_t flags[HW_MAX_PALETTE] = {HW_SAW_FILL,       HW_SAW_NAN,      HW_SAW_ZERO,
+                                                HW_SAW_ORDINARY,   HW_SAW_ORDINARY, HW_SAW_NAN,
+                                                HW_SAW_MINUS_ZERO, HW_SAW_INFINITY, HW_SAW_MINUS_INFINITY};
+        for (int i = 0; i < HW_MAX_PALETTE; i++) {
+            bool wanted = hidden ? hw_map_hidden(map, words[i])
+                                 : hw_map_lossy(map) || (kind == HW_MAP_SCALED && words[i] == sign);
+            hw_add_to_palette(map, saw & flags[i] && wanted, words[i]);
+        }
+        if (hidden)
+            map->hidden_count = map->palette_size;
+    }
+    map->hides = map->hidden_count || survey->least_magnitude < smallest;
+}
+
+HW_INLINE uint64_t hw_largest_magnitude(const hw_map *map)
+{
+    uint64_t low = hw_magnitude(map->type, hw_unorder(map->type, map->lowest));
+    uint64_t high = hw_magnitude(map->type, hw_unorder(map->type, map->highest));
+    return map->lowest <= map->highest ? HW_MAX(low, high) : 0;
+}
+
+/* Sets the range of indices, and the signs where the index is of the magnitude. */
+HW_INLINE void hw_map_set_range(hw_map *map, const hw_survey *survey)
+{
+    hw_type type = map->type;
+    hw_map_prepare_scale(map);
+    uint64_t low = hw_unorder(type, map->lowest), high = hw_unorder(type, map->highest);
+    bool empty = map->lowest > map->highest;
+    if (type.mantissa && (map->kind == HW_MAP_ORDERED || map->kind == HW_MAP_RELATIVE) && !empty) {
+        uint64_t sign = hw_sign_bit(type), inner = survey->least_magnitude;
+        map->signs = high & sign || !high ? HW_NEGATIVE : low > sign ? HW_SIGNS_IN_SYMBOLS : HW_POSITIVE;
+        if (map->signs != HW_SIGNS_IN_SYMBOLS)
+            inner = HW_MAX(inner, hw_magnitude(type, map->signs == HW_NEGATIVE ? high : low));
+        low = HW_MAX(inner, map->smallest);
+        high = hw_largest_magnitude(map);
+        empty = low > high;
+    }
+    if (!empty) {
+        uint64_t least = hw_map_index(map, low), greatest = hw_map_index(map, high);
+        /* On a fine lattice, leave out an end that lies beyond the data. */
+        bool fine = map->kind == HW_MAP_RELATIVE
+                        ? map->lattice.points != 0
+                        : hw_map_lossy(map) && hw_largest_magnitude(map) < map->lattice.binades[0].start;
+        if (fine && greatest - least >= 2) {
+            least += hw_order(type, hw_map_value(map, least)) < hw_order(type, low);
+            greatest -= hw_order(type, hw_map_value(map, greatest)) > hw_order(type, high);
+        }
+        map->least = least;
+        map->span = greatest - least;
+    }
+    hw_map_complete(map);
+}
+
+#endif

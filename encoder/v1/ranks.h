@@ -1,0 +1,89 @@
+/* Ranks in a sorted dictionary: whether to try them, and the map that they give. */
+#ifndef H5WARP_ENCODER_V1_RANKS_H
+#define H5WARP_ENCODER_V1_RANKS_H
+
+#include "encoder/v1/map_candidates.h"
+
+/* The slot of a hash set that holds `key`, or the empty one where it would go. */
+HW_HOT uint32_t hw_set_find(const uint64_t *set, uint32_t mask, uint64_t key)
+{
+    uint32_t slot = hw_hash(key) & mask;
+    while (set[slot] != key && set[slot] != HW_EMPTY_SLOT)
+        slot = (slot + 1) & mask;
+    return slot;
+}
+
+/* Ranks pay where values repeat but their neighbouring indices go unused. Returns the rank limit, or 0. */
+HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint32_t count, uint32_t samples,
+                                     hw_map_scratch *scratch)
+{
+    hw_map_tally *tally = &scratch->tally;
+    uint32_t mask = (2U << hw_bit_length32(samples - 1)) - 1,
+             limit = HW_MIN(count / 3, (uint32_t)HW_MAX_RANKS);
+    if (limit < 16 || map->highest - map->lowest == HW_EMPTY_SLOT)
+        return 0;
+    HW_EACH(slot, mask + 1)
+        scratch->set[slot] = HW_EMPTY_SLOT;
+    HW_SYNC();
+    HW_EACH(i, samples) {
+        uint64_t word = hw_word(words, map->type, hw_sample(i, samples, count)), held;
+        if (hw_map_hidden(map, word))
+            continue;
+        uint64_t key = map->kind == HW_MAP_SCALED ? hw_map_key(map, word)
+                                                  : (hw_order(map->type, word) - map->lowest) >> map->zeros;
+        uint32_t slot = hw_hash(key) & mask;
+        while ((held = hw_team_claim(&scratch->set[slot], key)) != key && held != HW_EMPTY_SLOT)
+            slot = (slot + 1) & mask;
+        hw_team_add(&tally->visible, 1);
+        if (held == key)
+            tally->repeated[slot] = 1;
+    }
+    HW_SYNC();
+    HW_EACH(slot, mask + 1) {
+        uint64_t key = scratch->set[slot];
+        if (key == HW_EMPTY_SLOT)
+            continue;
+        hw_team_add(&tally->distinct, 1);
+        if (!tally->repeated[slot])
+            continue;
+        hw_team_add(&tally->doubled, 1);
+        /* Among so few samples a used neighbour is found about as often as a repeat, so look both ways. */
+        for (int side = -1; side <= 1; side += 2)
+            if (scratch->set[hw_set_find(scratch->set, mask, key + (uint64_t)side)] != HW_EMPTY_SLOT)
+                hw_team_add(&tally->adjacent, 1);
+    }
+    HW_SYNC();
+    int32_t expected = HW_MIN(tally->visible * tally->visible / (4 * (int32_t)limit), tally->distinct / 2);
+    bool repeats = tally->distinct >= 2 && tally->doubled > expected / 2 && tally->doubled >= expected;
+    /* If every index were in use, a repeated key's neighbour would be in the sample this often. */
+    int64_t dense = HW_MIN(4 * (int64_t)tally->doubled, (int64_t)tally->distinct) * tally->doubled;
+    return repeats && 4 * (int64_t)tally->adjacent * tally->distinct <= dense ? limit : 0;
+}
+
+/* The size of a hash set for that many ranks. Its keys are orders less the map's lowest. */
+HW_HOT uint32_t hw_rank_slots(uint32_t limit)
+{
+    return 2U << hw_bit_length32(limit - 1);
+}
+
+HW_HOT void hw_set_dictionary(const hw_map *map, uint32_t rank, uint64_t key, int32_t *low, int32_t *high)
+{
+    low[rank] = (int32_t)(key + map->lowest);
+    if (map->type.bits == 64)
+        high[rank] = (int32_t)((key + map->lowest) >> 32);
+}
+
+/* Turns the lossless map into ranks. It hides the same values as before. */
+HW_INLINE void hw_map_use_ranks(hw_map *map, uint32_t distinct)
+{
+    map->kind = HW_MAP_RANKS;
+    map->outlined >>= map->signs == HW_SIGNS_IN_SYMBOLS;
+    map->signs = HW_POSITIVE;
+    map->step = 1;
+    map->palette_size = map->hidden_count;
+    map->least = 0;
+    map->span = distinct - 1;
+    hw_map_complete(map);
+}
+
+#endif

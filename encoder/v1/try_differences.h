@@ -1,0 +1,156 @@
+/* The trial of differences: every set of orders, on one sample. */
+#ifndef H5WARP_ENCODER_V1_TRY_DIFFERENCES_H
+#define H5WARP_ENCODER_V1_TRY_DIFFERENCES_H
+
+#include "encoder/v1/trials.h"
+#include "format/v1/differences.h"
+
+/* Every set of orders at one point. Digit `axis` of a set's number in base 3, slowest first, is the order.
+ * `sets` must be a constant. */
+HW_HOT void hw_sets_of_differences(const hw_plane *plane, const int32_t *keys, int32_t median, uint32_t index,
+                                   uint32_t sets, uint32_t *out)
+{
+    uint32_t at[H5WARP_AXES], reach[H5WARP_AXES], behind[H5WARP_AXES][3];
+    hw_coordinates(plane->shape, index, at);
+    HW_UNROLL
+    for (int axis = 0; axis < H5WARP_AXES; axis++) {
+        reach[axis] = hw_order_at(2, at[axis]);
+        for (uint32_t back = 0; back < 3; back++)
+            behind[axis][back] = HW_MIN(back, reach[axis]) * hw_axis_stride(plane->shape, axis);
+    }
+    HW_UNROLL
+    for (uint32_t row = 0; row < sets / 3; row++) {
+        const int32_t *last =
+            keys + (index - behind[0][row / 9] - behind[1][row / 3 % 3] - behind[2][row % 3]);
+        for (uint32_t back = 0; back < 3; back++)
+            out[3 * row + back] = (uint32_t)hw_exact_key(plane, *(last - behind[3][back]), median);
+    }
+    HW_UNROLL
+    for (uint32_t axis = H5WARP_AXES - 1, gap = 1; gap < sets; axis--, gap *= 3) {
+        uint32_t one = 0 - (uint32_t)(reach[axis] != 0);
+        HW_UNROLL
+        for (uint32_t line = 0; line < sets / 3; line++) {
+            /* Short of two steps, the last two values are one and the same. */
+            uint32_t near = line / gap * 3 * gap + line % gap, middle = near + gap, far = middle + gap;
+            uint32_t first = out[near] - (out[middle] & one);
+            out[far] = first - (out[middle] - out[far]);
+            out[middle] = first;
+        }
+    }
+}
+
+HW_INLINE void hw_all_differences(const hw_plane *plane, const int32_t *keys, int32_t median, uint32_t index,
+                                  uint32_t sets, uint32_t *out)
+{
+    if (sets <= 9)
+        hw_sets_of_differences(plane, keys, median, index, 9, out);
+    else if (sets == 27)
+        hw_sets_of_differences(plane, keys, median, index, 27, out);
+    else
+        hw_sets_of_differences(plane, keys, median, index, HW_ORDER_SETS, out);
+}
+
+/* The median of a few values, for order 0. For other orders, a difference that most probes share, as in a
+ * run of consecutive numbers. */
+HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint32_t sets,
+                               hw_trial_scratch *scratch)
+{
+    uint32_t probes = HW_MIN(plane->count, (uint32_t)HW_MEDIAN_PROBES);
+    int32_t *sampled = scratch->differences.keys;
+    HW_EACH(i, probes)
+        sampled[i] = hw_exact_key(plane, keys[hw_sample(i, probes, plane->count)], HW_HOLE);
+    HW_SYNC();
+    HW_EACH(i, probes) {
+        uint32_t below = 0, holes = 0, alike = 0;
+        for (uint32_t j = 0; j < probes; j++) {
+            below += (sampled[j] < sampled[i]) | ((sampled[j] == sampled[i]) & (j < i));
+            holes += plane->holes & (sampled[j] == HW_HOLE);
+            alike += sampled[j] == sampled[i];
+        }
+        if (below == (probes + holes) / 2) {
+            scratch->differences.median = sampled[i];
+            scratch->differences.like_median = (int32_t)(alike + holes);
+        }
+        if (below == holes)
+            scratch->differences.least = sampled[i];
+        if (below == probes - 1 - probes / 16)
+            scratch->differences.high = sampled[i];
+    }
+    HW_SYNC();
+    probes = HW_MIN(plane->count, (uint32_t)HW_CENTER_PROBES);
+    HW_EACH(i, probes)
+        hw_all_differences(plane, keys, scratch->differences.median, hw_sample(i, probes, plane->count), sets,
+                           scratch->differences.probes[i]);
+    HW_SYNC();
+    HW_EACH(set, sets) {
+        int32_t center = set ? 0 : scratch->differences.median;
+        for (uint32_t i = 0; i < 3 && set; i++) {
+            uint32_t agree = 0;
+            for (uint32_t j = 0; j < probes; j++)
+                agree += scratch->differences.probes[j][set] == scratch->differences.probes[i][set];
+            center = agree >= 6 ? (int32_t)scratch->differences.probes[i][set] : center;
+        }
+        scratch->differences.centers[set] = center;
+    }
+    HW_SYNC();
+}
+
+/* Small counts cost less than their trial shows, since a residual's size tells its neighbours the local rate.
+ * Unless one count is most of them, that works best from the least. The first eight have a token each. */
+HW_INLINE bool hw_holds_counts(const hw_plane *plane, const hw_trial_scratch *scratch)
+{
+    return plane->bits >= 3 && (uint32_t)scratch->differences.high - (uint32_t)scratch->differences.least < 8;
+}
+
+HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trials *trials,
+                                  hw_trial_scratch *scratch)
+{
+    uint32_t samples = hw_cost_samples(plane->count), sets = HW_ORDER_SETS;
+    for (int axis = 0; axis < H5WARP_AXES - 1 && plane->shape[axis] == 1; axis++)
+        sets /= 3;
+    hw_team_clear(&scratch->differences, sizeof scratch->differences);
+    hw_find_centers(plane, keys, sets, scratch);
+    HW_EACH(i, samples) {
+        uint32_t differences[HW_ORDER_SETS];
+        hw_all_differences(plane, keys, scratch->differences.median, hw_sample(i, samples, plane->count),
+                           sets, differences);
+        /* The members of a crew start at different sets, so that they add to different sums. */
+        for (uint32_t turn = HW_CREW_RANK % sets, end = turn + sets, bits = plane->bits; turn < end; turn++) {
+            uint32_t set = HW_CREW > 1 && turn >= sets ? turn - sets : turn;
+            uint32_t residual =
+                hw_difference_residual(differences[set], scratch->differences.centers[set], (int)bits);
+            hw_cost_add(&scratch->differences.costs[set], hw_unzigzag(residual));
+        }
+    }
+    HW_SYNC();
+    if (HW_LEADER) {
+        uint32_t best = 0;
+        int32_t least = INT32_MAX;
+        for (uint32_t set = 0; set < sets; set++) {
+            /* Each order doubles the rare spikes that a sample misses. */
+            int32_t order = (int32_t)(set / 27 + set / 9 % 3 + set / 3 % 3 + set % 3);
+            int32_t cost = hw_cost_per_value(&scratch->differences.costs[set], samples) +
+                           order * HW_COST_SCALE * HW_BIT / (int32_t)samples;
+            if (!set && hw_holds_counts(plane, scratch))
+                cost -= cost / 4;
+            /* Where residuals are rare edges, contexts predict best those that cut across the rows. */
+            if (set && cost < HW_COST_SCALE * HW_BIT / 4)
+                cost += cost * ((set / 3 % 3 != 0) + (set % 3 == 0)) / 2;
+            if (cost < least) {
+                best = set;
+                least = cost;
+            }
+        }
+        plane->center = scratch->differences.centers[best];
+        trials->cost[HW_TRIAL_DIFFERENCES] = least;
+        trials->median = scratch->differences.median;
+        if (!best && hw_holds_counts(plane, scratch) &&
+            3 * scratch->differences.like_median < 2 * HW_MEDIAN_PROBES)
+            plane->center = scratch->differences.least;
+        for (int axis = H5WARP_AXES - 1; axis >= 0; axis--, best /= 3)
+            plane->orders[axis] = (uint8_t)(best % 3);
+    }
+    HW_SYNC();
+}
+
+#endif

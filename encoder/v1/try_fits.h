@@ -1,0 +1,167 @@
+/* The trials of the fitted predictors: linear prediction, and each band of interpolation. */
+#ifndef H5WARP_ENCODER_V1_TRY_FITS_H
+#define H5WARP_ENCODER_V1_TRY_FITS_H
+
+#include "encoder/v1/trials.h"
+#include "format/v1/differences.h"
+#include "format/v1/interpolation.h"
+
+/* The steps before a point, the latest first, then its own. False if any touches a hole. */
+HW_HOT bool hw_linear_sample(const hw_plane *plane, const int32_t *keys, uint32_t i, uint32_t samples,
+                             float *steps)
+{
+    const int32_t *first = keys + hw_sample(i, samples, plane->count - HW_LINEAR_WEIGHTS - 1);
+    int32_t signs = first[0];
+    HW_UNROLL
+    for (int k = 0; k <= HW_LINEAR_WEIGHTS; k++) {
+        uint32_t step =
+            (uint32_t)hw_exact_key(plane, first[k + 1], 0) - (uint32_t)hw_exact_key(plane, first[k], 0);
+        steps[k < HW_LINEAR_WEIGHTS ? HW_LINEAR_WEIGHTS - 1 - k : k] = (float)(int32_t)step;
+        signs |= first[k + 1];
+    }
+    return !plane->holes || signs >= 0;
+}
+
+#define HW_LINEAR_PRECISION 12
+
+HW_HOT void hw_try_linear(hw_plane *plane, const int32_t *keys, hw_trials *trials, hw_trial_scratch *scratch)
+{
+    hw_fit *fit = &scratch->fitted.fit;
+    uint32_t samples = HW_CLAMP(plane->count / 16 / HW_FIT_ROUND, 1U, 8U) * HW_FIT_ROUND;
+    float steps[HW_LINEAR_WEIGHTS + 1];
+    for (uint32_t first = 0; first < samples; first += HW_FIT_ROUND) {
+        HW_EACH(slot, HW_FIT_ROUND) {
+            fit->usable[slot] = hw_linear_sample(plane, keys, first + slot, samples, steps);
+            HW_UNROLL
+            for (int k = 0; k <= HW_LINEAR_WEIGHTS; k++)
+                fit->samples[k][slot] = steps[k];
+        }
+        hw_fit_scale(fit, HW_LINEAR_WEIGHTS);
+        hw_fit_accumulate(fit, HW_LINEAR_WEIGHTS);
+    }
+    hw_fit_equations(fit, HW_LINEAR_WEIGHTS);
+    hw_fit_solve(fit, HW_LINEAR_WEIGHTS, HW_LINEAR_PRECISION, plane->linear_weights);
+    samples = hw_cost_samples(plane->count) - 1; /* not the points that were fitted */
+    HW_EACH(i, samples) {
+        hw_linear_sample(plane, keys, i, samples, steps);
+        int32_t step = hw_linear_step(plane->linear_weights, steps, HW_SEGMENT);
+        hw_cost_add(&scratch->fitted.cost, hw_round_prediction(steps[HW_LINEAR_WEIGHTS] - (float)step));
+    }
+    HW_SYNC();
+    if (HW_LEADER)
+        trials->cost[HW_TRIAL_LINEAR] = hw_cost_per_value(&scratch->fitted.cost, samples);
+}
+
+/* Writes a point's features and then its target, `pitch` apart. Returns the sign bits of all that it read. */
+HW_HOT int32_t hw_fit_point(int kind, const int32_t *point, hw_reach reach[3], float *out, size_t pitch)
+{
+    uint32_t nearest = (uint32_t)point[reach[0][1]] + (uint32_t)point[reach[0][2]];
+    int32_t signs = *point | point[reach[0][1]] | point[reach[0][2]];
+    HW_UNROLL
+    for (int feature = 0; feature < hw_feature_count(kind); feature++)
+        out[feature * pitch] = (float)hw_feature(kind, feature, point, reach, nearest, &signs);
+    out[hw_feature_count(kind) * pitch] = 0.5F * (float)(int32_t)(2 * (uint32_t)*point - nearest);
+    return signs;
+}
+
+/* For one thread. Away from the ends of a row, a cluster's points have the same reach, so vectors can take
+ * them along with the values between them. */
+HW_HOT void hw_fit_cluster(int kind, const hw_plane *plane, int shift, const int32_t *point,
+                           hw_reach reach[3], hw_fit *fit, uint32_t slot)
+{
+    enum { SPAN = 2 * HW_CLUSTER };
+    for (int first = 0; first < HW_CLUSTER << shift; first += SPAN) {
+        float samples[(HW_BAND_WEIGHTS + 1) * SPAN];
+        int32_t signs[SPAN];
+        for (int i = 0; i < SPAN; i++)
+            signs[i] = hw_fit_point(kind, point + first + i, reach, samples + i, SPAN);
+        for (int i = 0; i < SPAN; i += 1 << shift, slot++) {
+            HW_UNROLL
+            for (int k = 0; k <= hw_feature_count(kind); k++)
+                fit->samples[k][slot] = samples[k * SPAN + i];
+            fit->usable[slot] = !plane->holes || signs[i] >= 0;
+        }
+    }
+}
+
+HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const int32_t *keys, hw_fit *fit)
+{
+    uint32_t count = (uint32_t)hw_feature_count(kind);
+    uint32_t samples = HW_CLAMP(band->count / 16 / HW_FIT_ROUND, 1U, 8U) * HW_FIT_ROUND;
+    for (uint32_t first = 0; first < samples; first += HW_FIT_ROUND) {
+        HW_EACH(slot, HW_FIT_ROUND) {
+            hw_reach reach[3];
+            uint32_t cluster =
+                hw_sample((first + slot) / HW_CLUSTER, samples / HW_CLUSTER, band->count / HW_CLUSTER);
+            const int32_t *point =
+                keys + hw_locate(kind, plane, band, cluster * HW_CLUSTER + slot % HW_CLUSTER, reach);
+#ifndef HW_ON_GPU
+            uint32_t along = cluster * HW_CLUSTER % band->shape[3];
+            if (band->shift[3] - 1U < 2 && along >= 2 && along + HW_CLUSTER + 3 < band->shape[3]) {
+                hw_fit_cluster(kind, plane, band->shift[3], point, reach, fit, slot);
+                slot += HW_CLUSTER - 1;
+                continue;
+            }
+#endif
+            int32_t signs = hw_fit_point(kind, point, reach, (float *)fit->samples + slot, HW_FIT_ROUND);
+            fit->usable[slot] = !plane->holes || signs >= 0;
+        }
+        hw_fit_scale(fit, (int)count);
+        hw_fit_accumulate(fit, count);
+    }
+    hw_fit_equations(fit, count);
+    /* The decoder predicts from values that carry the coding error, which is partly smooth. */
+    double noise = plane->inexact ? 0.3 * hw_fit_unit_noise(fit, count) : 0;
+    count = band->weight_count;
+    HW_EACH(row, count) {
+        int pairs = hw_feature_pairs(kind, (int)row);
+        double target = fit->matrix[row][hw_feature_count(kind)] + noise * pairs;
+        for (uint32_t column = 0; column < count; column++)
+            fit->matrix[row][column] +=
+                2 * noise * pairs * (hw_feature_pairs(kind, (int)column) + (row == column));
+        fit->matrix[row][count] = target;
+    }
+    HW_SYNC();
+    hw_fit_solve(fit, count, plane->precision, band->weights);
+}
+
+HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_t *keys, hw_trials *trials,
+                        hw_trial_scratch *scratch)
+{
+    hw_band *band = &plane->bands[number];
+    if (band->count >= HW_MAX((uint32_t)HW_LEAST_FITTED, plane->count / HW_FITTED_SHARE)) {
+        hw_fit_band(kind, plane, band, keys, &scratch->fitted.fit);
+    } else if (band->count >= HW_LEAST_FITTED) { /* it keeps its cubic weights, as they will be stored */
+        HW_EACH(i, band->weight_count)
+            band->weights[i] = hw_round_weight(band->weights[i], plane->precision);
+        HW_SYNC();
+    }
+    uint32_t samples = HW_CLAMP(band->count / 256, HW_MIN(band->count, 63U), 255U);
+    HW_EACH(i, samples) {
+        hw_reach reach[3];
+        const int32_t *point = keys + hw_locate(kind, plane, band, hw_sample(i, samples, band->count), reach);
+        int32_t signs = 0, prediction = hw_interpolate(kind, band->weights, point, reach, &signs).value;
+        bool on_rim = plane->holes && signs < 0;
+        prediction = on_rim ? HW_MAX(point[reach[0][1]], point[reach[0][2]])
+                            : hw_clamp(prediction, plane->floor, plane->ceiling);
+        if (plane->holes && (*point | prediction) < 0)
+            continue;
+        hw_cost_add(on_rim ? &scratch->fitted.rim_cost : &scratch->fitted.cost,
+                    hw_quantise(*point, prediction, band->step));
+        if (plane->holes)
+            hw_team_add(on_rim ? &scratch->fitted.on_rim : &scratch->fitted.clear, 1);
+    }
+    HW_SYNC();
+    if (HW_LEADER) {
+        /* Beside a hole, the guess is the nearest neighbour. A smooth field does far better than that. */
+        hw_cost *cost = &scratch->fitted.cost;
+        int32_t rim = scratch->fitted.rim_cost.magnitudes, clear = scratch->fitted.clear;
+        if (clear >= 4)
+            rim = HW_MIN(rim, scratch->fitted.on_rim * (cost->magnitudes / clear + HW_BIT));
+        cost->magnitudes += rim;
+        cost->signs = 0;
+        trials->cost[HW_TRIAL_BANDS + number] = hw_cost_per_value(cost, samples);
+    }
+}
+
+#endif

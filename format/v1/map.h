@@ -1,0 +1,425 @@
+/* A map turns a unit's values into integers, and back.
+ *
+ *     word <-> index <-> key = (index - base) / step
+ *
+ * A key's high bits go to the main plane, and any others to the low plane. What a key cannot say is said by
+ * a symbol for each value (a sign, an entry of the palette, a patch to the index), or by a list of values
+ * kept verbatim. A "hidden" value has no index; it leaves a hole in the main plane. */
+#ifndef H5WARP_FORMAT_V1_MAP_H
+#define H5WARP_FORMAT_V1_MAP_H
+
+#include "format/lattice.h"
+#include "format/v1/plane.h"
+
+#define HW_MAX_PALETTE 9
+#define HW_MAX_RANKS 65536
+#define HW_MAX_DECIMALS 18
+#define HW_MAX_PATCH_BITS 6
+#define HW_MAIN_BITS 30
+#define HW_LISTED 0x80 /* on a symbol, in the encoder */
+
+typedef enum hw_map_kind {
+    HW_MAP_RAW,      /* no map: the words as they are */
+    HW_MAP_CONSTANT, /* one word */
+    HW_MAP_ORDERED,  /* an integer's order, or a float's magnitude */
+    HW_MAP_FIXED,    /* a float in fixed point, which is linear across zero; the bits below are its tail */
+    HW_MAP_SCALED,   /* a float that is a whole number over a power of ten or two */
+    HW_MAP_RANKS,    /* the place in a sorted dictionary */
+    HW_MAP_ABSOLUTE,
+    HW_MAP_RELATIVE,
+} hw_map_kind;
+
+typedef enum hw_signs { HW_POSITIVE, HW_NEGATIVE, HW_SIGNS_IN_SYMBOLS } hw_signs;
+
+typedef struct hw_map {
+    hw_type type;
+    uint8_t kind, signs;
+    uint8_t zeros;    /* ordered, fixed: low bits that are zero in every word */
+    uint8_t step;     /* 1; 5 for whole bins of a lattice; scaled: a power of two, with the rest in patches */
+    uint8_t decimals; /* scaled: value = index / (10^decimals * 2^exponent) */
+    int16_t exponent; /* fixed: the exponent field of index 1 */
+    uint64_t least;   /* indices run from here to least + span; for a constant, the word */
+    uint64_t span;
+    double bound;
+    bool symbol_plane;
+    uint8_t outlined; /* 0, or the bit of the symbols that an outline gives: 1 or 2 */
+    bool turned;      /* the outline's slices run along axis 0 */
+    uint8_t tile_scale;
+    uint8_t palette_size, hidden_count; /* hidden entries come first */
+    uint64_t palette[HW_MAX_PALETTE];
+
+    /* Derived by hw_map_complete. */
+    uint64_t base, top; /* the greatest key */
+    uint8_t low_bits;
+    bool even; /* absolute, all in the lattice's even part, with one plane and a native type */
+    double scale;
+    hw_lattice lattice;
+
+    /* The encoder's. A value is visible if its order and magnitude are in range, and it is not the fill. */
+    uint64_t lowest, highest, smallest, fill;
+    bool hides;
+} hw_map;
+
+HW_HOT bool hw_map_lossy(const hw_map *map)
+{
+    return map->kind >= HW_MAP_ABSOLUTE;
+}
+
+HW_INLINE void hw_map_prepare_scale(hw_map *map)
+{
+    if (map->kind == HW_MAP_ABSOLUTE)
+        hw_absolute_lattice(&map->lattice, map->type, map->bound);
+    if (map->kind == HW_MAP_RELATIVE)
+        hw_relative_lattice(&map->lattice, map->type, map->bound);
+    map->scale = map->kind == HW_MAP_SCALED ? hw_power_of_two(map->exponent) : 1;
+    for (int i = 0; i < map->decimals; i++)
+        map->scale *= 10;
+}
+
+HW_INLINE void hw_map_complete(hw_map *map)
+{
+    int64_t least = (int64_t)map->least;
+    map->base = map->least;
+    map->top = map->span;
+    if (hw_map_lossy(map)) {
+        /* A multiple of 5, with room for the extremes, whose indices may lie one outside the range. */
+        map->base = (uint64_t)(least - 1 - ((least - 1) % HW_BIN + HW_BIN) % HW_BIN);
+        map->top = (map->least - map->base + map->span + 1 + map->step / 2) / map->step;
+    } else {
+        map->top >>= hw_trailing_zeros(map->step);
+    }
+    int length = hw_bit_length(map->top);
+    map->low_bits = (uint8_t)(map->type.bits == 64 ? HW_CLAMP(length - HW_MAIN_BITS, 0, 32) : 0);
+    int64_t even = (int64_t)map->lattice.even - 2 * (int64_t)HW_BIN;
+    map->even = map->kind == HW_MAP_ABSOLUTE && map->type.bits >= 32 && map->span < 1U << 29 &&
+                least > -even && least + (int64_t)map->span < even;
+}
+
+HW_HOT bool hw_map_hidden(const hw_map *map, uint64_t word)
+{
+    uint64_t order = hw_order(map->type, word);
+    return order < map->lowest || order > map->highest || hw_magnitude(map->type, word) < map->smallest ||
+           (map->fill && word == map->fill);
+}
+
+/* Whether a 32-bit word is hidden, without a branch. */
+HW_HOT bool hw_map_hidden32(const hw_map *map, hw_type type, uint32_t word)
+{
+    uint32_t order = hw_order32(type, word), magnitude = word & ((1U << (type.bits - 1)) - 1);
+    return (order < (uint32_t)map->lowest) | (order > (uint32_t)map->highest) |
+           (magnitude < (uint32_t)map->smallest) | ((word == (uint32_t)map->fill) & (word != 0));
+}
+
+/* ---- Fixed point ---- */
+
+HW_HOT int32_t hw_fixed_index(hw_type type, int exponent, uint64_t word)
+{
+    uint64_t magnitude = hw_magnitude(type, word), one = (uint64_t)1 << type.mantissa;
+    int above = (int)(magnitude >> type.mantissa) - exponent;
+    int32_t whole = above < 0 ? 0 : (int32_t)((one | (magnitude & (one - 1))) >> (type.mantissa - above));
+    return word == magnitude ? whole : ~whole;
+}
+
+/* Below index 1, the tail is the whole magnitude. A word gives the same width with or without its tail. */
+HW_HOT int hw_tail_width(hw_type type, int exponent, int zeros, uint32_t exponent_field)
+{
+    int above = (int)exponent_field - exponent;
+    int width = (above < 0 ? type.bits - 1 : type.mantissa - above) - zeros;
+    return HW_MAX(width, 0);
+}
+
+HW_HOT int hw_map_tail_width(const hw_map *map, uint64_t word)
+{
+    uint32_t field = (uint32_t)(hw_magnitude(map->type, word) >> map->type.mantissa);
+    return hw_tail_width(map->type, map->exponent, map->zeros, field);
+}
+
+/* The word without its tail. */
+HW_HOT uint64_t hw_fixed_value(hw_type type, int exponent, int32_t index)
+{
+    uint64_t whole = (uint32_t)(index ^ (index >> 31));
+    int above = hw_bit_length32((uint32_t)whole) - 1, shift = HW_MAX(type.mantissa - above, 0);
+    uint64_t magnitude = whole ? ((uint64_t)(exponent + above - 1) << type.mantissa) + (whole << shift) : 0;
+    return hw_magnitude(type, magnitude) | (index < 0 ? hw_sign_bit(type) : 0);
+}
+
+/* The two above for float32, without a branch. */
+HW_HOT int32_t hw_fixed_index32(int exponent, uint32_t word)
+{
+    int32_t shift = 23 + exponent - (int32_t)(word >> 23 & 0xff);
+    shift = HW_CLAMP(shift, 0, 24);
+    return (int32_t)((0x800000 | (word & 0x7fffff)) >> shift) ^ ((int32_t)word >> 31);
+}
+
+HW_HOT uint32_t hw_fixed_value32(int exponent, int32_t index)
+{
+    int32_t whole = index ^ (index >> 31);
+    uint32_t magnitude = hw_bits_of_float((float)whole) + ((uint32_t)(exponent - 127) << 23);
+    return (magnitude & 0x7fffffff & (0 - (uint32_t)(whole != 0))) | ((uint32_t)index & 0x80000000);
+}
+
+/* ---- Words, indices and keys ---- */
+
+/* For a visible word, under any map but ranks. Signed indices are in two's complement. */
+HW_HOT uint64_t hw_map_index(const hw_map *map, uint64_t word)
+{
+    hw_type type = map->type;
+    uint64_t magnitude = hw_magnitude(type, word), index;
+    switch (map->kind) {
+    case HW_MAP_FIXED:
+        return (uint64_t)(int64_t)hw_fixed_index(type, map->exponent, word);
+    case HW_MAP_SCALED:
+        return (uint64_t)(int64_t)hw_round(hw_to_double(type, word) * map->scale);
+    case HW_MAP_ABSOLUTE:
+        index = hw_absolute_index(&map->lattice, type, magnitude);
+        return word == magnitude ? index : 0 - index;
+    case HW_MAP_RELATIVE:
+        return hw_relative_index(&map->lattice, type, magnitude);
+    default:
+        return (type.mantissa ? magnitude : hw_order(type, word)) >> map->zeros;
+    }
+}
+
+/* The reverse, without a sign that is kept apart, or a tail. */
+HW_HOT uint64_t hw_map_value(const hw_map *map, uint64_t index)
+{
+    hw_type type = map->type;
+    switch (map->kind) {
+    case HW_MAP_FIXED:
+        return hw_fixed_value(type, map->exponent, (int32_t)index);
+    case HW_MAP_SCALED:
+        return hw_from_double(type, (double)(int64_t)index / map->scale);
+    case HW_MAP_ABSOLUTE:
+        return (int64_t)index < 0 ? hw_absolute_value(&map->lattice, type, 0 - index) | hw_sign_bit(type)
+                                  : hw_absolute_value(&map->lattice, type, index);
+    case HW_MAP_RELATIVE:
+        return hw_relative_value(&map->lattice, type, index);
+    default:
+        return type.mantissa ? index << map->zeros : hw_unorder(type, index << map->zeros);
+    }
+}
+
+HW_HOT uint64_t hw_map_key(const hw_map *map, uint64_t word)
+{
+    uint64_t key = hw_map_index(map, word) - map->base;
+    return map->step == HW_BIN ? (key + HW_BIN / 2) / HW_BIN : key >> (hw_bit_length32(map->step) - 1);
+}
+
+HW_HOT uint64_t hw_join_key(const hw_map *map, const int32_t *main, const int32_t *low, uint32_t i)
+{
+    return (uint64_t)(uint32_t)main[i] << map->low_bits | (map->low_bits ? (uint32_t)low[i] : 0);
+}
+
+HW_HOT void hw_split_key(const hw_map *map, uint64_t key, bool hidden, int32_t *main, int32_t *low,
+                         uint32_t i)
+{
+    main[i] = hidden ? HW_HOLE : (int32_t)(key >> map->low_bits);
+    if (map->low_bits)
+        low[i] = hidden ? 0 : (int32_t)(key & hw_low_mask(map->low_bits));
+}
+
+/* Clamping indices, never values, keeps every decoded value on the lattice and inside the data's range. */
+HW_HOT uint64_t hw_key_index(const hw_map *map, uint64_t key)
+{
+    uint64_t offset = key > map->top ? ~(uint64_t)0 : key * map->step, first = map->least - map->base;
+    return map->base + HW_CLAMP(offset, first, first + map->span);
+}
+
+/* ---- The even part of an absolute lattice, in arithmetic that vectorises ---- */
+
+typedef struct hw_even_map {
+    double spacing, density, base, bound;
+    int32_t step, first, last;
+    uint32_t beyond;       /* the least key that is out of range */
+    float lowest, highest; /* the encoder's, for float32 */
+} hw_even_map;
+
+HW_HOT hw_even_map hw_even_map_of(const hw_map *map)
+{
+    int32_t first = (int32_t)(map->least - map->base);
+    hw_even_map even = {map->lattice.spacing,
+                        map->lattice.density,
+                        (double)(int64_t)map->base,
+                        map->bound,
+                        map->step,
+                        first,
+                        (int32_t)(first + map->span),
+                        (uint32_t)map->top + 1,
+                        hw_float_of_bits((uint32_t)hw_unorder(map->type, map->lowest)),
+                        hw_float_of_bits((uint32_t)hw_unorder(map->type, map->highest))};
+    return even;
+}
+
+/* In steps of 1. */
+HW_HOT int32_t hw_even_key(const hw_even_map *even, bool is_double, double value)
+{
+    return (int32_t)(hw_even_index(value, is_double, even->spacing, even->density) - even->base);
+}
+
+HW_HOT double hw_even_value(const hw_even_map *even, int32_t key)
+{
+    int32_t offset = (int32_t)(HW_MIN((uint32_t)key, even->beyond) * (uint32_t)even->step);
+    offset = HW_MAX(offset, even->first);
+    offset = HW_MIN(offset, even->last);
+    return (even->base + offset) * even->spacing;
+}
+
+/* ---- The common maps of 32-bit words, likewise ---- */
+
+typedef enum hw_quick_kind { HW_NOT_QUICK, HW_QUICK_EVEN, HW_QUICK_FIXED, HW_QUICK_ORDERED } hw_quick_kind;
+
+typedef struct hw_quick_map {
+    hw_quick_kind kind;
+    hw_even_map even;
+    uint32_t base, top, flip, keep; /* ordered: index = ((word & keep) ^ flip) >> zeros */
+    uint32_t sign;                  /* ordered: set in every word */
+    int zeros, exponent;
+} hw_quick_map;
+
+HW_HOT hw_quick_map hw_quick_map_of(const hw_map *map)
+{
+    hw_type type = map->type;
+    uint32_t sign = (uint32_t)hw_sign_bit(type);
+    hw_quick_map quick = {type.bits == 64                                ? HW_NOT_QUICK
+                          : map->even                                    ? HW_QUICK_EVEN
+                          : map->kind == HW_MAP_FIXED && type.bits == 32 ? HW_QUICK_FIXED
+                          : map->kind == HW_MAP_ORDERED                  ? HW_QUICK_ORDERED
+                                                                         : HW_NOT_QUICK,
+                          hw_even_map_of(map),
+                          (uint32_t)map->base,
+                          (uint32_t)map->top,
+                          !type.mantissa && type.is_signed ? sign : 0,
+                          type.mantissa ? sign - 1 : UINT32_MAX,
+                          map->signs == HW_NEGATIVE ? sign : 0,
+                          map->zeros,
+                          map->exponent};
+    return quick;
+}
+
+/* As hw_map_key. A word that is hidden must come as any that is not. */
+HW_HOT int32_t hw_quick_key(const hw_quick_map *quick, hw_quick_kind kind, uint32_t word)
+{
+    if (kind == HW_QUICK_EVEN) {
+        uint32_t key = (uint32_t)hw_even_key(&quick->even, false, hw_float_of_bits(word));
+        return (int32_t)(quick->even.step == HW_BIN ? (key + HW_BIN / 2) / HW_BIN : key);
+    }
+    if (kind == HW_QUICK_FIXED)
+        return (int32_t)((uint32_t)hw_fixed_index32(quick->exponent, word) - quick->base);
+    return (int32_t)((((word & quick->keep) ^ quick->flip) >> quick->zeros) - quick->base);
+}
+
+/* As hw_map_decode, for a symbol of 0. */
+HW_HOT uint32_t hw_quick_value(const hw_quick_map *quick, hw_quick_kind kind, int32_t key)
+{
+    if (kind == HW_QUICK_EVEN)
+        return hw_bits_of_float((float)hw_even_value(&quick->even, key));
+    uint32_t index = HW_MIN((uint32_t)key, quick->top) + quick->base;
+    if (kind == HW_QUICK_FIXED)
+        return hw_fixed_value32(quick->exponent, (int32_t)index);
+    return (index << quick->zeros ^ quick->flip) | quick->sign;
+}
+
+/* ---- Symbols ---- */
+
+HW_HOT bool hw_has_symbols(const hw_map *map)
+{
+    return map->symbol_plane || map->outlined;
+}
+
+/* An outline marks either the signs or the palette's first entry, which is hidden. */
+HW_HOT bool hw_outline_marks(const hw_map *map, uint32_t outlined, uint64_t word)
+{
+    return outlined == 1 && map->signs == HW_SIGNS_IN_SYMBOLS ? word >> (map->type.bits - 1)
+                                                              : word == map->palette[0];
+}
+
+/* What is left of a symbol once the outline has had its say. */
+HW_HOT uint8_t hw_beyond_outline(uint8_t outlined, bool signs_in_symbols, uint8_t symbol)
+{
+    return symbol == outlined ? 0 : symbol & ~(outlined & signs_in_symbols);
+}
+
+/* Without its sign, a symbol is 0, an entry of the palette counted from 1, or after those a patch. */
+HW_HOT uint32_t hw_symbol_meaning(const hw_map *map, uint32_t symbol)
+{
+    return map->signs == HW_SIGNS_IN_SYMBOLS ? symbol >> 1 : symbol;
+}
+
+HW_HOT bool hw_symbol_hides(const hw_map *map, uint32_t symbol)
+{
+    return hw_symbol_meaning(map, symbol) - 1 < map->hidden_count;
+}
+
+/* The word for a key and a symbol, without its tail. `dictionary` holds the high and low halves of orders. */
+HW_HOT uint64_t hw_map_decode(const hw_map *map, uint64_t key, uint32_t symbol, const int32_t *dictionary_low,
+                              const int32_t *dictionary_high)
+{
+    uint32_t meaning = hw_symbol_meaning(map, symbol);
+    if (meaning - 1 < map->palette_size)
+        return map->palette[meaning - 1];
+    uint64_t index = hw_key_index(map, key);
+    if (map->kind == HW_MAP_RANKS) {
+        uint64_t high = map->type.bits == 64 ? (uint64_t)(uint32_t)dictionary_high[index] << 32 : 0;
+        return hw_unorder(map->type, high | (uint32_t)dictionary_low[index]);
+    }
+    if (meaning && hw_map_lossy(map))
+        index += (uint64_t)(int64_t)hw_unzigzag(meaning - map->palette_size);
+    else if (meaning && map->step > 1)
+        index += meaning - map->palette_size;
+    bool negative = map->signs == HW_SIGNS_IN_SYMBOLS ? symbol & 1 : map->signs == HW_NEGATIVE;
+    return hw_map_value(map, index) | (negative ? hw_sign_bit(map->type) : 0);
+}
+
+/* Whether any value of the unit can need a symbol or a place in the list. */
+HW_HOT bool hw_map_needs_check(const hw_map *map)
+{
+    return map->hides || map->signs == HW_SIGNS_IN_SYMBOLS || map->kind == HW_MAP_SCALED || hw_map_lossy(map);
+}
+
+/* The encoder's check of each value against what the decoder will make of `key`. It gives the symbol that
+ * keeps every promise, with HW_LISTED if no symbol does. */
+HW_INLINE uint32_t hw_map_check(const hw_map *map, uint64_t word, uint64_t key)
+{
+    hw_type type = map->type;
+    int shift = map->signs == HW_SIGNS_IN_SYMBOLS;
+    uint32_t sign = shift && word & hw_sign_bit(type);
+    bool hidden = hw_map_hidden(map, word);
+    if (!hidden && map->kind != HW_MAP_SCALED && !hw_map_lossy(map))
+        return sign;
+    uint64_t decoded = hidden ? ~word : hw_map_decode(map, key, sign, NULL, NULL);
+    if (decoded == word)
+        return sign;
+    for (uint32_t i = 0; i < map->palette_size; i++)
+        if (map->palette[i] == word)
+            return (i + 1) << shift;
+    if (hidden)
+        return HW_LISTED | (uint32_t)(map->hidden_count != 0) << shift;
+
+    uint64_t own = hw_map_index(map, word), patch = own - hw_key_index(map, key);
+    if (!hw_map_lossy(map))
+        return patch < map->step && hw_map_value(map, own) == word ? map->palette_size + (uint32_t)patch
+                                                                   : HW_LISTED;
+    if (hw_magnitude(type, hw_map_value(map, own) ^ word) == 0) {
+        uint32_t symbol = (map->palette_size + hw_zigzag((int32_t)patch)) << shift | sign;
+        return patch && patch + 2 <= 4 ? symbol : HW_LISTED;
+    }
+    bool kept = hw_within_bound(type, map->kind == HW_MAP_RELATIVE, map->bound, word, decoded);
+    return kept && !(map->fill && decoded == map->fill) ? sign : HW_LISTED;
+}
+
+/* False only where hw_map_check gives 0, for a float32 under an even map. It has no branch. Rounding keeps
+ * order, so an error that rounds to under the rounded bound is truly under it. A lattice point is a whole
+ * number of spacings, but for three roundings. */
+HW_HOT bool hw_even_suspect(const hw_map *map, const hw_even_map *even, uint32_t word, int32_t key)
+{
+    float value = hw_float_of_bits(word), decoded = (float)hw_even_value(even, key);
+    float spacings = value * (float)even->density, whole = (spacings + 0x1.8p23F) - 0x1.8p23F;
+    bool between_points = fabsf(spacings - whole) > fabsf(spacings) * 0x1p-22F + 0x1p-20F;
+    bool within = fabsf(value - decoded) < (float)even->bound;
+    float fill = map->fill ? hw_float_of_bits((uint32_t)map->fill) : NAN;
+    bool plain = (value > even->lowest) & (value < even->highest) & (value != fill) & (decoded != fill);
+    return !((plain | ((word == 0) & !map->hides)) &
+             ((hw_bits_of_float(decoded) == word) | (between_points & within)));
+}
+
+#endif

@@ -1,0 +1,172 @@
+/* From residuals to rANS. A residual is a token and some raw bits. The token's table is picked by its
+ * context: the size of nearby tokens from earlier steps of the same stream. A step codes 32 residuals, one on
+ * each lane, and the lanes share one string of 16-bit words. */
+#ifndef H5WARP_FORMAT_V1_TOKENS_H
+#define H5WARP_FORMAT_V1_TOKENS_H
+
+#include "format/team.h"
+#include "format/v1/plane.h"
+
+enum {
+    HW_TOKENS = 128,
+    HW_CONTEXTS = 32,
+    HW_MAX_TABLES = 24,
+    HW_FLAG_TABLE = 0,
+    HW_PROBABILITY_BITS = 12,
+    HW_PROBABILITY_ONE = 1 << HW_PROBABILITY_BITS,
+    HW_STATE_FLOOR = 1 << 16,
+    HW_STATE_WORDS = 2 * HW_LANES,
+    /* A stream is a row of blocks. Each starts with a step in which lane i's token has one bit for each of
+     * the groups 4i to 4i + 3, set if that group is all zero and skipped. */
+    HW_FLAGS_PER_LANE = 4,
+    HW_BLOCK_GROUPS = HW_FLAGS_PER_LANE * HW_LANES,
+    HW_BLOCK = HW_BLOCK_GROUPS * HW_GROUP,
+};
+
+/* Under 16, the residual itself. Otherwise its length and the two bits after its first. */
+HW_HOT uint32_t hw_token(uint32_t residual)
+{
+    /* A float holds just those. Clearing the fourth bit keeps the conversion from rounding up. */
+    uint32_t large = (hw_bits_of_float((float)(int32_t)((residual & ~(residual >> 3)) >> 1)) >> 21) - 4 * 126;
+    uint32_t small = 0 - (uint32_t)(residual < 16);
+    return (residual & small) | (large & ~small);
+}
+
+HW_HOT uint32_t hw_raw_bit_count(uint32_t token)
+{
+    return token < 16 ? 0 : token / 4 - 2;
+}
+
+/* Raw bits pass through the state in two halves: the low 16, then the rest. */
+HW_HOT uint32_t hw_raw_half_count(uint32_t token, int half)
+{
+    uint32_t count = hw_raw_bit_count(token), low = HW_MIN(count, 16U);
+    return half ? count - low : low;
+}
+
+HW_HOT uint32_t hw_token_base(uint32_t token)
+{
+    return token < 16 ? token : (4 | (token & 3)) << (token / 4 - 2);
+}
+
+/* What a token adds to its neighbours' contexts. The offset centres the range on the plane's residuals. */
+HW_HOT uint8_t hw_token_size(uint8_t token, uint8_t offset)
+{
+    token = HW_MAX(token, offset);
+    token -= offset;
+    return HW_MIN(token, (uint8_t)63);
+}
+
+HW_HOT uint16_t hw_line(uint16_t x, uint16_t offset, int shift)
+{
+    return (uint16_t)((uint16_t)(x + offset) >> shift);
+}
+
+/* The history holds, for each residual, twice its size plus that of the lane on each side; an outer lane is
+ * its own neighbour. A context is about the square root of the sum of three entries. */
+HW_HOT uint8_t hw_context(uint16_t sum)
+{
+    const uint16_t lines[5] = {hw_line(sum, 1, 1), hw_line(sum, 7, 2), hw_line(sum, 28, 3),
+                               hw_line(sum, 116, 4), hw_line(sum, 432, 5)};
+    uint16_t context = HW_CONTEXTS - 1;
+    HW_UNROLL
+    for (int i = 0; i < 5; i++)
+        context = HW_MIN(context, lines[i]);
+    return (uint8_t)context;
+}
+
+/* Lags that reach back past the start of the stream give way to the first. While that one does too, the
+ * context is the last. `done` counts the stream's residuals before this step. */
+HW_HOT uint32_t hw_lag(const hw_section *section, int which, uint32_t done)
+{
+    return section->lags[which] <= done ? section->lags[which] : section->lags[0];
+}
+
+/* The row before, and the plane before where the history is long enough. Lag 0 is the shortest. */
+HW_INLINE hw_section hw_make_section(uint32_t start, const uint32_t *shape)
+{
+    uint32_t extents[H5WARP_AXES] = {1, 1, 1, 1}, axes = 0;
+    for (int axis = H5WARP_AXES - 1; axis >= 0; axis--)
+        if (shape[axis] > 1)
+            extents[axes++] = shape[axis];
+    uint32_t row = extents[0] * HW_DIVIDE_UP(HW_LANES, extents[0]), sheet = extents[0] * extents[1];
+    hw_section section = {start, {HW_LANES, HW_LANES + 16, HW_LANES + 32}};
+    if (axes >= 3 && sheet <= HW_HISTORY && sheet >= row + extents[0]) {
+        section.lags[0] = (uint16_t)row;
+        section.lags[1] = (uint16_t)(sheet - extents[0]);
+        section.lags[2] = (uint16_t)sheet;
+    } else if (axes >= 2 && row < HW_HISTORY) {
+        section.lags[0] = (uint16_t)HW_MAX(row - 1, (uint32_t)HW_LANES);
+        section.lags[1] = (uint16_t)(row + (row > HW_LANES));
+        section.lags[2] = (uint16_t)(row + (row + extents[0] <= HW_HISTORY ? extents[0] : 0));
+    }
+    return section;
+}
+
+/* For a team. The large bands are a section each, and the rest share the first. */
+HW_INLINE void hw_make_sections(hw_plane *plane)
+{
+    uint32_t own = 0, bands = plane->predictor == HW_INTERPOLATION ? plane->band_count : 0;
+    while (own < HW_MIN(bands, HW_MAX_SECTIONS - 1U) && plane->bands[own].count >= HW_LEAST_SECTION)
+        own++;
+    HW_EACH(i, own + 1) {
+        const hw_band *band = &plane->bands[own - i];
+        plane->sections[i] = hw_make_section(i ? HW_ROUND_UP(band->start, HW_GROUP) : 0,
+                                             own - i < bands ? band->shape : plane->shape);
+    }
+    if (HW_LEADER) {
+        plane->section_count = (uint8_t)(own + 1);
+        plane->sections[own + 1].start = UINT32_MAX;
+    }
+    HW_SYNC();
+}
+
+HW_HOT uint32_t hw_section_of(const hw_section *sections, uint32_t position)
+{
+    uint32_t section = 0;
+    while (sections[section + 1].start <= position)
+        section++;
+    return section;
+}
+
+/* The most words that `count` residuals can take: 12 + 29 bits each, their flags and the states. */
+HW_HOT uint32_t hw_stream_capacity(uint32_t count)
+{
+    return HW_ROUND_UP(count, HW_GROUP) / 8 * 21 + 4 * HW_LANES;
+}
+
+/* The same for all of a plane's streams, however it is cut. */
+HW_HOT size_t hw_streams_capacity(uint32_t count)
+{
+    return hw_stream_capacity(count) + (size_t)(count / HW_LEAST_STREAM) * hw_stream_capacity(0);
+}
+
+/* A table's entry for a token: the start of its share of HW_PROBABILITY_ONE, and the share above it. */
+HW_HOT uint32_t hw_entry_start(uint32_t entry)
+{
+    return entry & 0xffff;
+}
+
+HW_HOT uint32_t hw_entry_share(uint32_t entry)
+{
+    return entry >> 16;
+}
+
+/* Whether a state must give up a word before it takes a token. */
+HW_HOT bool hw_state_full(uint32_t state, uint32_t share)
+{
+    return state >> (32 - HW_PROBABILITY_BITS) >= share;
+}
+
+HW_HOT bool hw_state_full_for_bits(uint32_t state, uint32_t count)
+{
+    return state >> 16 >> (16 - count) != 0;
+}
+
+/* `quotient` is the state over the entry's share. */
+HW_HOT uint32_t hw_push_token(uint32_t state, uint32_t quotient, uint32_t entry)
+{
+    return state + quotient * (HW_PROBABILITY_ONE - hw_entry_share(entry)) + hw_entry_start(entry);
+}
+
+#endif

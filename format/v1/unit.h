@@ -1,0 +1,339 @@
+/* A stored unit: its header, the values that are listed verbatim, its planes, its tails and its outline. */
+#ifndef H5WARP_FORMAT_V1_UNIT_H
+#define H5WARP_FORMAT_V1_UNIT_H
+
+#include "encoder/v1/choose_map.h"
+#include "encoder/v1/rim.h"
+#include "format/v1/plane_header.h"
+
+/* With ranks, the last two planes are the dictionary: the low and the high halves of its orders. */
+typedef enum hw_slot { HW_MAIN, HW_SYMBOLS, HW_LOW, HW_HIGH, HW_SLOTS } hw_slot;
+
+enum {
+    HW_MAX_UNIT_HEADER = 160,
+    HW_POSITION_BYTES = 3,
+    HW_RAW_HEADER = 2,
+    HW_TAIL_RUN =
+        2048, /* values whose tails are packed together; a directory gives each run's 16-bit words */
+    HW_SYMBOL_BITS = 7,
+};
+
+/* The parts of a unit, in order. */
+enum { HW_PART_LIST, HW_PART_PLANES, HW_PART_TAILS = HW_PART_PLANES + HW_SLOTS, HW_PART_OUTLINE, HW_PARTS };
+
+typedef struct hw_unit {
+    hw_place place;
+    hw_map map;
+    uint32_t listed;
+    uint32_t sizes[HW_PARTS], starts[HW_PARTS + 1]; /* even */
+} hw_unit;
+
+HW_HOT uint32_t hw_raw_unit_size(const hw_place *place)
+{
+    return HW_ROUND_UP(HW_RAW_HEADER + place->count * place->width, 2);
+}
+
+HW_INLINE hw_outline hw_unit_outline(const hw_unit *unit)
+{
+    return hw_outline_of(unit->place.shape, unit->map.turned, unit->map.tile_scale);
+}
+
+HW_HOT uint32_t hw_list_entry_size(const hw_place *place)
+{
+    return HW_POSITION_BYTES + place->width;
+}
+
+HW_HOT bool hw_unit_has_planes(const hw_unit *unit)
+{
+    return unit->map.kind > HW_MAP_CONSTANT;
+}
+
+HW_INLINE bool hw_unit_has_plane(const hw_unit *unit, int slot)
+{
+    const hw_map *map = &unit->map;
+    bool ranks = map->kind == HW_MAP_RANKS;
+    return hw_unit_has_planes(unit) && (slot == HW_MAIN || (slot == HW_SYMBOLS && map->symbol_plane) ||
+                                        (slot == HW_LOW && (ranks || map->low_bits)) ||
+                                        (slot == HW_HIGH && ranks && map->type.bits == 64));
+}
+
+/* The most values that a slot can have in a unit of `count` values, `width` bytes each. */
+HW_INLINE uint32_t hw_slot_capacity(int slot, uint32_t count, uint32_t width)
+{
+    if (slot <= HW_SYMBOLS || (slot == HW_LOW && width == 8))
+        return count;
+    return slot == HW_LOW || width == 8 ? HW_MIN(count, (uint32_t)HW_MAX_RANKS) : 0;
+}
+
+HW_INLINE void hw_set_plane_range(hw_plane *plane, const hw_map *map, int slot)
+{
+    uint64_t top = map->top >> map->low_bits;
+    int bits = slot == HW_MAIN             ? hw_bit_length(top)
+               : slot == HW_SYMBOLS        ? HW_SYMBOL_BITS
+               : map->kind == HW_MAP_RANKS ? HW_MIN((int)map->type.bits, 32)
+                                           : map->low_bits;
+    plane->bits = (uint8_t)HW_CLAMP(bits, 1, 32);
+    plane->floor = bits >= 32 ? INT32_MIN : 0;
+    plane->ceiling = bits >= 32 ? INT32_MAX : (int32_t)top;
+    if (slot == HW_MAIN && hw_map_lossy(map) && map->step == 1 && bits < 32 && !map->low_bits) {
+        plane->floor = (int32_t)(map->least - map->base);
+        plane->ceiling = plane->floor + (int32_t)map->span;
+    }
+}
+
+/* Sets what a plane takes from its unit, and clears the rest. */
+HW_INLINE void hw_begin_plane(hw_plane *plane, const hw_unit *unit, int slot)
+{
+    memset(plane, 0, offsetof(hw_plane, sections));
+    if (!hw_unit_has_plane(unit, slot))
+        return;
+    bool dictionary = slot >= HW_LOW && unit->map.kind == HW_MAP_RANKS;
+    plane->count = dictionary ? (uint32_t)unit->map.span + 1 : unit->place.count;
+    for (int axis = 0; axis < H5WARP_AXES; axis++)
+        plane->shape[axis] = !dictionary               ? unit->place.shape[axis]
+                             : axis == H5WARP_AXES - 1 ? plane->count
+                                                       : 1;
+    plane->holes = slot == HW_MAIN && unit->map.hides;
+    plane->leaning = slot == HW_MAIN && unit->map.step == HW_BIN; /* until its trials say otherwise */
+    hw_set_plane_range(plane, &unit->map, slot);
+}
+
+/* Whether the main plane's keys must pass through hw_exact_key, now that its predictor is chosen. */
+HW_HOT bool hw_needs_exact_keys(const hw_plane *plane)
+{
+    return plane->predictor != HW_INTERPOLATION && (plane->holes || plane->inexact);
+}
+
+/* Records that they have: where they were inexact, they now count whole bins. */
+HW_INLINE void hw_took_exact_keys(hw_unit *unit, hw_plane *plane)
+{
+    if (plane->inexact) {
+        unit->map.step = HW_BIN;
+        hw_map_complete(&unit->map);
+        hw_set_plane_range(plane, &unit->map, HW_MAIN);
+    }
+    plane->holes = plane->inexact = false;
+}
+
+/* A few exceptions cost less in the list than a plane of symbols does. Tails need to know what is hidden. */
+HW_INLINE void hw_choose_symbols(hw_unit *unit, const hw_trials *trials, uint32_t exceptions, uint32_t listed)
+{
+    uint64_t estimate = (uint64_t)trials->best * unit->place.count / ((uint64_t)8 * HW_BIT * HW_COST_SCALE);
+    uint64_t saved = (uint64_t)(exceptions - listed) * (hw_list_entry_size(&unit->place) - 2);
+    unit->map.symbol_plane = saved > 200 + estimate / 256 || (unit->map.kind == HW_MAP_FIXED && exceptions);
+    unit->listed = unit->map.symbol_plane ? listed : exceptions;
+}
+
+/* After the lossy attempt, if there was one, left the unit `size` bytes long. */
+HW_INLINE bool hw_wants_lossless(const hw_map_choice *choice, const hw_unit *unit, uint32_t size)
+{
+    return choice->try_lossless || !choice->try_lossy ||
+           size >= HW_MIN(choice->break_even, hw_raw_unit_size(&unit->place) / 4 * 3) ||
+           (size > 4096 && unit->sizes[HW_PART_LIST] > size / 4);
+}
+
+/* Whether an attempt replaces the best so far, which at first is the raw words. A tie goes to the later,
+ * lossless one. */
+HW_INLINE bool hw_attempt_wins(const hw_unit *unit, uint32_t size, uint32_t best)
+{
+    return size <= best && (size < hw_raw_unit_size(&unit->place) || unit->map.kind == HW_MAP_CONSTANT);
+}
+
+/* Only the main plane may have any predictor but differences. */
+HW_INLINE bool hw_predictor_allowed(const hw_plane *plane, int slot)
+{
+    return plane->predictor == HW_DIFFERENCES || (slot == HW_MAIN && plane->count > 1);
+}
+
+/* A value of a unit without planes. */
+HW_HOT uint64_t hw_plain_word(const hw_unit *unit, const uint8_t *in, uint32_t i)
+{
+    if (unit->map.kind == HW_MAP_CONSTANT)
+        return unit->map.least;
+    return hw_load(in + HW_RAW_HEADER + (size_t)i * unit->place.width, unit->place.width);
+}
+
+/* Whether a value must be kept verbatim, lest it join the other part of its complex number in making the fill
+ * value. A part of that which is not zero is guarded by hw_map_check. */
+HW_HOT bool hw_may_become_fill(const hw_unit *unit, const uint8_t *raw, uint32_t i, uint64_t word)
+{
+    const hw_place *place = &unit->place;
+    if (!hw_magnitude(unit->map.type, word) || !(fabs(hw_to_double(unit->map.type, word)) <= unit->map.bound))
+        return false;
+    uint32_t other = hw_place_offset(place, i) + place->width - 2 * place->column_offset;
+    return hw_load(raw + other, place->width) == place->other_fill;
+}
+
+HW_HOT bool hw_guards_zero(const hw_unit *unit)
+{
+    return unit->map.kind == HW_MAP_ABSOLUTE && !hw_magnitude(unit->map.type, unit->place.fill) &&
+           unit->place.other_fill;
+}
+
+HW_HOT bool hw_is_listed(const hw_map *map, uint32_t symbol)
+{
+    return map->symbol_plane ? symbol & HW_LISTED : symbol;
+}
+
+HW_HOT void hw_write_listed(uint8_t *list, const hw_place *place, uint32_t entry, uint32_t position,
+                            uint64_t word)
+{
+    list += (size_t)entry * hw_list_entry_size(place);
+    hw_store(list, position, HW_POSITION_BYTES);
+    hw_store(list + HW_POSITION_BYTES, word, place->width);
+}
+
+/* Puts a listed value in its place. False if the list is not in order, or points outside the unit. */
+HW_HOT bool hw_apply_listed(const uint8_t *list, const hw_unit *unit, uint32_t entry, void *words)
+{
+    uint32_t size = hw_list_entry_size(&unit->place);
+    list += (size_t)entry * size;
+    uint32_t position = (uint32_t)hw_load(list, HW_POSITION_BYTES);
+    if (position >= unit->place.count || (entry && hw_load(list - size, HW_POSITION_BYTES) >= position))
+        return false;
+    hw_set_word(words, unit->map.type, position, hw_load(list + HW_POSITION_BYTES, unit->place.width));
+    return true;
+}
+
+/* Writes or reads a map. */
+HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
+{
+    hw_type type = map->type;
+    uint32_t kind = map->kind;
+    hw_bits_require(bits, type.mantissa || kind == HW_MAP_ORDERED || kind == HW_MAP_RANKS);
+    if (kind == HW_MAP_ORDERED || kind == HW_MAP_FIXED)
+        map->zeros =
+            (uint8_t)hw_bits_number(bits, map->zeros, 0, type.mantissa ? type.mantissa : type.bits - 1U);
+    if (kind == HW_MAP_FIXED)
+        map->exponent = (int16_t)(1 + hw_bits_fixed(bits, map->exponent - 1U, 11));
+    if (kind == HW_MAP_SCALED) {
+        map->decimals = (uint8_t)hw_bits_number(bits, map->decimals, 1, HW_MAX_DECIMALS);
+        map->exponent = (int16_t)hw_bits_signed(bits, map->exponent, 0, HW_EXPONENT_LIMIT);
+        map->step = (uint8_t)(1 << hw_bits_number(bits, (uint32_t)hw_trailing_zeros(map->step), 0,
+                                                  HW_MAX_PATCH_BITS));
+    }
+    if (type.mantissa && (kind == HW_MAP_ORDERED || kind == HW_MAP_RELATIVE))
+        map->signs = (uint8_t)hw_bits_number(bits, map->signs, 0, HW_SIGNS_IN_SYMBOLS);
+    if (hw_map_lossy(map)) {
+        map->bound = hw_double_of_bits(hw_bits_wide(bits, hw_bits_of_double(map->bound), 64));
+        map->step = hw_bits_fixed(bits, map->step == HW_BIN, 1) ? HW_BIN : 1;
+        hw_bits_require(bits, hw_bound_valid(map->bound));
+    }
+    if (kind != HW_MAP_RANKS) {
+        uint64_t folded = hw_bits_sized(bits, map->least << 1 ^ (0 - (map->least >> 63)));
+        map->least = folded >> 1 ^ (0 - (folded & 1));
+        hw_bits_require(bits, !hw_map_lossy(map) || folded >> 62 == 0);
+    }
+    map->span = hw_bits_sized(bits, map->span);
+    hw_bits_require(bits, kind == HW_MAP_RANKS ? map->span < HW_MAX_RANKS
+                                               : !hw_map_lossy(map) || map->span >> 62 == 0);
+    map->symbol_plane = hw_bits_fixed(bits, map->symbol_plane, 1);
+    map->outlined = (uint8_t)hw_bits_number(bits, map->outlined, 0, 2);
+    if (map->outlined) {
+        map->turned = hw_bits_fixed(bits, map->turned, 1);
+        map->tile_scale = (uint8_t)hw_bits_fixed(bits, map->tile_scale, 2);
+    }
+    if (hw_has_symbols(map)) {
+        map->palette_size = (uint8_t)hw_bits_number(bits, map->palette_size, 1, HW_MAX_PALETTE);
+        map->hidden_count = (uint8_t)hw_bits_number(bits, map->hidden_count, 0, map->palette_size);
+        for (int i = 0; i < map->palette_size; i++)
+            map->palette[i] = hw_bits_wide(bits, map->palette[i], type.bits);
+    }
+}
+
+/* Writes or reads the header, and places the parts after it. The list implies its size. */
+HW_INLINE void hw_unit_header(hw_bits *bits, hw_unit *unit)
+{
+    hw_map *map = &unit->map;
+    map->kind = (uint8_t)hw_bits_fixed(bits, map->kind, 4);
+    hw_bits_require(bits, map->kind <= HW_MAP_RELATIVE);
+    if (map->kind == HW_MAP_CONSTANT)
+        map->least = hw_bits_wide(bits, map->least, map->type.bits);
+    if (hw_unit_has_planes(unit) && !bits->failed) {
+        hw_map_fields(bits, map);
+        if (!bits->out && !bits->failed) {
+            hw_map_prepare_scale(map);
+            hw_map_complete(map);
+        }
+        unit->listed = hw_bits_number(bits, unit->listed, 1, unit->place.count);
+        unit->sizes[HW_PART_LIST] = HW_ROUND_UP(unit->listed * hw_list_entry_size(&unit->place), 2);
+        for (int part = HW_PART_PLANES; part < HW_PARTS; part++) {
+            bool present = part == HW_PART_OUTLINE ? map->outlined
+                           : part == HW_PART_TAILS ? map->kind == HW_MAP_FIXED
+                                                   : hw_unit_has_plane(unit, part - HW_PART_PLANES);
+            unit->sizes[part] = present ? 2 * hw_bits_number(bits, unit->sizes[part] / 2, 10, 1U << 24) : 0;
+        }
+    } else {
+        memset(unit->sizes, 0, sizeof unit->sizes);
+        unit->listed = 0;
+        if (map->kind == HW_MAP_RAW)
+            unit->sizes[HW_PART_LIST] = hw_raw_unit_size(&unit->place) - HW_RAW_HEADER;
+    }
+    unit->starts[0] = hw_bits_align(bits, 2);
+    for (int part = 0; part < HW_PARTS; part++)
+        unit->starts[part + 1] = unit->starts[part] + unit->sizes[part];
+}
+
+/* Writes the header, and returns the size of the whole unit. */
+HW_INLINE uint32_t hw_write_unit_header(hw_unit *unit, uint8_t *out)
+{
+    hw_bits bits = hw_bits_writer(out, HW_MAX_UNIT_HEADER);
+    hw_unit_header(&bits, unit);
+    return bits.failed ? UINT32_MAX : unit->starts[HW_PARTS];
+}
+
+/* Units are encoded apart before they are joined. This is where each one's room starts; for plan->units, the
+ * size of them all. */
+HW_INLINE size_t hw_unit_room(const hw_plan *plan, uint32_t unit)
+{
+    const size_t slack = 2 * HW_RAW_HEADER, values = HW_ROUND_UP((size_t)plan->box_values, 2);
+    size_t box = unit / plan->columns, column = unit % plan->columns;
+    size_t offset = column ? hw_plan_place(plan, unit).column_offset : 0;
+    return (box * plan->element_size + offset) * values + unit * slack;
+}
+
+/* Whether an encoded unit is a constant, and the same as its column has in the first box. */
+HW_INLINE bool hw_unit_repeats(const hw_plan *plan, const uint8_t *rooms, uint32_t unit, uint32_t size)
+{
+    const uint8_t *own = rooms + hw_unit_room(plan, unit),
+                  *first = rooms + hw_unit_room(plan, unit % plan->columns);
+    bool same = (own[0] & 15) == HW_MAP_CONSTANT;
+    for (uint32_t i = 0; same && i < size; i++)
+        same = own[i] == first[i];
+    return same;
+}
+
+HW_INLINE hw_method hw_choose_method(const hw_plan *plan, bool constant, uint64_t units_size)
+{
+    if (constant)
+        return hw_worth_storing(plan, plan->element_size) ? HW_METHOD_CONSTANT : HW_METHOD_STORED;
+    return hw_worth_storing(plan, hw_directory_size(plan) + units_size) ? HW_METHOD_CODED : HW_METHOD_STORED;
+}
+
+/* Whether every index is a whole number that the type holds exactly, and the tails have their directory. */
+HW_INLINE bool hw_fixed_unit_fits(const hw_unit *unit)
+{
+    const hw_map *map = &unit->map;
+    uint64_t limit = (uint64_t)1 << HW_MIN(map->type.mantissa + 1, HW_MAIN_BITS - 1),
+             first = map->least + limit;
+    return first < 2 * limit && map->span < 2 * limit - first &&
+           unit->sizes[HW_PART_TAILS] >= 2 * HW_DIVIDE_UP(unit->place.count, HW_TAIL_RUN);
+}
+
+/* False if the unit is damaged. */
+HW_INLINE bool hw_read_unit_header(hw_unit *unit, const hw_place *place, const uint8_t *in, uint32_t size)
+{
+    memset(unit, 0, sizeof *unit);
+    unit->place = *place;
+    unit->map.type = hw_type_of(place->kind, place->width);
+    unit->map.step = 1;
+    hw_bits bits = hw_bits_reader(in, size);
+    hw_unit_header(&bits, unit);
+    const hw_map *map = &unit->map;
+    bool fits = map->top >> map->low_bits >> 32 == 0 &&
+                (map->kind != HW_MAP_RANKS || map->span < place->count) &&
+                (map->kind != HW_MAP_FIXED || hw_fixed_unit_fits(unit));
+    return !bits.failed && fits && unit->starts[HW_PARTS] == size;
+}
+
+#endif

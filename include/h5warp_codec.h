@@ -92,6 +92,33 @@ H5WARP_API size_t h5warp_raw_size(const h5warp_layout *layout);
 /* The most bytes that `raw_size` bytes can encode to. An encoded size never equals the raw size. */
 H5WARP_API size_t h5warp_encode_bound(size_t raw_size);
 
+/* ---- Choosing settings ---- */
+
+typedef enum h5warp_access {
+    H5WARP_ACCESS_ANY = 0,   /* chunks about as long on every axis, which code best */
+    H5WARP_ACCESS_PLANES = 1 /* for a program that takes one plane, frame or time step at a time: a chunk has
+                              * extent 1 on the leading axes, unless that would make it tiny */
+} h5warp_access;
+
+/* Sets `rank` extents in `chunk`, for chunks of at most `max_bytes` (0 for the default of 4 MiB) that tile
+ * the array evenly. `max_extents` is NULL for an array that cannot grow, and UINT64_MAX stands for unlimited.
+ * An array that can grow gets chunks that suit appending. */
+H5WARP_API h5warp_status h5warp_choose_chunk(int rank, const uint64_t *extents, const uint64_t *max_extents,
+                                             size_t element_size, h5warp_access access, size_t max_bytes,
+                                             uint64_t *chunk);
+
+/* Both ends are included. {INFINITY, -INFINITY} is empty. */
+typedef struct h5warp_range {
+    double least, greatest;
+} h5warp_range;
+
+/* Widens `range` to hold the values of `count` elements in host memory, each of them one floating-point
+ * `field`. It leaves out NaN, infinities, the `markers` of missing data, and values outside `valid` (NULL, or
+ * NaN at an end with no limit). Markers and limits are first rounded to the field's type. */
+H5WARP_API h5warp_status h5warp_widen_range(const h5warp_field *field, const void *elements, size_t count,
+                                            const double *markers, size_t marker_count,
+                                            const h5warp_range *valid, h5warp_range *range);
+
 /* ---- One chunk in host memory ---- */
 
 /* `capacity` must be at least h5warp_encode_bound() of the raw size. */

@@ -75,5 +75,6 @@ if(H5WARP_CUDA AND CMAKE_CUDA_COMPILER)
   set_tests_properties(example_heat PROPERTIES SKIP_REGULAR_EXPRESSION "there is no usable GPU")
 endif()
 
+h5warp_add_test(choices h5warp_hdf5 h5warp_codec)
 h5warp_add_test(filter_callback h5warp_filter h5warp_hdf5 h5warp_codec)
 target_link_options(test_filter_callback PRIVATE LINKER:--wrap=malloc)

@@ -203,7 +203,7 @@ static bool round_trip(report *self, hw_setting setting)
     for (size_t i = 0; i < SAMPLE_VALUES && !failure; i++) {
         largest = fmax(largest, fabs((double)returned[i] - sample[i]));
         if (!isfinite(returned[i]) ||
-            !hw_within_bound(H5WARP_ABSOLUTE, setting.bound, sample[i], returned[i]))
+            !hw_error_is_within(H5WARP_ABSOLUTE, setting.bound, sample[i], returned[i]))
             failure = "a value came back outside its bound";
     }
     free(sample);
@@ -214,7 +214,7 @@ static bool round_trip(report *self, hw_setting setting)
     return !failure;
 }
 
-int hw_doctor(const hw_request *request)
+int hw_doctor(const hw_command_line *request)
 {
     (void)request;
     hw_doing("run a round trip");

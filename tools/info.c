@@ -132,7 +132,7 @@ static void print_json(const char *path, json_t *datasets)
     json_decref(root);
 }
 
-int hw_info(const hw_request *request)
+int hw_info(const hw_command_line *request)
 {
     hw_inventory inventory = hw_inventory_open(request->files[0]);
     json_t *datasets = request->json ? json_array() : NULL;

@@ -41,7 +41,7 @@ static void add_row(hw_table *table, const char *client, char *text)
     free(text);
 }
 
-int hw_args(const hw_request *request)
+int hw_args(const hw_command_line *request)
 {
     const hw_rule *rule = request->bounds.count ? request->bounds.items : NULL;
     for (size_t i = 0; i < request->bounds.count; i++)

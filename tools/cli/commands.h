@@ -4,10 +4,10 @@
 
 #include "tools/cli/request.h"
 
-int hw_repack(const hw_request *request);
-int hw_verify(const hw_request *request);
-int hw_info(const hw_request *request);
-int hw_doctor(const hw_request *request);
-int hw_args(const hw_request *request);
+int hw_repack(const hw_command_line *request);
+int hw_verify(const hw_command_line *request);
+int hw_info(const hw_command_line *request);
+int hw_doctor(const hw_command_line *request);
+int hw_args(const hw_command_line *request);
 
 #endif

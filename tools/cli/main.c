@@ -101,7 +101,7 @@ typedef struct command {
     const struct option *options;
     int least_files, most_files;
     const char *files; /* in words */
-    int (*run)(const hw_request *request);
+    int (*run)(const hw_command_line *request);
 } command;
 
 static const command commands[] = {
@@ -129,7 +129,7 @@ static _Noreturn void refuse_option(const command *chosen, const char *last_word
 }
 
 /* Returns false if the help was asked for. */
-static bool parse(const command *chosen, int count, char **words, hw_request *request)
+static bool parse(const command *chosen, int count, char **words, hw_command_line *request)
 {
     for (int option;
          (option = getopt_long(count, words, chosen->short_options, chosen->options, NULL)) != -1;) {
@@ -156,7 +156,7 @@ static bool parse(const command *chosen, int count, char **words, hw_request *re
 
 static int run(const command *chosen, int count, char **words)
 {
-    hw_request request = {.force = false};
+    hw_command_line request = {.force = false};
     int status = HW_EXIT_SUCCESS;
     if (parse(chosen, count, words, &request)) {
         hw_capture_hdf5_errors();

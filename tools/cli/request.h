@@ -25,12 +25,12 @@ typedef struct hw_rules {
     size_t count;
 } hw_rules;
 
-typedef struct hw_request {
+typedef struct hw_command_line {
     hw_rules bounds, chunks;
     bool force, gzip, json;
     char **files;
     int file_count;
-} hw_request;
+} hw_command_line;
 
 /* Parses an option's argument, or dies of bad usage. */
 void hw_add_rule(hw_rules *rules, hw_rule_kind kind, const char *argument);

@@ -143,7 +143,7 @@ static void add_markers(hw_markers *markers, const h5warp_field *field, const vo
 {
     for (size_t i = 0; i < count; i++) {
         double value;
-        hw_load(field, numbers, i, 1, &value);
+        hw_load_numbers(field, numbers, i, 1, &value);
         if (!isfinite(value) || hw_is_marker(markers, value))
             continue;
         if (markers->count == HW_MOST_MARKERS - 1)

@@ -49,7 +49,7 @@ static inline void load(h5warp_field field, size_t width, const uint8_t *bytes, 
     }
 }
 
-void hw_load(const h5warp_field *field, const void *array, size_t first, size_t count, double *values)
+void hw_load_numbers(const h5warp_field *field, const void *array, size_t first, size_t count, double *values)
 {
     const uint8_t *bytes = (const uint8_t *)array + first * field->width;
     if (field->kind == H5WARP_FLOAT && field->width == 4 && !field->big_endian)
@@ -82,7 +82,7 @@ void hw_widen(hw_range *range, const hw_markers *markers, const double *values, 
     *range = wider;
 }
 
-bool hw_within_bound(h5warp_mode mode, double bound, double original, double changed)
+bool hw_error_is_within(h5warp_mode mode, double bound, double original, double changed)
 {
     double difference = changed - original;
     double limit = mode == H5WARP_RELATIVE ? bound * fabs(original) : bound;

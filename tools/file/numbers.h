@@ -10,8 +10,8 @@
 #define HW_MOST_MARKERS 64
 
 /* Numbers are loaded this many at a time, so that they stay in the cache. */
-#define HW_BLOCK 1024
-#define HW_NUMBERS_PER_TASK ((size_t)256 * HW_BLOCK)
+#define HW_NUMBERS_PER_LOAD 1024
+#define HW_NUMBERS_PER_TASK ((size_t)256 * HW_NUMBERS_PER_LOAD)
 
 typedef struct hw_markers {
     double values[HW_MOST_MARKERS];
@@ -27,7 +27,8 @@ typedef struct hw_range {
 #define HW_EMPTY_RANGE ((hw_range){INFINITY, -INFINITY})
 
 /* Loads numbers `first` to `first + count` of an array of the field's kind, width and byte order. */
-void hw_load(const h5warp_field *field, const void *array, size_t first, size_t count, double *values);
+void hw_load_numbers(const h5warp_field *field, const void *array, size_t first, size_t count,
+                     double *values);
 
 static inline bool hw_is_marker(const hw_markers *markers, double value)
 {
@@ -43,6 +44,6 @@ void hw_widen(hw_range *range, const hw_markers *markers, const double *values, 
 void hw_join_ranges(hw_range *range, hw_range other);
 
 /* Tests |changed - original| against the bound, in exact arithmetic. Both values must be finite. */
-bool hw_within_bound(h5warp_mode mode, double bound, double original, double changed);
+bool hw_error_is_within(h5warp_mode mode, double bound, double original, double changed);
 
 #endif

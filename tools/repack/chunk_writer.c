@@ -32,11 +32,11 @@ static const uint8_t *moved_marker(const hw_chunk_writer *writer, const uint8_t 
 {
     const h5warp_field *number = &writer->params.layout.fields[0];
     size_t total = size / number->width;
-    for (size_t first = 0; first < total; first += HW_BLOCK) {
-        double before[HW_BLOCK], after[HW_BLOCK];
-        size_t count = hw_least(HW_BLOCK, total - first);
-        hw_load(number, raw, first, count, before);
-        hw_load(number, decoded, first, count, after);
+    for (size_t first = 0; first < total; first += HW_NUMBERS_PER_LOAD) {
+        double before[HW_NUMBERS_PER_LOAD], after[HW_NUMBERS_PER_LOAD];
+        size_t count = hw_least(HW_NUMBERS_PER_LOAD, total - first);
+        hw_load_numbers(number, raw, first, count, before);
+        hw_load_numbers(number, decoded, first, count, after);
         for (size_t i = 0; i < count; i++) {
             bool was_marker = hw_is_marker(&writer->markers, before[i]);
             if (before[i] != after[i] && (was_marker || hw_is_marker(&writer->markers, after[i])))

@@ -16,7 +16,7 @@
 #define SMALLEST_CHUNKED_BYTES 2048
 
 typedef struct planner {
-    const hw_request *request;
+    const hw_command_line *request;
     const hw_rule **named_bounds, **named_chunks;
     const hw_rule *default_bound;
     bool *coordinates;  /* NULL if there is no default bound */
@@ -40,10 +40,10 @@ static void scan_part(void *context, size_t part)
     const range_scan *scan = context;
     size_t end = hw_least(scan->count, (part + 1) * HW_NUMBERS_PER_TASK);
     hw_range range = scan->range;
-    for (size_t first = part * HW_NUMBERS_PER_TASK; first < end; first += HW_BLOCK) {
-        double values[HW_BLOCK];
-        size_t count = hw_least(HW_BLOCK, end - first);
-        hw_load(scan->number, scan->slab, first, count, values);
+    for (size_t first = part * HW_NUMBERS_PER_TASK; first < end; first += HW_NUMBERS_PER_LOAD) {
+        double values[HW_NUMBERS_PER_LOAD];
+        size_t count = hw_least(HW_NUMBERS_PER_LOAD, end - first);
+        hw_load_numbers(scan->number, scan->slab, first, count, values);
         hw_widen(&range, &scan->markers, values, count);
     }
     scan->parts[part] = range;
@@ -63,7 +63,7 @@ static void scan_slab(void *context, const hw_box *box, void *values)
 }
 
 /* 0 for a dataset with fewer than two different values. */
-static double fraction_of_range(const hw_dataset *dataset, const hw_plan *plan, double fraction)
+static double fraction_of_range(const hw_dataset *dataset, const hw_storage_plan *plan, double fraction)
 {
     range_scan scan = {
         .number = &dataset->number, .markers = hw_find_markers(dataset), .range = HW_EMPTY_RANGE};
@@ -80,7 +80,7 @@ static double fraction_of_range(const hw_dataset *dataset, const hw_plan *plan, 
 
 /* ---- Settings ---- */
 
-static const hw_rule *bound_rule(planner *self, const hw_dataset *dataset, hw_plan *plan)
+static const hw_rule *bound_rule(planner *self, const hw_dataset *dataset, hw_storage_plan *plan)
 {
     const hw_rule *rule = self->named_bounds[dataset->object->index];
     bool named = rule != NULL;
@@ -106,7 +106,7 @@ static const hw_rule *bound_rule(planner *self, const hw_dataset *dataset, hw_pl
     return rule;
 }
 
-static hw_setting asked_setting(planner *self, const hw_dataset *dataset, hw_plan *plan)
+static hw_setting asked_setting(planner *self, const hw_dataset *dataset, hw_storage_plan *plan)
 {
     const hw_rule *rule = bound_rule(self, dataset, plan);
     if (!rule)
@@ -120,7 +120,7 @@ static hw_setting asked_setting(planner *self, const hw_dataset *dataset, hw_pla
 }
 
 /* Returns whether a dataset that is lossy already keeps its setting. */
-static bool keeps_old_loss(const planner *self, const hw_dataset *dataset, hw_plan *plan)
+static bool keeps_old_loss(const planner *self, const hw_dataset *dataset, hw_storage_plan *plan)
 {
     hw_setting old = dataset->setting, asked = plan->setting;
     if (old.mode == H5WARP_LOSSLESS && dataset->lossy_filter < 0)
@@ -192,7 +192,8 @@ static hw_shape best_chunk(const hw_dataset *dataset, const hw_region *written)
 
 /* ---- The whole plan ---- */
 
-static hw_route choose_route(const planner *self, const hw_dataset *dataset, hw_plan *plan, bool shape_asked)
+static hw_route choose_route(const planner *self, const hw_dataset *dataset, hw_storage_plan *plan,
+                             bool shape_asked)
 {
     const hw_array *array = &dataset->array;
     if (dataset->layout == H5D_VIRTUAL) {
@@ -219,9 +220,9 @@ static hw_route choose_route(const planner *self, const hw_dataset *dataset, hw_
     return dataset->lossy_filter < 0 ? HW_ROUTE_KEEP_CHUNKS : HW_ROUTE_KEEP_OBJECT;
 }
 
-static hw_plan plan_dataset(planner *self, const hw_dataset *dataset)
+static hw_storage_plan plan_dataset(planner *self, const hw_dataset *dataset)
 {
-    hw_plan plan = {.written = hw_find_written(dataset), .note = ""};
+    hw_storage_plan plan = {.written = hw_find_written(dataset), .note = ""};
     plan.bytes = hw_written_bytes(dataset, &plan.written);
     if (plan.written.count > 0)
         hw_require_filters(dataset);
@@ -263,7 +264,7 @@ static void check_defaults_met(const planner *self, const hw_inventory *inventor
                 hw_rule_option(self->default_bound), inventory->path);
 }
 
-hw_plan *hw_make_plans(const hw_request *request, const hw_inventory *inventory)
+hw_storage_plan *hw_make_plans(const hw_command_line *request, const hw_inventory *inventory)
 {
     planner self = {.request = request,
                     .named_bounds = hw_match_rules(&request->bounds, inventory),
@@ -274,7 +275,7 @@ hw_plan *hw_make_plans(const hw_request *request, const hw_inventory *inventory)
     if (self.default_bound)
         self.coordinates = hw_find_coordinates(inventory);
 
-    hw_plan *plans = hw_allocate(inventory->object_count, sizeof *plans);
+    hw_storage_plan *plans = hw_allocate(inventory->object_count, sizeof *plans);
     for (size_t i = 0; i < inventory->object_count; i++) {
         if (inventory->objects[i]->kind != H5O_TYPE_DATASET)
             continue;
@@ -288,7 +289,7 @@ hw_plan *hw_make_plans(const hw_request *request, const hw_inventory *inventory)
     return plans;
 }
 
-void hw_free_plans(hw_plan *plans, size_t count)
+void hw_free_plans(hw_storage_plan *plans, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         free(plans[i].written.indices);

@@ -13,7 +13,7 @@ typedef enum hw_route {
     HW_ROUTE_KEEP_OBJECT  /* lossy by another filter, whose parameters only H5Ocopy carries over intact */
 } hw_route;
 
-typedef struct hw_plan {
+typedef struct hw_storage_plan {
     hw_route route;
     hw_setting setting;
     bool already_lossy; /* with that setting, so that no value may change */
@@ -21,10 +21,10 @@ typedef struct hw_plan {
     hw_shape chunk;     /* in the output; ones, if that is not chunked */
     double bytes;       /* of the values written */
     const char *note;   /* why it is not stored as the options might suggest; or "" */
-} hw_plan;
+} hw_storage_plan;
 
 /* A plan for each dataset, by its index among the objects. Dies if the request cannot be met. */
-hw_plan *hw_make_plans(const hw_request *request, const hw_inventory *inventory);
-void hw_free_plans(hw_plan *plans, size_t count);
+hw_storage_plan *hw_make_plans(const hw_command_line *request, const hw_inventory *inventory);
+void hw_free_plans(hw_storage_plan *plans, size_t count);
 
 #endif

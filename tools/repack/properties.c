@@ -117,7 +117,7 @@ static void copy_fill(const hw_dataset *source, hid_t to)
 }
 
 /* Data in external files moves into the copy, which would otherwise share them with the source. */
-static void set_storage(const hw_dataset *source, const hw_plan *plan, hid_t to)
+static void set_storage(const hw_dataset *source, const hw_storage_plan *plan, hid_t to)
 {
     if (plan->route == HW_ROUTE_PLAIN && source->layout != H5D_CHUNKED) {
         hw_must(H5Pset_layout(to, source->layout));
@@ -132,7 +132,7 @@ static void set_storage(const hw_dataset *source, const hw_plan *plan, hid_t to)
         hw_must(H5Pset_deflate(to, HW_GZIP_LEVEL));
 }
 
-hid_t hw_dataset_creation(const hw_dataset *source, const hw_plan *plan)
+hid_t hw_dataset_creation(const hw_dataset *source, const hw_storage_plan *plan)
 {
     bool same_storage = source->layout == H5D_VIRTUAL || plan->route == HW_ROUTE_KEEP_CHUNKS;
     hid_t to = hw_must(same_storage ? H5Pcopy(source->creation) : H5Pcreate(H5P_DATASET_CREATE));

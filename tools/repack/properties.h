@@ -12,7 +12,7 @@ hid_t hw_file_creation(const hw_inventory *source);
 hid_t hw_file_access(const hw_inventory *source);
 hid_t hw_group_creation(hid_t source);
 hid_t hw_type_creation(hid_t source);
-hid_t hw_dataset_creation(const hw_dataset *source, const hw_plan *plan);
+hid_t hw_dataset_creation(const hw_dataset *source, const hw_storage_plan *plan);
 
 /* Whether an object keeps the order in which its attributes were created. */
 bool hw_tracks_attribute_order(hid_t object);

@@ -12,7 +12,7 @@
 /* The values of one dataset on their way into the copy. */
 typedef struct transfer {
     const hw_dataset *source;
-    const hw_plan *plan;
+    const hw_storage_plan *plan;
     hw_object_map *map;
     const char *output_path;
     hw_chunk_writer writer; /* its `code` is NULL where HDF5 or the library does the coding */
@@ -53,7 +53,7 @@ static void choose_coder(transfer *self)
 static void recode_values(transfer *self)
 {
     const hw_dataset *source = self->source;
-    const hw_plan *plan = self->plan;
+    const hw_storage_plan *plan = self->plan;
     choose_coder(self);
     void *fill = self->writer.code ? hw_fill_element(source) : NULL;
     self->writer.fill = fill;
@@ -82,7 +82,7 @@ static void copy_stored_chunks(const transfer *self)
     }
 }
 
-static void add_row(hw_table *table, const hw_dataset *source, const hw_plan *plan, double stored)
+static void add_row(hw_table *table, const hw_dataset *source, const hw_storage_plan *plan, double stored)
 {
     hw_words bound = hw_setting_words(plan->setting);
     bool chunked = plan->route != HW_ROUTE_PLAIN || source->layout == H5D_CHUNKED;
@@ -95,7 +95,7 @@ static void add_row(hw_table *table, const hw_dataset *source, const hw_plan *pl
                             plan->note});
 }
 
-static void copy_dataset(hw_object_map *map, const hw_object *object, const hw_plan *plan,
+static void copy_dataset(hw_object_map *map, const hw_object *object, const hw_storage_plan *plan,
                          const char *output_path, hw_table *table)
 {
     HW_SCOPED_DATASET source = hw_dataset_open(map->source, object);
@@ -136,7 +136,7 @@ static void print_summary(hw_table *table, const char *input_path, const char *o
     printf(" (%s), ratio %s\n", hw_size_words(after).text, hw_ratio_words(before, after).text);
 }
 
-int hw_repack(const hw_request *request)
+int hw_repack(const hw_command_line *request)
 {
     const char *input_path = request->files[0], *output_path = request->files[1];
     if (request->gzip && request->bounds.count > 0)
@@ -146,7 +146,7 @@ int hw_repack(const hw_request *request)
     const char *hidden_path = hw_output_begin(output_path, input_path, request->force);
     hw_inventory input = hw_inventory_open(input_path);
     size_t planned = input.object_count;
-    hw_plan *plans = hw_make_plans(request, &input);
+    hw_storage_plan *plans = hw_make_plans(request, &input);
     hw_object_map map = hw_copy_structure(&input, plans, hidden_path, output_path);
 
     double bytes = 0;

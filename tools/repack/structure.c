@@ -8,7 +8,7 @@
 
 typedef struct copier {
     hw_inventory *source;
-    const hw_plan *plans;
+    const hw_storage_plan *plans;
     const char *shown_as;
     hw_object_map map;
     hid_t *types; /* by the object's index; a committed type stays open until something refers to it */
@@ -50,7 +50,7 @@ static hid_t type_in_copy(copier *self, hid_t type)
 
 static hid_t create_dataset(copier *self, const hw_link *link, hid_t group, hid_t naming)
 {
-    const hw_plan *plan = &self->plans[link->target->index];
+    const hw_storage_plan *plan = &self->plans[link->target->index];
     if (plan->route == HW_ROUTE_KEEP_OBJECT) {
         HW_SCOPED options = hw_must(H5Pcreate(H5P_OBJECT_COPY));
         hw_must(H5Pset_copy_object(options, H5O_COPY_WITHOUT_ATTR_FLAG));
@@ -194,7 +194,7 @@ static void copy_annotations(copier *self, const hw_object *object)
                         &(attribute_copier){self, object, copy}));
 }
 
-hw_object_map hw_copy_structure(hw_inventory *source, const hw_plan *plans, const char *path,
+hw_object_map hw_copy_structure(hw_inventory *source, const hw_storage_plan *plans, const char *path,
                                 const char *shown_as)
 {
     copier self = {.source = source, .plans = plans, .shown_as = shown_as, .map = {.source = source}};

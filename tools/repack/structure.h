@@ -7,7 +7,7 @@
 
 /* Creates a file at `path` with every object, link and attribute of the source. The caller closes the map's
  * file and frees its addresses. The inventory gains the types that no link leads to. */
-hw_object_map hw_copy_structure(hw_inventory *source, const hw_plan *plans, const char *path,
+hw_object_map hw_copy_structure(hw_inventory *source, const hw_storage_plan *plans, const char *path,
                                 const char *shown_as);
 
 #endif

@@ -64,7 +64,7 @@ static bool is_acceptable(const comparer *self, size_t index, double original, d
 {
     hw_setting setting = self->copy->setting;
     if (setting.mode != H5WARP_LOSSLESS && isfinite(original) && isfinite(changed))
-        return hw_within_bound(setting.mode, setting.bound, original, changed);
+        return hw_error_is_within(setting.mode, setting.bound, original, changed);
     return same_bits(self, index, 1);
 }
 
@@ -74,13 +74,13 @@ static void compare_numbers(void *context, size_t task)
     const h5warp_field *number = &self->original->number;
     part found = {.errors.range = HW_EMPTY_RANGE};
     size_t end = hw_least(self->numbers, (task + 1) * HW_NUMBERS_PER_TASK);
-    for (size_t first = task * HW_NUMBERS_PER_TASK; first < end; first += HW_BLOCK) {
-        double original[HW_BLOCK], changed[HW_BLOCK];
-        size_t count = hw_least(HW_BLOCK, end - first);
+    for (size_t first = task * HW_NUMBERS_PER_TASK; first < end; first += HW_NUMBERS_PER_LOAD) {
+        double original[HW_NUMBERS_PER_LOAD], changed[HW_NUMBERS_PER_LOAD];
+        size_t count = hw_least(HW_NUMBERS_PER_LOAD, end - first);
         bool identical = same_bits(self, first, count);
-        hw_load(number, self->values, first, count, original);
+        hw_load_numbers(number, self->values, first, count, original);
         if (!identical)
-            hw_load(number, self->copy_values, first, count, changed);
+            hw_load_numbers(number, self->copy_values, first, count, changed);
         measure(&found.errors, &self->markers, original, identical ? original : changed, count);
         for (size_t i = 0; i < count && !identical; i++)
             if (!is_acceptable(self, first + i, original[i], changed[i]))

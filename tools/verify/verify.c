@@ -201,7 +201,7 @@ static int check_file(const char *path)
     return total.damaged ? HW_EXIT_FAILURE : HW_EXIT_SUCCESS;
 }
 
-int hw_verify(const hw_request *request)
+int hw_verify(const hw_command_line *request)
 {
     return request->file_count == 1 ? check_file(request->files[0])
                                     : compare_files(request->files[0], request->files[1]);

@@ -1,3 +1,9 @@
+/* Direct chunk I/O, with workarounds for three faults that HDF5 1.10 to 2 have in it:
+ *
+ * 1. An open dataset remembers the chunk that it last looked up. After H5Dwrite_chunk it remembers the new
+ *    chunk with the old one's filter mask, and would misread it.
+ * 2. A chunk that is rewritten at the same size keeps its old filter mask, in the file.
+ * 3. In the single-chunk index, the chunk seems unwritten until it first leaves the chunk cache. */
 #include "dataset/chunk_io.h"
 
 #include "base/error.h"
@@ -23,16 +29,14 @@ h5warp_status hw_blame_chunk(h5warp_status status, const hw_io_plan *plan, const
     return hw_fail(status, "the chunk at (%s): %s", place, h5warp_last_error());
 }
 
-/* Gives 0 for an unwritten chunk, and false if HDF5 cannot say. HDF5 reports an unwritten chunk as an error
- * with no deeper cause. The queries that tell the two apart outright walk the whole index each time. */
+/* Gives 0 for an unwritten chunk, and false if HDF5 cannot say. HDF5 reports an unwritten chunk as an error,
+ * but one in which no lower layer failed. H5Dget_chunk_info_by_coord would say so outright, but it walks the
+ * whole index each time. */
 static bool get_stored_size(const hw_request *request, const hw_piece *piece, hsize_t *size)
 {
     *size = 0;
-    if (request->h5->H5Dget_chunk_storage_size(request->dataset, piece->origin, size) >= 0)
-        return true;
-    hw_hdf5_error cause;
-    hw_get_hdf5_error(request->h5, &cause);
-    return strcmp(cause.function, "H5D__get_chunk_storage_size") == 0;
+    return request->h5->H5Dget_chunk_storage_size(request->dataset, piece->origin, size) >= 0 ||
+           hw_failed_in_own_layer(request->h5);
 }
 
 static bool read_stored(const hw_request *request, const hw_piece *piece, void *bytes, size_t capacity,
@@ -71,12 +75,6 @@ static h5warp_status load_plain(const hw_request *request, const hw_io_plan *pla
     return status;
 }
 
-/* HDF5 may then use its single-chunk index, which has two faults that direct I/O must mind. */
-static bool is_one_chunk(const hw_io_plan *plan)
-{
-    return memcmp(plan->box.dims, plan->chunk, (size_t)plan->box.rank * sizeof *plan->chunk) == 0;
-}
-
 h5warp_status hw_load_chunk(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece,
                             hw_loaded *chunk)
 {
@@ -84,8 +82,8 @@ h5warp_status hw_load_chunk(const hw_request *request, const hw_io_plan *plan, c
     uint32_t mask = 0;
     size_t capacity = hw_stored_capacity(plan);
     bool known = get_stored_size(request, piece, &size);
-    /* A single chunk has no size until it first leaves HDF5's cache, and a direct read flushes it. */
-    if (known && size == 0 && is_one_chunk(plan) &&
+    /* Against fault 3: a direct read flushes the chunk from the cache. */
+    if (known && size == 0 && plan->is_single_chunk &&
         read_stored(request, piece, chunk->bytes, capacity, &mask))
         known = get_stored_size(request, piece, &size);
     if (!known || size > capacity)
@@ -98,32 +96,67 @@ h5warp_status hw_load_chunk(const hw_request *request, const hw_io_plan *plan, c
     return mask ? load_plain(request, plan, piece, chunk) : H5WARP_OK;
 }
 
+/* Whether the chunk, which is stored in `size` bytes, is known to have passed through every filter. HDF5
+ * gives the mask quickly only together with the bytes. */
+static bool has_clear_mask(const hw_request *request, const hw_piece *piece, size_t size)
+{
+    uint32_t mask = 0;
+    void *bytes = malloc(size);
+    bool clear = bytes && read_stored(request, piece, bytes, size, &mask) && mask == 0;
+    free(bytes);
+    return clear;
+}
+
+static bool write_stored(const hw_request *request, const hw_piece *piece, const void *bytes, size_t size)
+{
+    return request->h5->H5Dwrite_chunk(request->dataset, H5P_DEFAULT, 0, piece->origin, size, bytes) >= 0;
+}
+
 h5warp_status hw_store_chunk(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece,
                              const void *bytes, size_t size)
 {
-    if (request->h5->H5Dwrite_chunk(request->dataset, H5P_DEFAULT, 0, piece->origin, size, bytes) < 0)
+    /* Against fault 2, the chunk is first stored at another size. */
+    hsize_t old_size = 0;
+    bool keeps_mask =
+        !plan->is_empty &&
+        request->h5->H5Dget_chunk_storage_size(request->dataset, piece->origin, &old_size) >= 0 &&
+        old_size == size && !has_clear_mask(request, piece, size);
+    if ((keeps_mask && !write_stored(request, piece, bytes, size - 1)) ||
+        !write_stored(request, piece, bytes, size))
         return hw_blame_chunk(hw_hdf5_failed(request->h5, "H5Dwrite_chunk"), plan, piece);
-    /* A new single chunk is remembered as having skipped every filter, until another place is looked up. */
-    if (is_one_chunk(plan)) {
-        hsize_t beyond[HW_MAX_RANK] = {0}, ignored;
-        beyond[plan->box.rank - 1] = plan->chunk[plan->box.rank - 1];
-        request->h5->H5Dget_chunk_storage_size(request->dataset, beyond, &ignored);
-    }
     return H5WARP_OK;
 }
 
-bool hw_would_leave_stale_mask(const hw_request *request, const hw_io_plan *plan)
+/* Against fault 1, this makes HDF5 look up some other chunk. It has to be one that is not in the chunk cache,
+ * as none is that was just stored. Of the first two pieces, at least one is not the last one stored. */
+void hw_finish_storing(const hw_request *request, const hw_io_plan *plan)
 {
-    hw_piece last;
-    hsize_t size;
-    uint32_t mask = 0;
-    hw_get_piece(plan, plan->piece_count - 1, &last);
-    if (!get_stored_size(request, &last, &size) || size > hw_stored_capacity(plan))
+    hsize_t ignored;
+    hw_piece piece = {0};
+    if (plan->is_single_chunk) {
+        /* That index ignores the position, so one beyond the dataset will do. */
+        piece.origin[plan->box.rank - 1] = plan->chunk[plan->box.rank - 1];
+        request->h5->H5Dget_chunk_storage_size(request->dataset, piece.origin, &ignored);
+    }
+    for (uint64_t index = 0; index < 2 && plan->piece_count > 1; index++) {
+        hw_get_piece(plan, index, &piece);
+        request->h5->H5Dget_chunk_storage_size(request->dataset, piece.origin, &ignored);
+    }
+}
+
+bool hw_direct_io_is_safe(const hw_request *request, hw_io_plan *plan)
+{
+    if (!request->writing && !plan->needs_storage)
         return true;
-    if (size == 0)
+    hw_piece first;
+    hsize_t size = 0;
+    hw_get_piece(plan, 0, &first);
+    /* Only a dataset with no index yet answers with a size of 0, and not with an error. */
+    plan->is_empty =
+        request->h5->H5Dget_chunk_storage_size(request->dataset, first.origin, &size) >= 0 && size == 0;
+    if (plan->is_empty && plan->needs_storage)
         return false;
-    void *bytes = malloc(size);
-    bool clear = bytes && read_stored(request, &last, bytes, size, &mask) && mask == 0;
-    free(bytes);
-    return !clear;
+    /* After a write to one chunk of many, hw_finish_storing() has no other chunk to look up. */
+    bool leaves_old_mask = request->writing && plan->piece_count == 1 && !plan->is_single_chunk;
+    return !leaves_old_mask || size == 0 || has_clear_mask(request, &first, size);
 }

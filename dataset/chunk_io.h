@@ -18,14 +18,17 @@ typedef struct hw_loaded {
 
 size_t hw_stored_capacity(const hw_io_plan *plan);
 
+/* Looks at what the dataset holds, and gives false if the request is one for HDF5's own calls after all.
+ * It comes before any of the calls below. */
+bool hw_direct_io_is_safe(const hw_request *request, hw_io_plan *plan);
+
 h5warp_status hw_load_chunk(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece,
                             hw_loaded *chunk);
 h5warp_status hw_store_chunk(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece,
                              const void *bytes, size_t size);
 
-/* An open dataset remembers the last chunk that was written directly with that chunk's former filter
- * mask, and would go on to misread it. This tells whether a write would end on such a chunk. */
-bool hw_would_leave_stale_mask(const hw_request *request, const hw_io_plan *plan);
+/* Follows a request's last hw_store_chunk(), even one that failed. */
+void hw_finish_storing(const hw_request *request, const hw_io_plan *plan);
 
 /* Puts the chunk's place in front of h5warp_last_error(). */
 h5warp_status hw_blame_chunk(h5warp_status status, const hw_io_plan *plan, const hw_piece *piece);

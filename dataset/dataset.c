@@ -1,4 +1,5 @@
-/* The entry points: they resolve the options and choose a way. */
+/* h5warp_write and h5warp_read. They resolve the options, and choose between direct chunk I/O and HDF5's
+ * own calls. */
 #include "base/error.h"
 #include "dataset/chunk_io.h"
 #include "dataset/transfer.h"
@@ -23,7 +24,7 @@ static h5warp_status copy_options(const h5warp_options *given, h5warp_options *o
     return H5WARP_OK;
 }
 
-static h5warp_status bind_hdf5(const void *chosen, const void *caller, hw_calls *h5)
+static h5warp_status bind_hdf5(const void *chosen, const void *caller, const hw_calls **h5)
 {
     h5warp_status status = hw_bind_calls(chosen ? chosen : caller, h5);
     if (status == H5WARP_OK || chosen)
@@ -33,16 +34,16 @@ static h5warp_status bind_hdf5(const void *chosen, const void *caller, hw_calls 
     return global ? hw_bind_calls(global, h5) : status;
 }
 
-static h5warp_status carry_out(const hw_request *request, h5warp_report *report)
+static h5warp_status carry_out(void *context)
 {
-    /* HDF5 codes some chunks itself, and would store them raw sooner than look for the plugin. */
+    const hw_request *request = context;
+    /* HDF5 may code some chunks itself. It never loads a plugin in order to write, and would store them
+     * uncompressed. H5close forgets a filter, so each call registers it; that takes one short search. */
     if (request->h5->H5Zregister(h5warp_filter_class()) < 0)
         return hw_hdf5_failed(request->h5, "H5Zregister");
     hw_io_plan plan;
-    bool direct =
-        hw_plan_io(request, &plan) && !(request->writing && hw_would_leave_stale_mask(request, &plan));
-    h5warp_status status =
-        direct ? hw_transfer_directly(request, &plan, report) : hw_transfer_through_hdf5(request);
+    bool direct = hw_plan_io(request, &plan) && hw_direct_io_is_safe(request, &plan);
+    h5warp_status status = direct ? hw_transfer_directly(request, &plan) : hw_transfer_through_hdf5(request);
     hw_free_io_plan(&plan);
     return status;
 }
@@ -61,8 +62,9 @@ static bool cpu_cannot_read(const void *pointer)
 
 /* GPU memory looks like host memory wherever CUDA cannot be asked. An empty selection needs no buffer, and
  * HDF5 tells whether this is one. */
-static h5warp_status carry_out_without_buffer(hw_request request)
+static h5warp_status carry_out_without_buffer(void *context)
 {
+    hw_request request = *(const hw_request *)context;
     request.buffer = NULL;
     if (hw_transfer_through_hdf5(&request) == H5WARP_OK)
         return H5WARP_OK;
@@ -76,33 +78,24 @@ static h5warp_status carry_out_without_buffer(hw_request request)
 static h5warp_status transfer(hw_request request, const h5warp_options *given, const void *caller)
 {
     h5warp_options options;
-    hw_calls h5;
     h5warp_status status = copy_options(given, &options);
     if (status != H5WARP_OK)
         return status;
     h5warp_report unwanted, *report = options.report ? options.report : &unwanted;
     *report = (h5warp_report){0};
-    status = bind_hdf5(options.hdf5, caller, &h5);
+    status = bind_hdf5(options.hdf5, caller, &request.h5);
     if (status != H5WARP_OK)
         return status;
-    request.h5 = &h5;
+    request.report = report;
     request.device = request.buffer ? hw_device_of(request.buffer) : HW_ON_HOST;
     if (options.require_gpu && request.device == HW_ON_HOST)
         return hw_fail(H5WARP_ERROR_NO_GPU, "the array is not on a GPU that this build of h5warp can use; "
                                             "`h5warp doctor` tells why");
     request.stream = options.stream;
     request.memory_limit = options.memory_limit ? options.memory_limit : H5WARP_DEFAULT_MEMORY_LIMIT;
-
-    /* HDF5 answers several plain questions with an error, which it would print. */
-    H5E_auto2_t printer = NULL;
-    void *printer_data = NULL;
-    if (h5.H5Eget_auto2(H5E_DEFAULT, &printer, &printer_data) >= 0 && printer)
-        h5.H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     bool unreachable = request.device == HW_ON_HOST && request.buffer && cpu_cannot_read(request.buffer);
-    status = unreachable ? carry_out_without_buffer(request) : carry_out(&request, report);
-    if (printer)
-        h5.H5Eset_auto2(H5E_DEFAULT, printer, printer_data);
-    return status;
+    /* A write reads, changes and stores chunks, and no other thread may write one in between. */
+    return hw_run_as_one_call(request.h5, unreachable ? carry_out_without_buffer : carry_out, &request);
 }
 
 h5warp_status h5warp_write(hid_t dataset, hid_t memory_type, hid_t memory_space, hid_t file_space,

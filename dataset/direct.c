@@ -32,7 +32,6 @@ typedef struct transfer {
     const hw_request *request;
     const hw_io_plan *plan;
     hw_budget budget;
-    h5warp_report *report;
     buffer blank; /* the plan's, where the caller's array is */
     slot slots[HW_MAX_SLOTS];
     worker workers[HW_MAX_WORKERS];
@@ -115,8 +114,8 @@ static void tear_down(transfer *t)
 
 static void count_chunk(const transfer *t, size_t stored_size)
 {
-    t->report->chunks++;
-    t->report->stored_bytes += stored_size;
+    t->request->report->chunks++;
+    t->request->report->stored_bytes += stored_size;
 }
 
 static h5warp_status load_batch(void *context, uint64_t batch, int slot_index)
@@ -322,10 +321,9 @@ static h5warp_status code_batch(void *context, int slot_index, int worker_index)
     return status;
 }
 
-h5warp_status hw_transfer_directly(const hw_request *request, const hw_io_plan *plan, h5warp_report *report)
+h5warp_status hw_transfer_directly(const hw_request *request, const hw_io_plan *plan)
 {
-    transfer t = {
-        .request = request, .plan = plan, .budget = hw_make_budget(request, plan), .report = report};
+    transfer t = {.request = request, .plan = plan, .budget = hw_make_budget(request, plan)};
     hw_pipeline pipeline = {.batches = t.budget.batches,
                             .workers = t.budget.workers,
                             .context = &t,
@@ -335,6 +333,8 @@ h5warp_status hw_transfer_directly(const hw_request *request, const hw_io_plan *
     h5warp_status status = set_up(&t);
     if (status == H5WARP_OK)
         status = hw_run_pipeline(&pipeline);
+    if (request->writing)
+        hw_finish_storing(request, plan);
     tear_down(&t);
     return status;
 }

@@ -1,5 +1,8 @@
+/* Checks a request against each condition for direct chunk I/O: the call, the filters, the types and the
+ * selections. */
 #include "dataset/plan.h"
 
+#include "dataset/types.h"
 #include "hdf5/cd_values.h"
 
 #include <stdlib.h>
@@ -67,10 +70,12 @@ static bool plan_chunks(const hw_calls *h5, hid_t creation, hw_io_plan *plan)
     hw_dense_strides(box->rank, plan->chunk, plan->element_size, plan->chunk_stride);
     plan->chunk_bytes = plan->chunk_stride[0] * plan->chunk[0];
     plan->piece_count = 1;
+    plan->is_single_chunk = true;
     for (int axis = 0; axis < box->rank; axis++) {
         uint64_t last = box->start[axis] + box->extent[axis] - 1;
         plan->grid[axis] = last / plan->chunk[axis] - box->start[axis] / plan->chunk[axis] + 1;
         plan->piece_count *= plan->grid[axis];
+        plan->is_single_chunk &= box->max_dims[axis] == plan->chunk[axis];
     }
     return plan->chunk_bytes == h5warp_raw_size(&plan->params.layout);
 }
@@ -86,6 +91,13 @@ static bool plan_blanks(const hw_request *request, hid_t creation, hid_t file_ty
     plan->reads_blanks = time != H5D_FILL_TIME_NEVER && value != H5D_FILL_VALUE_UNDEFINED;
     /* Early allocation and shrinking write the fill value even then. */
     plan->padding_varies = time == H5D_FILL_TIME_NEVER && value == H5D_FILL_VALUE_USER_DEFINED;
+    /* With late allocation, the first write does so in every chunk. And to read an empty dataset is an error
+     * if it should have a fill value and has none. */
+    H5D_alloc_time_t allocation = H5D_ALLOC_TIME_LATE;
+    if (plan->padding_varies && h5->get_alloc_time)
+        h5->get_alloc_time(creation, &allocation);
+    plan->needs_storage = request->writing ? plan->padding_varies && allocation == H5D_ALLOC_TIME_LATE
+                                           : value == H5D_FILL_VALUE_UNDEFINED;
     plan->blank = calloc(1, plan->element_size);
     return plan->blank &&
            (!plan->reads_blanks || h5->H5Pget_fill_value(creation, file_type, plan->blank) >= 0);
@@ -93,46 +105,11 @@ static bool plan_blanks(const hw_request *request, hid_t creation, hid_t file_ty
 
 /* ---- Types ---- */
 
-/* Whether an element means the same in memory as in the file, which one that points elsewhere does not. */
-static bool is_self_contained(const hw_calls *h5, hid_t type)
-{
-    H5T_class_t type_class = h5->H5Tget_class(type);
-    if (type_class != H5T_COMPOUND && type_class != H5T_ARRAY)
-        return type_class != H5T_VLEN && type_class != H5T_REFERENCE && h5->H5Tis_variable_str(type) == 0;
-    bool contained = true;
-    int parts = type_class == H5T_ARRAY ? 1 : h5->H5Tget_nmembers(type);
-    for (int i = 0; i < parts && contained; i++) {
-        hid_t part =
-            type_class == H5T_ARRAY ? h5->H5Tget_super(type) : h5->H5Tget_member_type(type, (unsigned)i);
-        contained = is_self_contained(h5, part);
-        h5->H5Idec_ref(part);
-    }
-    return contained;
-}
-
-static bool differs_in_byte_order(const hw_calls *h5, hid_t memory_type, hid_t file_type)
-{
-    hid_t swapped = h5->H5Tcopy(memory_type);
-    bool same =
-        h5->H5Tset_order(swapped, h5->H5Tget_order(file_type)) >= 0 && h5->H5Tequal(swapped, file_type) > 0;
-    h5->H5Idec_ref(swapped);
-    return same;
-}
-
 static bool plan_types(const hw_request *request, hid_t file_type, hw_io_plan *plan)
 {
-    const hw_calls *h5 = request->h5;
-    const h5warp_field *field = &plan->params.layout.fields[0];
-    plan->element_size = h5->H5Tget_size(file_type);
-    plan->swap_width = 1;
-    if (h5->H5Tequal(request->memory_type, file_type) > 0)
-        return is_self_contained(h5, file_type);
-
-    /* A run of integers may be the codec's view of something wider, such as a long double. */
-    bool is_float = field->kind == H5WARP_FLOAT || field->kind == H5WARP_BFLOAT;
-    plan->swap_width = field->width;
-    return plan->params.layout.field_count == 1 && (is_float || field->count == 1) &&
-           differs_in_byte_order(h5, request->memory_type, file_type);
+    plan->element_size = request->h5->H5Tget_size(file_type);
+    plan->swap_width = hw_swap_width(request->h5, request->memory_type, file_type);
+    return plan->swap_width != 0;
 }
 
 /* ---- Selections ---- */
@@ -155,6 +132,8 @@ static bool plan_file_box(const hw_request *request, hw_bounds *box)
     for (int axis = 0; axis < box->rank; axis++)
         if (box->dims[axis] != whole.dims[axis])
             return false;
+    /* The caller may have made the dataspace, with any limits. */
+    memcpy(box->max_dims, whole.max_dims, sizeof box->max_dims);
     return true;
 }
 

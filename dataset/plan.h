@@ -8,10 +8,14 @@ typedef struct hw_io_plan {
     h5warp_params params;
     bool has_fletcher32;
     size_t element_size, chunk_bytes;
-    size_t swap_width;   /* 1 if memory and file agree in byte order */
-    uint8_t *blank;      /* the element that pads chunks and stands for unwritten ones */
-    bool reads_blanks;   /* otherwise reading an unwritten chunk leaves the buffer as it is */
-    bool padding_varies; /* a stored chunk may be padded with something other than blanks */
+    size_t swap_width; /* 1 if memory and file agree in byte order */
+
+    uint8_t *blank;       /* the element that pads chunks and stands for unwritten ones */
+    bool reads_blanks;    /* otherwise reading an unwritten chunk leaves the buffer as it is */
+    bool padding_varies;  /* a stored chunk may be padded with something other than blanks */
+    bool needs_storage;   /* the request is one for HDF5 while the dataset is empty */
+    bool is_single_chunk; /* the dataset can never have more than one chunk */
+    bool is_empty;        /* it has none so far; set by hw_direct_io_is_safe() */
 
     hw_bounds box; /* the selection in the dataset */
     hsize_t chunk[HW_MAX_RANK];

@@ -3,6 +3,7 @@
 #define H5WARP_DATASET_REQUEST_H
 
 #include "dataset/box.h"
+#include "h5warp_dataset.h"
 #include "hdf5/calls.h"
 
 /* H5S_BLOCK, which the headers of HDF5 1.10 lack: the buffer holds the selected elements and no others. */
@@ -16,6 +17,7 @@ typedef struct hw_request {
     int device; /* where the buffer is: a GPU or HW_ON_HOST */
     void *stream;
     size_t memory_limit;
+    h5warp_report *report; /* never NULL */
 } hw_request;
 
 #endif

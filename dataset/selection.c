@@ -6,7 +6,7 @@ bool hw_get_bounds(const hw_calls *h5, hid_t space, hw_bounds *bounds)
     hssize_t selected = h5->H5Sget_select_npoints(space);
     if (selected <= 0 || h5->H5Sselect_valid(space) <= 0)
         return false;
-    bounds->rank = h5->H5Sget_simple_extent_dims(space, bounds->dims, NULL);
+    bounds->rank = h5->H5Sget_simple_extent_dims(space, bounds->dims, bounds->max_dims);
     if (bounds->rank < 0 || h5->H5Sget_select_bounds(space, bounds->start, last) < 0)
         return false;
 

@@ -7,7 +7,8 @@
 /* The smallest box around a selection, within its dataspace. */
 typedef struct hw_bounds {
     int rank;
-    hsize_t dims[HW_MAX_RANK], start[HW_MAX_RANK], extent[HW_MAX_RANK];
+    hsize_t dims[HW_MAX_RANK], max_dims[HW_MAX_RANK];
+    hsize_t start[HW_MAX_RANK], extent[HW_MAX_RANK];
     uint64_t selected; /* elements */
     bool is_box;       /* the selection is the whole box, in C order */
 } hw_bounds;

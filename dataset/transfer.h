@@ -3,10 +3,9 @@
 #define H5WARP_DATASET_TRANSFER_H
 
 #include "dataset/plan.h"
-#include "h5warp_dataset.h"
 
 /* In batches of chunks, past HDF5's pipeline. */
-h5warp_status hw_transfer_directly(const hw_request *request, const hw_io_plan *plan, h5warp_report *report);
+h5warp_status hw_transfer_directly(const hw_request *request, const hw_io_plan *plan);
 
 /* With H5Dwrite or H5Dread. GPU memory passes through the host. */
 h5warp_status hw_transfer_through_hdf5(const hw_request *request);

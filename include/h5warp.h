@@ -164,9 +164,16 @@ H5WARP_API void h5warp_link_hdf5(const h5warp_function *functions);
 #else
 #define H5WARP_HDF5_PARALLEL_FUNCTIONS(X)
 #endif
+#ifdef H5_NO_DEPRECATED_SYMBOLS
+#define H5WARP_HDF5_OPTIONAL_FUNCTIONS(X) X(H5Pget_alloc_time)
+#else
+#define H5WARP_HDF5_OPTIONAL_FUNCTIONS(X)                                                                    \
+    X(H5Pget_alloc_time) X(H5Eauto_is_v2) X(H5Eget_auto1) X(H5Eset_auto1)
+#endif
 #define H5WARP_ALL_HDF5_FUNCTIONS(X)                                                                         \
     H5WARP_HDF5_FUNCTIONS(X)                                                                                 \
-    H5WARP_HDF5_DATASET_FUNCTIONS(X) H5WARP_HDF5_RELEASE_FUNCTIONS(X) H5WARP_HDF5_PARALLEL_FUNCTIONS(X)
+    H5WARP_HDF5_DATASET_FUNCTIONS(X)                                                                         \
+    H5WARP_HDF5_RELEASE_FUNCTIONS(X) H5WARP_HDF5_PARALLEL_FUNCTIONS(X) H5WARP_HDF5_OPTIONAL_FUNCTIONS(X)
 
 /* Registers the filter with the HDF5 that the program links, statically or not, so that it needs no
  * plugin. Returns a negative number on failure. */

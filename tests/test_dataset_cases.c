@@ -98,6 +98,38 @@ static void conversions_go_through_hdf5(void **state)
     end_test(file);
 }
 
+static hid_t record_of(const char *first, hid_t first_type, const char *second, hid_t second_type)
+{
+    hid_t record = H5Tcreate(H5T_COMPOUND, H5Tget_size(first_type) + H5Tget_size(second_type));
+    H5Tinsert(record, first, 0, first_type);
+    H5Tinsert(record, second, H5Tget_size(first_type), second_type);
+    return record;
+}
+
+static void only_records_that_are_reversed_throughout_are_swapped(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    hid_t little = H5T_IEEE_F32LE, big = H5T_IEEE_F32BE;
+    const hid_t records[] = {record_of("x", little, "y", little), record_of("x", big, "y", big),
+                             record_of("x", little, "y", big),    record_of("x", big, "y", little),
+                             record_of("y", big, "x", big),       record_of("x", big, "Y", big),
+                             record_of("X", little, "Y", little), record_of("x", big, "y", H5T_STD_I32BE)};
+    for (size_t stored = 0; stored < 3; stored++) {
+        for (size_t given = 0; given < sizeof records / sizeof *records; given++) {
+            twins pair = create_twins(file, records[stored], 2, dims, filtered(chunk));
+            call own = {.type = records[stored], .bytes = 2 * sizeof(float) * COUNT}, other = own;
+            other.type = records[given];
+            write_values(pair, &own);
+            bool is_direct = given == stored || (given < 2 && stored < 2);
+            assert_int_equal(write_values(pair, &other), is_direct ? CHUNKS : 0);
+            assert_reads_agree(pair, &own);
+            assert_reads_agree(pair, &other);
+            close_twins(pair);
+        }
+    }
+    end_test(file);
+}
+
 static void other_selections_go_through_hdf5(void **state)
 {
     hid_t file = begin_in(*(place *)*state, false);
@@ -178,6 +210,42 @@ static void chunks_that_skipped_the_filter_are_honoured(void **state)
     part.file_space = select_slab((hsize_t[]){12, 0}, NULL, chunk);
     assert_reads_agree(pair, &part);
     assert_same_chunks(pair);
+    close_twins(pair);
+    end_test(file);
+}
+
+static void a_chunk_that_is_rewritten_at_its_size_loses_its_mask(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    twins pair = float_twins(file, filtered(chunk));
+    call whole = whole_array();
+    float *values = make_values(whole.type, COUNT);
+    write_both(pair, &whole, values);
+    for (hsize_t row = 0; row < ROWS; row += CHUNK_ROWS) {
+        hsize_t origin[] = {row, 0}, size;
+        assert_true(H5Dget_chunk_storage_size(pair.ours, origin, &size) >= 0);
+        assert_true(H5Dwrite_chunk(pair.ours, H5P_DEFAULT, 1, origin, size + 1, values) >= 0);
+        assert_true(H5Dwrite_chunk(pair.ours, H5P_DEFAULT, 1, origin, size, values) >= 0);
+    }
+    assert_int_equal(write_both(pair, &whole, values), CHUNKS);
+    whole.file_space = select_slab((hsize_t[]){ROWS - CHUNK_ROWS, 0}, NULL, chunk);
+    assert_int_equal(assert_reads_agree(pair, &whole), 1);
+    assert_same_chunks(pair);
+    free(values);
+    close_twins(pair);
+    end_test(file);
+}
+
+static void an_empty_dataset_with_no_fill_value_cannot_be_read(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false), creation = filtered(chunk);
+    H5Pset_fill_value(creation, H5T_NATIVE_FLOAT, NULL);
+    twins pair = float_twins(file, creation);
+    call whole = whole_array(), part = whole_array();
+    assert_fails(pair.ours, &whole, false, H5WARP_ERROR_HDF5, "no data can be read");
+    part.file_space = select_slab((hsize_t[]){3, 3}, NULL, (hsize_t[]){2, 9});
+    assert_int_equal(write_values(pair, &part), 2);
+    assert_int_equal(assert_reads_agree(pair, &whole), 2);
     close_twins(pair);
     end_test(file);
 }
@@ -270,6 +338,32 @@ static void bad_arguments_are_explained_not_printed(void **state)
     close_twins(pair);
     end_test(file);
 }
+
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+static herr_t count_old_error(void *count)
+{
+    return count_error(H5E_DEFAULT, count);
+}
+
+static void an_error_handler_of_the_old_form_is_not_called(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    twins pair = float_twins(file, filtered(chunk));
+    H5E_auto2_t printer;
+    void *printer_data;
+    int printed = 0;
+    H5Eget_auto2(H5E_DEFAULT, &printer, &printer_data);
+    H5Eset_auto1(count_old_error, &printed);
+    call c = whole_array();
+    write_values(pair, &c);
+    assert_int_equal(printed, 0);
+    H5Dclose(file);
+    assert_int_equal(printed, 1);
+    H5Eset_auto2(H5E_DEFAULT, printer, printer_data);
+    close_twins(pair);
+    end_test(file);
+}
+#endif
 
 /* As a parent's GPU memory is in a forked child, or any GPU memory in a build without CUDA. */
 static void memory_that_nothing_can_reach_is_refused(void **state)
@@ -374,12 +468,18 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_EACH_PLACE(other_storage_goes_through_hdf5),
         IN_EACH_PLACE(conversions_go_through_hdf5),
+        IN_EACH_PLACE(only_records_that_are_reversed_throughout_are_swapped),
         IN_EACH_PLACE(other_selections_go_through_hdf5),
         IN_PLACE(pointers_in_a_record_go_through_hdf5, HOST),
         IN_EACH_PLACE(chunks_that_skipped_the_filter_are_honoured),
+        IN_PLACE(a_chunk_that_is_rewritten_at_its_size_loses_its_mask, HOST),
+        IN_PLACE(an_empty_dataset_with_no_fill_value_cannot_be_read, HOST),
         IN_EACH_PLACE(the_chunk_cache_stays_coherent),
         IN_EACH_PLACE(a_damaged_chunk_is_named),
         IN_EACH_PLACE(bad_arguments_are_explained_not_printed),
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+        IN_PLACE(an_error_handler_of_the_old_form_is_not_called, HOST),
+#endif
         IN_PLACE(memory_that_nothing_can_reach_is_refused, HOST),
         IN_PLACE(options_of_other_releases_are_told_apart, HOST),
         IN_PLACE(each_gpu_fault_is_reported_or_survived, SIMULATED_GPU),

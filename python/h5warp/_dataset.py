@@ -75,6 +75,19 @@ def _memory_type(memory: Memory, dataset: h5py.Dataset) -> h5py.h5t.TypeID:
     return h5t.py_create(np.dtype(memory.dtype))
 
 
+def _check_fields(memory_type: h5py.h5t.TypeID, file_type: h5py.h5t.TypeID) -> None:
+    """HDF5 pairs the fields of records by name, and moves nothing, in silence, if no name is shared."""
+    from h5py import h5t
+
+    if memory_type.get_class() == file_type.get_class() == h5t.COMPOUND:
+        given, stored = (
+            [record.get_member_name(i).decode(errors="replace") for i in range(record.get_nmembers())]
+            for record in (memory_type, file_type)
+        )
+        if set(given).isdisjoint(stored):
+            raise ValueError(f"none of the array's fields {given} is among the dataset's {stored}")
+
+
 def _memory_space(memory: Memory) -> h5py.h5s.SpaceID | None:
     """The array as a box within a dense one, or None if its strides are not those of such a box."""
     from h5py import h5s
@@ -116,6 +129,7 @@ def _transfer(
         require_gpu=memory.on_gpu,
     )
     memory_type = _memory_type(memory, dataset)
+    _check_fields(memory_type, dataset.id.get_type())
     # h5py keeps a dataset's collective mode in this list.
     transfer_list = dataset._dxpl.id if dataset._dxpl else 0
     function(dataset.id.id, memory_type.id, space.id, selected.id.id, transfer_list, memory.address, options)
@@ -140,6 +154,8 @@ def write(
         needs_h5py = _needs_h5py(dataset, selection)
         if not hasattr(array, "__dlpack__") and not needs_h5py:
             array = np.asarray(array, dtype=None if hasattr(array, "dtype") else dataset.dtype)
+        # h5py assigns a plain value to every field of a record.
+        needs_h5py = needs_h5py or bool(dataset.dtype.names and not getattr(array.dtype, "names", None))
         if is_on_gpu(array) or not (needs_h5py or getattr(array.dtype, "kind", "f") in "OUT"):
             selected = _select(dataset, selection)
             if is_on_gpu(array) or _same_shape(array.shape, selected.array_shape):

@@ -1,6 +1,7 @@
 #include "codec/layout.h"
 
 #include "base/error.h"
+#include "codec/element.h"
 #include "cpu/checksum.h"
 
 /* Each column of a record has tables of its own, which a few rows cannot pay for. */
@@ -108,7 +109,7 @@ h5warp_status hw_make_plan(const h5warp_params *params, hw_plan *plan)
     hw_plan_complete(plan);
 
     bool one_field = layout->field_count == 1;
-    if (one_field && layout->fields[0].kind >= H5WARP_FLOAT && plan->columns <= 2 && params->mode) {
+    if (hw_layout_takes_bound(layout) && params->mode) {
         own->mode = params->mode;
         own->bound = params->bound;
     }
@@ -170,18 +171,25 @@ h5warp_status hw_read_plan(const uint8_t *stored, size_t stored_size, hw_plan *p
     return H5WARP_OK;
 }
 
+h5warp_status h5warp_peek(const void *stored, size_t stored_size, h5warp_layout *layout)
+{
+    if (!stored || !layout)
+        return hw_fail(H5WARP_ERROR_ARGUMENT, "the chunk or the layout is a null pointer");
+    hw_plan plan;
+    hw_method method;
+    h5warp_status status = hw_read_plan(stored, stored_size, &plan, &method);
+    if (status) /* a header that looks too new may only be damaged */
+        return hw_verify_checksum(stored, stored_size) ? H5WARP_ERROR_DAMAGED : status;
+    *layout = plan.params.layout;
+    return H5WARP_OK;
+}
+
 h5warp_status h5warp_inspect(const void *stored, size_t stored_size, h5warp_layout *layout)
 {
     if (!stored || !layout)
         return hw_fail(H5WARP_ERROR_ARGUMENT, "h5warp_inspect was given a null pointer");
-    hw_plan plan;
-    hw_method method;
     h5warp_status status = hw_verify_checksum(stored, stored_size);
-    if (!status)
-        status = hw_read_plan(stored, stored_size, &plan, &method);
-    if (!status)
-        *layout = plan.params.layout;
-    return status;
+    return status ? status : h5warp_peek(stored, stored_size, layout);
 }
 
 const char *h5warp_version(void)

@@ -1,6 +1,7 @@
 #include "hdf5/cd_values.h"
 
 #include "base/error.h"
+#include "codec/element.h"
 
 #include <fenv.h>
 #include <limits.h>
@@ -27,8 +28,7 @@ enum {
     FIELD_HALVES = 2 * (H5WARP_MAX_CD_VALUES - SLOT_FIELDS),
     FIELD_WIDTH_SHIFT = 3,
     FIELD_ORDER_SHIFT = 5,
-    FIELD_COUNT_SHIFT = 6,
-    FIELD_MAX_SHORT_COUNT = 1023
+    FIELD_COUNT_SHIFT = 6
 };
 
 /* ---- The user's slots ---- */
@@ -117,14 +117,6 @@ h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode 
 
 /* ---- Fields ---- */
 
-bool hw_fields_fit(const h5warp_layout *layout)
-{
-    unsigned halves = 0;
-    for (uint32_t i = 0; i < layout->field_count; i++)
-        halves += layout->fields[i].count > FIELD_MAX_SHORT_COUNT ? 3 : 1;
-    return halves <= FIELD_HALVES;
-}
-
 static void put_half(unsigned *slots, unsigned *position, unsigned half)
 {
     slots[*position / 2] |= half << (*position % 2 * 16);
@@ -143,7 +135,7 @@ static void write_fields(const h5warp_layout *layout, unsigned *slots)
     unsigned position = 0;
     for (uint32_t i = 0; i < layout->field_count; i++) {
         const h5warp_field *field = &layout->fields[i];
-        unsigned short_count = field->count > FIELD_MAX_SHORT_COUNT ? 0 : field->count;
+        unsigned short_count = field->count > HW_MAX_SHORT_COUNT ? 0 : field->count;
         put_half(slots, &position,
                  field->kind | (unsigned)__builtin_ctz(field->width) << FIELD_WIDTH_SHIFT |
                      (unsigned)field->big_endian << FIELD_ORDER_SHIFT | short_count << FIELD_COUNT_SHIFT);

@@ -28,9 +28,6 @@ typedef struct hw_filter_settings {
 /* Reads the mode and bound that the user asked for, or names the cause and the cure of a bad setting. */
 h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode *mode, double *bound);
 
-/* Whether the slots have room for the layout's fields. They always have for one field. */
-bool hw_fields_fit(const h5warp_layout *layout);
-
 /* Fills the slots after the user's three, which must hold the request that `settings` came from. */
 void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WARP_MAX_CD_VALUES]);
 

@@ -83,6 +83,22 @@ typedef struct h5warp_params {
  * ones are merged until four remain. */
 H5WARP_API h5warp_status h5warp_set_shape(h5warp_layout *layout, int rank, const uint64_t *extents);
 
+/* A type as a language or a file format knows it: numbers, other bytes, or records of further types. */
+typedef struct h5warp_type {
+    uint8_t kind;       /* an h5warp_kind; ignored for a record */
+    uint8_t big_endian; /* 0 or 1 */
+    size_t size;        /* bytes in one value or record, of any number */
+    size_t count;       /* values side by side: 1, 2 for a complex number, or an array's length */
+    const struct h5warp_type *members; /* a record's, in order of offset; otherwise NULL */
+    size_t member_count;
+    size_t offset;    /* of a member, in its record */
+    const char *name; /* of a member, or NULL. Two floats named r and i, or the like, are a complex number */
+} h5warp_type;
+
+/* Sets the layout's fields as the HDF5 filter would for this type. Where the type takes no bound or no fill
+ * value, it also clears those, so set them first. */
+H5WARP_API h5warp_status h5warp_set_type(h5warp_params *params, const h5warp_type *type);
+
 /* Fails, naming the cause, on parameters that the encoder would refuse. */
 H5WARP_API h5warp_status h5warp_check_params(const h5warp_params *params);
 
@@ -130,6 +146,10 @@ H5WARP_API h5warp_status h5warp_decode(const void *stored, size_t stored_size, v
 
 /* Checks a stored chunk's checksum, and reads its layout without decoding it. */
 H5WARP_API h5warp_status h5warp_inspect(const void *stored, size_t stored_size, h5warp_layout *layout);
+
+/* Reads the layout from a chunk's header alone, for a caller that goes on to decode, which checks the rest.
+ */
+H5WARP_API h5warp_status h5warp_peek(const void *stored, size_t stored_size, h5warp_layout *layout);
 
 /* ---- Batches of like chunks, in host or device memory ---- */
 

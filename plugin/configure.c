@@ -1,9 +1,12 @@
 #include "plugin/configure.h"
 
 #include "base/error.h"
+#include "codec/element.h"
 #include "codec/machine.h"
 #include "hdf5/cd_values.h"
 #include "hdf5/datatype.h"
+
+#include <stdio.h>
 
 /* The filter's entry in the dataset's pipeline, and what stands in front of it. */
 typedef struct pipeline {
@@ -77,9 +80,7 @@ static h5warp_status refuse_obstacle(H5Z_filter_t id)
 static h5warp_status read_fill(const hw_filter_hdf5 *hdf5, hid_t dcpl, hid_t type, bool floating,
                                h5warp_params *params)
 {
-    const h5warp_field *field = &params->layout.fields[0];
-    bool number = field->kind != H5WARP_OPAQUE && field->width == hdf5->H5Tget_size(type);
-    if (!floating && !number)
+    if (!hw_takes_fill(&params->layout, hdf5->H5Tget_size(type), floating))
         return H5WARP_OK;
     H5D_fill_value_t state;
     if (hdf5->H5Pfill_value_defined(dcpl, &state) < 0)
@@ -102,6 +103,13 @@ static h5warp_status describe_dataset(const hw_filter_hdf5 *hdf5, hid_t dcpl, hi
     if (status != H5WARP_OK)
         return status;
     if (!floating) {
+        if (params->mode != H5WARP_LOSSLESS && hw_may_hold_floats(hdf5, type, &params->layout))
+            fputs("h5warp: warning: the bound does not apply to this dataset's type, so it is stored "
+                  "losslessly. "
+                  "Records, array types, long double and opaque types (h5py's form of bfloat16) take none; "
+                  "store "
+                  "plain floats, or leave the bound out\n",
+                  stderr);
         params->mode = H5WARP_LOSSLESS;
         params->bound = 0;
     }

@@ -1,5 +1,6 @@
 /* The input is a count, that many cd_values, and a chunk. Whatever the values are, they are refused or
  * describe a dataset that codes correctly. */
+#include "codec/element.h"
 #include "plugin/chunk.h"
 
 #include <math.h>

@@ -77,11 +77,15 @@ def probe() -> System:
 
 def params(array: Array, bound: float) -> ctypes.Structure:
     """For one chunk of an array of plain numbers."""
-    from h5warp._codec import layout_of
     from h5warp._library import Mode, Params
+    from h5warp._types import set_type
 
     mode = Mode.ABS if bound else Mode.LOSSLESS
-    result = Params(layout_of(array.dtype, array.chunks), mode, bound, array.fill is not None)
+    result = Params(mode=mode, bound=bound, has_fill=array.fill is not None)
+    set_type(result, array.dtype)
+    library().h5warp_set_shape(
+        result.layout, len(array.chunks), (c_uint64 * len(array.chunks))(*array.chunks)
+    )
     if array.fill is not None:
         result.fill[: array.dtype.itemsize] = struct.pack(array.dtype.char, array.fill)
     return result

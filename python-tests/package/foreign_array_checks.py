@@ -28,6 +28,10 @@ class CuPy:
             "spin",
         )
 
+    def put_on_last_gpu(self, array):
+        with self.cupy.cuda.Device(self.cupy.cuda.runtime.getDeviceCount() - 1):
+            return self.put(array)
+
     @contextlib.contextmanager
     def behind_slow_work(self, array):
         with self.cupy.cuda.Stream(non_blocking=True):
@@ -44,6 +48,9 @@ class Torch:
 
     def put(self, array):
         return self.torch.tensor(array, device=self.device)
+
+    def put_on_last_gpu(self, array):
+        return self.torch.tensor(array, device=f"cuda:{self.torch.cuda.device_count() - 1}")
 
     def get(self, array):
         return array.cpu().numpy()
@@ -67,6 +74,9 @@ class Jax:
 
     def put(self, array):
         return self.jax.device_put(array.copy(), self.device)
+
+    def put_on_last_gpu(self, array):
+        return self.jax.device_put(array.copy(), self.jax.devices("cuda")[-1])
 
     def to_bfloat16(self, array):
         return array.astype("bfloat16")
@@ -145,6 +155,27 @@ def check_stream_order(file, library, is_mutable):
                 assert largest_error(library.get(array), data + 1) == 0
 
 
+def check_lazy_signs(file, library):
+    """PyTorch notes a conjugate without computing it, and the imaginary part of that has the negative bit."""
+    data = wave((*SHAPE[:2], 2 * SHAPE[2])).view("c8")
+    for view in lambda a: a.conj(), lambda a: a.conj().imag:
+        tensor, out, expected = view(library.put(data)), view(library.put(0 * data)), view(data)
+        assert tensor.is_conj() or tensor.is_neg()
+        dataset = create(file, expected.dtype)
+        h5warp.write(dataset, tensor)
+        assert (dataset[...] == expected).all()
+        assert h5warp.read(dataset, out) is out
+        assert (out == tensor).all()
+        assert h5warp.Filter(range=0.5, of=tensor) == h5warp.Filter(range=0.5, of=expected)
+
+
+def check_last_gpu(file, library):
+    """The array is not on the current GPU, if the machine has several."""
+    data, dataset = wave(SHAPE), create(file)
+    h5warp.write(dataset, library.put_on_last_gpu(data))
+    assert largest_error(library.get(h5warp.read(dataset, library.put_on_last_gpu(0 * data))), data) == 0
+
+
 def main(name, device, path):
     library = {"cupy": CuPy, "torch": Torch, "jax": Jax}[name](device)
     with h5py.File(path, "w", rdcc_nbytes=0) as file:
@@ -159,7 +190,9 @@ def main(name, device, path):
             dataset = create(file)
             h5warp.write(dataset, library.put(wave(SHAPE)).requires_grad_())
             assert largest_error(dataset, wave(SHAPE)) == 0
+            check_lazy_signs(file, library)
         if device == "cuda":
+            check_last_gpu(file, library)
             check_stream_order(file, library, name != "jax")
 
 

@@ -1,4 +1,4 @@
-"""Importing h5warp is enough for h5py and netCDF4, in any order, and the manual's recipes run."""
+"""Importing h5warp is enough for h5py, netCDF4 and PyTables, in any order, and the manual's recipes run."""
 
 import importlib.util
 import itertools
@@ -36,6 +36,17 @@ def test_both_clients_read_after_any_order_of_imports(sample, order):
             print(f["a"][-1], nc["a"][-1])
     """
     assert run_python(code, sample, **NO_PLUGIN).stdout.split() == ["999", "999"]
+
+
+@pytest.mark.parametrize("imports", ["h5warp, tables", "tables, h5warp", "h5warp, h5py, tables"])
+def test_pytables_reads_after_any_order_of_imports(sample, imports):
+    need_modules("tables")
+    code = f"""
+        import sys, {imports}
+        with tables.open_file(sys.argv[1]) as f:
+            print(f.root.a[999])
+    """
+    assert run_python(code, sample, **NO_PLUGIN).stdout.split() == ["999"]
 
 
 @pytest.mark.parametrize(

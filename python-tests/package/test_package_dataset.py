@@ -201,3 +201,54 @@ def test_mistakes_are_named_and_lose_nothing(tmp_path):
         with pytest.raises(OSError, match="write intent"):
             h5warp.write(f["a"], data + 1)
         assert largest_error(f["a"], data) == 0
+
+
+class DiskFull(Exception):
+    pass
+
+
+class FailingFile(io.BytesIO):
+    """Raises from the call of `method` that the countdown reaches, and from every later one."""
+
+    method, countdown = None, 0
+
+    def _count(self, method):
+        if method == self.method:
+            self.countdown -= 1
+            if self.countdown < 0:
+                raise DiskFull
+
+    def write(self, data):
+        self._count("write")
+        return super().write(data)
+
+    def readinto(self, buffer):
+        self._count("readinto")
+        return super().readinto(buffer)
+
+
+@pytest.mark.parametrize("compressed", [True, False])
+@pytest.mark.parametrize("countdown", [0, 1, 5])
+@pytest.mark.parametrize(
+    ("action", "method"), [("write", "write"), ("write", "readinto"), ("read", "readinto")]
+)
+def test_an_error_in_a_file_object_comes_out_as_itself(action, method, countdown, compressed):
+    image, data, part = FailingFile(), wave(SHAPE), s_[1:, 1:, 1:]
+    with h5py.File(image, "w") as f:
+        f.create_dataset(
+            "a", data=data, chunks=CHUNKS, **(h5warp.Filter() if compressed else {"compression": 1})
+        )
+    with h5py.File(image, "r+", rdcc_nbytes=0) as f:
+        dataset = f["a"]
+        image.method, image.countdown = method, countdown
+        with pytest.raises(DiskFull):
+            getattr(h5warp, action)(dataset, data[part].copy(), part)
+        image.method = None
+        assert h5warp.read(dataset).shape == SHAPE
+
+
+def test_bfloat16_goes_into_the_opaque_dataset_that_h5py_makes_for_it(file):
+    data = wave(SHAPE).astype(pytest.importorskip("ml_dtypes").bfloat16)
+    dataset = file.create_dataset("a", SHAPE, data.dtype, chunks=CHUNKS, **h5warp.Filter())
+    h5warp.write(dataset, data)
+    assert dataset[...].tobytes() == h5warp.read(dataset, np.empty_like(data)).tobytes() == data.tobytes()

@@ -1,7 +1,9 @@
 """Arrays of other libraries, through DLPack."""
 
+import contextlib
 import importlib.util
 import sys
+import types
 from pathlib import Path
 
 import h5py
@@ -73,3 +75,68 @@ def test_memory_that_no_usable_gpu_holds_is_never_touched(dataset):
     with pytest.raises(ValueError, match="not a CUDA GPU"):
         h5warp.read(dataset, Exporter(wave((20, 30)), device_type=10))
     assert dataset.id.get_storage_size() == 0
+
+
+class LazyTensor(Exporter):
+    """As PyTorch does, it exports memory that lacks its negative bit, and refuses with its conjugate bit."""
+
+    def __init__(self, array, negative=False, conjugate=False):
+        super().__init__(array)
+        self.is_neg, self.is_conj = lambda: negative, lambda: conjugate
+
+    def __dlpack__(self, stream=None):
+        if self.is_conj():
+            raise BufferError("the conjugate bit is set")
+        return super().__dlpack__(stream)
+
+    def resolve_neg(self):
+        return LazyTensor(-self.array, False, self.is_conj()) if self.is_neg() else self
+
+    def resolve_conj(self):
+        return LazyTensor(self.array.conj(), self.is_neg(), False) if self.is_conj() else self
+
+    def contiguous(self):
+        return self
+
+    def copy_(self, other):
+        self.array[...] = (
+            LazyTensor(other.array, self.is_neg(), self.is_conj()).resolve_neg().resolve_conj().array
+        )
+        return self
+
+
+@pytest.mark.parametrize("bits", [(True, False), (False, True), (True, True)])
+def test_lazy_signs_are_resolved(dataset, bits):
+    memory = wave((20, 60)).view("c8")
+    dataset = dataset.file.create_dataset("c", memory.shape, memory.dtype, **h5warp.Filter())
+    h5warp.write(dataset, LazyTensor(memory, *bits))
+    assert (dataset[...] == LazyTensor(memory, *bits).resolve_neg().resolve_conj().array).all()
+    out = LazyTensor(np.zeros_like(memory), *bits)
+    assert h5warp.read(dataset, out) is out
+    assert (out.array == memory).all()
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_an_array_is_exported_with_its_own_gpu_current(dataset, monkeypatch, library):
+    current, seen = [0], []
+
+    @contextlib.contextmanager
+    def use(device):
+        current.append(getattr(device, "id", device))
+        yield
+        current.pop()
+
+    class OnSecondGpu(Exporter):
+        device = types.SimpleNamespace(id=1)
+
+        def __dlpack__(self, stream=None):
+            seen.append(current[-1])
+            return super().__dlpack__(stream)
+
+    cuda = types.SimpleNamespace(device=use, Device=use)
+    monkeypatch.setitem(
+        sys.modules, library, types.SimpleNamespace(Tensor=OnSecondGpu, ndarray=OnSecondGpu, cuda=cuda)
+    )
+    with pytest.raises(h5warp.Error, match="not on a GPU"):  # the stand-in's memory is the host's
+        h5warp.write(dataset, OnSecondGpu(wave((20, 30)), device_type=2))
+    assert (seen, current) == ([1], [0])

@@ -59,7 +59,7 @@ def test_wrong_arguments_raise_at_once(arguments):
         (np.full(5, np.nan), None, 0),
         (np.zeros((0, 3)), None, 0),
         (np.float32(3), None, 0),
-        (np.arange(5), None, 0),
+        (np.array([2 + 10j, -9 - 9j, 3 + 4j]), -9 - 9j, 4),
     ],
 )
 def test_range_counts_only_real_values(data, fill, expected):
@@ -108,3 +108,42 @@ def test_info_tells_the_mode_in_effect_and_counts_written_chunks(tmp_path):
         assert largest_error(h5warp.read(counts)[:20], data) == 0
         with pytest.raises(ValueError, match="does not have the h5warp filter"):
             h5warp.info(f.create_dataset("plain", data=data, compression="gzip"))
+
+
+@pytest.mark.parametrize("dtype", ["i4", "g", "f4,f4", "S3", "bfloat16"])
+@pytest.mark.parametrize("bound", ["abs", "rel", "range"])
+def test_a_bound_that_cannot_apply_warns_and_loses_nothing(tmp_path, dtype, bound):
+    if dtype == "bfloat16":
+        pytest.importorskip("ml_dtypes")
+    data = wave((500,)).astype(dtype)
+    with pytest.warns(UserWarning, match="bound does not apply") as caught:
+        setting = h5warp.Filter(of=data, **{bound: 0.5})
+    assert [warning.filename for warning in caught] == [__file__]
+    with h5py.File(tmp_path / "a.h5", "w", rdcc_nbytes=0) as f:
+        assert (f.create_dataset("a", data=data, **setting)[...].view(data.dtype) == data).all()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "warns"),
+    [("V2", True), ("g", True), ("f4,i2", True), ("3f4", True), ("i4", False), ("c8", False)],
+)
+def test_the_filter_warns_of_floats_that_take_no_bound(tmp_path, capfd, dtype, warns):
+    with h5py.File(tmp_path / "a.h5", "w") as f:
+        f.create_dataset("exact", (100,), dtype, **h5warp.Filter())
+        f.create_dataset("bounded", (100,), dtype, **h5warp.Filter(abs=0.1))
+    assert capfd.readouterr().err.count("the bound does not apply") == warns
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [
+        {"valid_range": [0, 10]},
+        {"valid_min": np.float32(0), "valid_max": 10},
+        {"valid_range": [-100, 10], "valid_min": 0, "valid_max": np.nan},
+    ],
+)
+def test_range_leaves_out_invalid_values(tmp_path, limits):
+    with h5py.File(tmp_path / "a.h5", "w") as f:
+        dataset = f.create_dataset("a", data=np.array([-50, 2, 10, 77], "f4"))
+        dataset.attrs.update(limits)
+        assert h5warp.Filter(range=0.5, of=dataset).bound == 4

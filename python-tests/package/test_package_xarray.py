@@ -2,6 +2,7 @@
 
 import h5py
 import h5warp
+import numpy as np
 import pytest
 from conftest import run_python
 from package_support import largest_error, wave
@@ -42,3 +43,19 @@ def test_range_heeds_a_variables_fill_values():
         == h5warp.Filter(range=0.5, of=variable.chunk(2)).bound
         == 4
     )
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_range_heeds_valid_limits_in_the_units_that_it_reads(tmp_path, packed):
+    import netCDF4
+
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as nc:
+        variable = nc.createVariable("t", "f4", nc.createDimension("x", 4).name)
+        variable[:] = [-50, 2, 10, 77]
+        variable.valid_range = np.array([0, 10], "f4")
+        if packed:
+            variable.scale_factor, variable.add_offset = np.float32(-2), np.float32(100)
+        expected = 8 if packed else 4
+        assert h5warp.Filter(range=0.5, of=variable).bound == expected
+    with xr.open_dataset(tmp_path / "a.nc") as ds:
+        assert h5warp.Filter(range=0.5, of=ds.t).bound == expected

@@ -1,7 +1,7 @@
 """The h5warp compression filter for HDF5.
 
-Importing this package makes the filter available to h5py and netCDF4, whether they are imported before or
-after it:
+Importing this package makes the filter available to h5py, netCDF4 and PyTables, whether they are imported
+before or after it:
 
     with h5py.File("run.h5", "w") as f:
         f.create_dataset("t", data=a, **h5warp.Filter(abs=0.01))

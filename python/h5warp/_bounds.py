@@ -1,5 +1,6 @@
 """Checks error bounds, and measures the range of an array."""
 
+import ctypes
 import math
 import numbers
 from collections.abc import Iterator
@@ -7,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ._library import Mode
+from . import _attributes
+from ._dlpack import device_guard, is_on_gpu, resolved
+from ._library import Mode, Params, Range, library
+from ._types import set_type
 
-_BLOCK_ELEMENTS = 1 << 22
-_NETCDF_DEFAULT_FILL = 9.969209968386869e36
+_BLOCK_ELEMENTS = 1 << 22  # 32 MiB of float64: little memory, and few calls for a large array
+_NETCDF_DEFAULT_FILL = 9.969209968386869e36  # netCDF reads it as missing, whether declared or not
 
 
 def check_bound(name: str, value: object) -> float:
@@ -33,21 +37,8 @@ def choose_mode(absolute: float | None, relative: float | None) -> tuple[Mode, f
     return Mode.LOSSLESS, 0.0
 
 
-def _declared_fills(array: Any) -> Iterator[Any]:
-    """The fill values of an h5py dataset, an xarray variable or a netCDF4 variable."""
-    for name in ("_FillValue", "missing_value"):
-        for attributes in (getattr(array, "attrs", {}), getattr(array, "encoding", {})):
-            yield attributes.get(name)
-        yield getattr(array, name, None)
-    if hasattr(array, "fillvalue") and hasattr(array, "id"):
-        import h5py
-
-        if array.id.get_create_plist().fill_value_defined() == h5py.h5d.FILL_VALUE_USER_DEFINED:
-            yield array.fillvalue
-
-
 def _blocks(array: Any, index: tuple[int, ...] = ()) -> Iterator[Any]:
-    """Parts of bounded size, since the array may be on disk."""
+    """Parts of bounded size, since the array may be on disk, or yet to be computed by Dask."""
     shape = tuple(array.shape)[len(index) :]
     if not shape:
         yield array[...]
@@ -60,34 +51,62 @@ def _blocks(array: Any, index: tuple[int, ...] = ()) -> Iterator[Any]:
             yield from _blocks(array, (*index, row))
 
 
+def _widen_on_host(found: Range, block: Any, markers: list[Any], valid: Range) -> None:
+    if "bfloat16" in str(block.dtype) and hasattr(block, "float"):  # NumPy cannot take PyTorch's bfloat16
+        _widen_in_place(found, block, markers, valid)
+        return
+    values = np.ma.compressed(np.asanyarray(block))
+    if values.dtype.kind == "c":  # a marker stands for both parts at once
+        values, markers = values[~np.isin(values, np.array(markers, values.dtype))], []
+    params = Params(mode=Mode.ABS, bound=1)
+    set_type(params, values.dtype)
+    if params.mode != Mode.ABS:  # a kind of float that the library cannot read, such as long double
+        _widen_in_place(found, values, markers, valid)
+        return
+    values = np.ascontiguousarray(values)
+    real = np.array([marker.real for marker in markers if not marker.imag], "f8")
+    address = real.ctypes.data_as(ctypes.POINTER(ctypes.c_double))
+    library.h5warp_widen_range(
+        params.layout.fields, values.ctypes.data, values.size, address, real.size, valid, found
+    )
+
+
+def _widen_in_place(found: Range, block: Any, markers: list[Any], valid: Range) -> None:
+    """Uses only what CuPy, PyTorch and JAX have in common, so that a GPU array stays on the GPU."""
+    for part in (block.real, block.imag) if "complex" in str(block.dtype) else (block,):
+        with np.errstate(over="ignore", invalid="ignore"):
+            is_data = (abs(part) < math.inf) & (part >= valid.least) & (part <= valid.greatest)
+            for marker in markers:
+                is_data = is_data & (block != marker)
+        values = part[is_data]
+        if len(values):
+            found.least = min(found.least, float(values.min()))
+            found.greatest = max(found.greatest, float(values.max()))
+
+
 def fraction_of_range(fraction: float, array: Any, fill: Any) -> float:
-    """That fraction of the range of the finite values that are not fills; 0 if there is no such range.
-
-    It uses only what NumPy, CuPy, PyTorch and JAX have in common, so that GPU arrays stay where they are.
-    """
+    """That fraction of the range of the finite, valid values that are not missing; 0 if they have none."""
     type_name = getattr(array.dtype, "name", str(array.dtype))
-    is_complex = "complex" in type_name
-    if ("float" not in type_name and not is_complex) or array.shape is None:
+    if ("float" not in type_name and "complex" not in type_name) or array.shape is None:
         return 0.0
-    declared = (np.ravel(each) for each in (fill, *_declared_fills(array)) if each is not None)
-    fills = [value.item() for values in declared if values.dtype.kind in "iufc" for value in values]
-    if array.dtype.itemsize >= 4:
-        fills.append(_NETCDF_DEFAULT_FILL)
+    markers = [
+        *_attributes.numbers_in(fill),
+        *_attributes.missing_values(array),
+        *_attributes.fill_values(array),
+    ]
+    if array.dtype.itemsize >= np.dtype("f4").itemsize:  # a shorter float cannot hold it
+        markers.append(_NETCDF_DEFAULT_FILL)
+    scale, offset = _attributes.packing(array)
+    valid = Range(*sorted(limit * scale + offset for limit in _attributes.valid_limits(array)))
 
-    low, high = math.inf, -math.inf
-    for block in _blocks(array):
-        if getattr(block, "requires_grad", False):
-            block = block.detach()
-        if isinstance(block, np.ndarray) or not hasattr(block, "__dlpack__"):
-            block = np.ma.compressed(np.asanyarray(block))
-        for part in (block.real, block.imag) if is_complex else (block,):
-            with np.errstate(over="ignore", invalid="ignore"):
-                counts = abs(part) < math.inf
-                for value in fills:
-                    counts = counts & (block != value)
-            values = part[counts]
-            if len(values):
-                low, high = min(low, float(values.min())), max(high, float(values.max()))
+    found = Range(math.inf, -math.inf)
+    for block in map(resolved, _blocks(array)):
+        if is_on_gpu(block):
+            with device_guard(block):
+                _widen_in_place(found, block, markers, valid)
+        else:
+            _widen_on_host(found, block, markers, valid)
+    low, high = float(found.least), float(found.greatest)
     if not low < high:
         return 0.0
     return fraction * (high - low) if high - low < math.inf else fraction * high - fraction * low

@@ -1,4 +1,4 @@
-"""Registers the filter with the copies of HDF5 that h5py and netCDF4 use, without importing either."""
+"""Registers the filter with the copies of HDF5 that h5py, netCDF4 and PyTables use. It imports none."""
 
 import contextlib
 import ctypes
@@ -12,7 +12,7 @@ from types import ModuleType
 from ._library import Error, library
 
 # Each client's extension module that is linked with HDF5.
-_EXTENSIONS = {"h5py": "h5py.defs", "netCDF4": "netCDF4._netCDF4"}
+_EXTENSIONS = {"h5py": "h5py.defs", "netCDF4": "netCDF4._netCDF4", "tables": "tables.utilsextension"}
 
 
 @functools.cache
@@ -61,7 +61,7 @@ class _ImportWatcher:
 
 
 def register() -> None:
-    """Makes the filter available to h5py and netCDF4, now or when they are imported.
+    """Makes the filter available to h5py, netCDF4 and PyTables, now or when they are imported.
 
     Importing h5warp does this. The function is for a pool of worker processes to run as its initializer.
     """

@@ -12,14 +12,16 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 import numpy as np
 
 from ._clients import h5py_lock, hdf5_of
-from ._dlpack import LEGACY_STREAM, Memory, borrow, is_on_gpu
-from ._library import FILTER_ID, Mode, Options, library
+from ._dlpack import LEGACY_STREAM, Memory, borrow, has_lazy_sign, is_on_gpu, resolved
+from ._library import FILTER_ID, Mode, Options, holding_gil, library
 
 if TYPE_CHECKING:
     import h5py
     from numpy.typing import NDArray
 
 Out = TypeVar("Out")
+
+_MAX_CD_VALUES = 256  # the most that HDF5 will return
 
 
 def _check_dataset(dataset: object) -> None:
@@ -65,8 +67,10 @@ def _memory_type(memory: Memory, dataset: h5py.Dataset) -> h5py.h5t.TypeID:
     from h5py import h5t
 
     if isinstance(memory.dtype, str) and memory.dtype == "bfloat16":
+        if dataset.dtype == "V2":  # h5py stores such an array as opaque bytes
+            return dataset.id.get_type()
         bfloat16 = h5t.IEEE_F32LE.copy()
-        bfloat16.set_fields(15, 7, 8, 0, 7)
+        bfloat16.set_fields(15, 7, 8, 0, 7)  # sign at 15; 8 bits of exponent at 7; 7 of mantissa at 0
         bfloat16.set_precision(16)
         bfloat16.set_size(2)
         return bfloat16
@@ -105,6 +109,12 @@ def _memory_space(memory: Memory) -> h5py.h5s.SpaceID | None:
     return space
 
 
+def _is_in_file_object(dataset: h5py.Dataset) -> bool:
+    from h5py import h5fd, h5i
+
+    return bool(h5i.get_file_id(dataset.id).get_access_plist().get_driver() == h5fd.fileobj_driver)
+
+
 def _transfer(
     function: Any, dataset: h5py.Dataset, selected: Any, array: Any, memory_limit: int | None
 ) -> bool:
@@ -132,6 +142,8 @@ def _transfer(
     _check_fields(memory_type, dataset.id.get_type())
     # h5py keeps a dataset's collective mode in this list.
     transfer_list = dataset._dxpl.id if dataset._dxpl else 0
+    if _is_in_file_object(dataset):
+        function = holding_gil(function)
     function(dataset.id.id, memory_type.id, space.id, selected.id.id, transfer_list, memory.address, options)
     return True
 
@@ -147,8 +159,7 @@ def write(
         selection: An index, such as `numpy.s_[4:8, :]`.
         memory_limit: Bytes of working memory; 1 GiB by default.
     """
-    if getattr(array, "requires_grad", False):
-        array = array.detach()
+    array = resolved(array)
     with h5py_lock():
         _check_dataset(dataset)
         needs_h5py = _needs_h5py(dataset, selection)
@@ -191,6 +202,8 @@ def read(
         raise TypeError(f"out must be an array, not {type(out).__name__}; a selection goes in selection=")
     if isinstance(out, np.ndarray) and not out.flags.writeable:
         raise ValueError("out is read-only")
+    if has_lazy_sign(out):
+        return out.copy_(read(dataset, resolved(out), selection, memory_limit=memory_limit))
     with h5py_lock():
         _check_dataset(dataset)
         if _needs_h5py(dataset, selection) or (isinstance(out, np.ndarray) and out.dtype.hasobject):
@@ -223,13 +236,32 @@ class Info:
     chunks: tuple[int, ...]
 
 
+def _cd_values(dataset: h5py.Dataset) -> list[int] | None:
+    """The filter's stored values. They come from HDF5 itself, since h5py up to 3.15 has room for only 16."""
+    creation = dataset.id.get_create_plist()
+    values = (ctypes.c_uint * _MAX_CD_VALUES)()
+    for index in range(creation.get_nfilters()):
+        count = ctypes.c_size_t(len(values))
+        number = hdf5_of("h5py").H5Pget_filter2(
+            ctypes.c_int64(creation.id),
+            index,
+            None,
+            ctypes.byref(count),
+            values,
+            ctypes.c_size_t(0),
+            None,
+            None,
+        )
+        if number == FILTER_ID:
+            return values[: count.value]
+    return None
+
+
 def info(dataset: h5py.Dataset) -> Info:
     """Describes a dataset that has the h5warp filter, and raises ValueError for any other."""
     with h5py_lock():
         _check_dataset(dataset)
-        creation = dataset.id.get_create_plist()
-        filters = (creation.get_filter(index) for index in range(creation.get_nfilters()))
-        values = next((values for number, _, values, _ in filters if number == FILTER_ID), None)
+        values = _cd_values(dataset)
         if values is None:
             raise ValueError(f"{dataset.name!r} does not have the h5warp filter")
         mode, bound = ctypes.c_int(), ctypes.c_double()

@@ -1,26 +1,28 @@
 """The filter's setting, in the form that h5py and xarray take."""
 
-import math
+import ctypes
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ._bounds import check_bound, choose_mode, fraction_of_range
-from ._library import FILTER_ID, Mode
+from ._library import FILTER_ID, Mode, library
+from ._types import takes_bound, warn_of_unused_bound
 
-_CHUNK_BYTES = 4 << 20
-_CD_MODE_WITH_DOUBLE = {Mode.ABS: 3, Mode.REL: 4}
+_CD_MODE_WITH_DOUBLE = {Mode.ABS: 3, Mode.REL: 4}  # the first of the cd_values; see docs/settings.md
+_ACCESS_ANY = 0
 
 
-def _choose_chunks(shape: tuple[int, ...], element_size: int) -> tuple[int, ...]:
-    """Halves the longest axis in turn. The codec predicts along every axis, and edges get little padding."""
-    chunks = list(shape)
-    while math.prod(chunks) * element_size > _CHUNK_BYTES and max(chunks) > 1:
-        longest = chunks.index(max(chunks))
-        chunks[longest] = (chunks[longest] + 1) // 2
-    return tuple(chunks)
+def choose_chunks(shape: Sequence[int], element_size: int, max_bytes: int = 0) -> tuple[int, ...]:
+    """The library's choice for an array that does not grow. A `max_bytes` of 0 stands for its default."""
+    extents = ctypes.c_uint64 * len(shape)
+    chunk = extents()
+    library.h5warp_choose_chunk(
+        len(shape), extents(*shape), None, element_size, _ACCESS_ANY, max_bytes, chunk
+    )
+    return tuple(chunk)
 
 
 class Filter(Mapping[str, Any]):
@@ -52,12 +54,15 @@ class Filter(Mapping[str, Any]):
                 raise ValueError("of must be an array or a dataset")
         if fill is not None and (range is None or np.asarray(fill).dtype.kind not in "iufc"):
             raise ValueError("fill takes numbers, and goes with range; h5py's fillvalue declares a dataset's")
+        bounded = any(bound is not None for bound in (abs, rel, range))
         if range is not None:
             fraction = check_bound("range", range)
             if of is None:
                 raise ValueError("range needs the data: Filter(range=..., of=array)")
             abs = fraction_of_range(fraction, of, fill) or None
         self._mode, self._bound = choose_mode(abs, rel)
+        if bounded and of is not None and not takes_bound(of.dtype):
+            warn_of_unused_bound(of.dtype)
 
         options: tuple[int, ...] = (0,)
         if self._mode != Mode.LOSSLESS:
@@ -67,7 +72,8 @@ class Filter(Mapping[str, Any]):
             )
         self._arguments: dict[str, Any] = {"compression": FILTER_ID, "compression_opts": options}
         if of is not None and of.shape and all(of.shape):
-            self._arguments["chunks"] = _choose_chunks(tuple(of.shape), of.dtype.itemsize)
+            element_size = getattr(of.dtype, "itemsize", 1)  # netCDF4 gives text the type `str`
+            self._arguments["chunks"] = choose_chunks(of.shape, element_size or 1)
 
     @property
     def mode(self) -> str:

@@ -67,6 +67,26 @@ class Params(ctypes.Structure):
     )
 
 
+class Range(ctypes.Structure):
+    _fields_ = (("least", c_double), ("greatest", c_double))
+
+
+class Type(ctypes.Structure):
+    pass
+
+
+Type._fields_ = (
+    ("kind", c_uint8),
+    ("big_endian", c_uint8),
+    ("size", c_size_t),
+    ("count", c_size_t),
+    ("members", POINTER(Type)),
+    ("member_count", c_size_t),
+    ("offset", c_size_t),
+    ("name", c_char_p),
+)
+
+
 class Options(ctypes.Structure):
     _fields_ = (
         ("size", c_size_t),
@@ -80,6 +100,7 @@ class Options(ctypes.Structure):
 
 library = ctypes.CDLL(str(NATIVE_ROOT / "lib" / "libh5warp.so.1"))
 
+# By h5warp_status: a bad argument, no memory, and damage. Any other is an Error.
 _EXCEPTIONS: dict[int, type[Exception]] = {1: ValueError, 2: MemoryError, 4: DamagedError}
 
 
@@ -98,16 +119,48 @@ def declare(name: str, result: Any, *arguments: Any) -> None:
         function.restype = result
 
 
+def holding_gil(function: Any) -> Any:
+    """The same function, for a call during which HDF5 runs Python code.
+
+    ctypes raises an exception that such code left behind only if it has held the interpreter's lock.
+    """
+    holding = ctypes.PYFUNCTYPE(function.restype, *function.argtypes)((function.__name__, library))
+    holding.errcheck = function.errcheck
+    return holding
+
+
 declare("h5warp_last_error", c_char_p)
 declare("h5warp_version", c_char_p)
 declare("h5warp_filter_class", c_void_p)
 declare("h5warp_parse_cd_values", Error, c_size_t, POINTER(c_uint), POINTER(c_int), POINTER(c_double))
 declare("h5warp_set_shape", Error, POINTER(Layout), c_int, POINTER(c_uint64))
+declare("h5warp_set_type", Error, POINTER(Params), POINTER(Type))
 declare("h5warp_check_params", Error, POINTER(Params))
 declare("h5warp_raw_size", c_size_t, POINTER(Layout))
 declare("h5warp_encode_bound", c_size_t, c_size_t)
+declare(
+    "h5warp_choose_chunk",
+    Error,
+    c_int,
+    *[POINTER(c_uint64)] * 2,
+    c_size_t,
+    c_int,
+    c_size_t,
+    POINTER(c_uint64),
+)
+declare(
+    "h5warp_widen_range",
+    Error,
+    POINTER(Field),
+    c_void_p,
+    c_size_t,
+    POINTER(c_double),
+    c_size_t,
+    *[POINTER(Range)] * 2,
+)
 declare("h5warp_encode", Error, POINTER(Params), c_void_p, c_void_p, c_size_t, POINTER(c_size_t))
 declare("h5warp_decode", Error, c_void_p, c_size_t, c_void_p, c_size_t)
 declare("h5warp_inspect", Error, c_void_p, c_size_t, POINTER(Layout))
+declare("h5warp_peek", Error, c_void_p, c_size_t, POINTER(Layout))
 declare("h5warp_write", Error, *[c_int64] * 5, c_void_p, POINTER(Options))
 declare("h5warp_read", Error, *[c_int64] * 5, c_void_p, POINTER(Options))

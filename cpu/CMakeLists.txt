@@ -1,18 +1,21 @@
 add_library(h5warp_cpu STATIC
-  checksum.c v1/chunk.c v1/context.c v1/decode_unit.c v1/difference.c v1/encode_unit.c v1/entropy.c v1/interpolate.c
-  v1/outline.c v1/ranks.c v1/stages_scalar.c workspace.c)
+  checksum.c instruction_set.c workspace.c
+  v1/context.c v1/interpolate.c
+  v1/decode_chunk.c v1/decode_outline.c v1/decode_plane.c v1/decode_unit.c v1/restore.c v1/loops/decoder_scalar.c
+  v1/encode_chunk.c v1/encode_outline.c v1/encode_plane.c v1/encode_unit.c v1/ranks.c v1/loops/encoder_scalar.c)
 target_link_libraries(h5warp_cpu PUBLIC h5warp_base)
 
 # Each floating-point step must round as it does on the GPU, whatever flags the user adds.
 target_compile_options(h5warp_cpu PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(h5warp_cpu PRIVATE v1/stages_avx2.c v1/stages_avx512.c)
+  target_sources(h5warp_cpu PRIVATE v1/loops/decoder_avx2.c v1/loops/encoder_avx2.c
+                                    v1/loops/decoder_avx512.c v1/loops/encoder_avx512.c)
   set(avx2 -O3 -mavx2 -mbmi -mbmi2 -mpopcnt)
   set(avx512 ${avx2} -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mprefer-vector-width=512)
-  set_source_files_properties(v1/stages_avx2.c PROPERTIES COMPILE_OPTIONS "${avx2}")
-  set_source_files_properties(v1/stages_avx512.c PROPERTIES COMPILE_OPTIONS "${avx512}")
+  set_source_files_properties(v1/loops/decoder_avx2.c v1/loops/encoder_avx2.c PROPERTIES COMPILE_OPTIONS "${avx2}")
+  set_source_files_properties(v1/loops/decoder_avx512.c v1/loops/encoder_avx512.c PROPERTIES COMPILE_OPTIONS "${avx512}")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  target_sources(h5warp_cpu PRIVATE v1/stages_neon.c)
-  set_source_files_properties(v1/stages_neon.c PROPERTIES COMPILE_OPTIONS -O3)
+  target_sources(h5warp_cpu PRIVATE v1/loops/decoder_neon.c v1/loops/encoder_neon.c)
+  set_source_files_properties(v1/loops/decoder_neon.c v1/loops/encoder_neon.c PROPERTIES COMPILE_OPTIONS -O3)
 endif()

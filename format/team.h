@@ -125,21 +125,6 @@ HW_HOT uint32_t hw_crew_before(uint32_t value)
     return through - value;
 }
 
-#define HW_EMPTY_SLOT (~(uint64_t)0)
-
-/* Puts `key` in a slot of a hash set if that is empty, and returns what the slot held. */
-HW_HOT uint64_t hw_team_claim(uint64_t *slot, uint64_t key)
-{
-#ifdef HW_ON_GPU
-    return atomicCAS((unsigned long long *)slot, HW_EMPTY_SLOT, key);
-#else
-    uint64_t held = *slot;
-    if (held == HW_EMPTY_SLOT)
-        *slot = key;
-    return held;
-#endif
-}
-
 /* `size` is a multiple of 4. */
 HW_INLINE void hw_team_clear(void *memory, size_t size)
 {
@@ -157,29 +142,6 @@ HW_INLINE void hw_team_copy(uint8_t *to, const uint8_t *from, uint32_t size)
 {
     HW_EACH(i, size)
         to[i] = from[i];
-}
-
-HW_HOT uint32_t hw_hash(uint64_t key)
-{
-    key *= 0x9e3779b97f4a7c15U;
-    return (uint32_t)(((key ^ key >> 32) * 0xd6e8feb86659fd93U) >> 32);
-}
-
-/* Sample number `i` of `samples`, among `count` values: one from each equal stretch, and never periodic.
- * samples <= count. */
-HW_HOT uint32_t hw_sample(uint32_t i, uint32_t samples, uint32_t count)
-{
-    uint32_t stretch = count / samples, spare = count % samples;
-    return i * stretch + i * spare / samples + (uint32_t)((uint64_t)hw_hash(i + 1) * stretch >> 32);
-}
-
-/* Estimates are in sixteenths of a bit. */
-#define HW_BIT 16
-
-/* log2(1 + magnitude), roughly. */
-HW_HOT int32_t hw_log_cost(float magnitude)
-{
-    return (int32_t)(hw_bits_of_float(magnitude + 1.0F) >> 19) - 127 * HW_BIT;
 }
 
 #endif

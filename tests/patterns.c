@@ -1,7 +1,7 @@
 /* From a recipe to an array. */
 #include "tests/samples.h"
 
-#include "format/v1/map.h"
+#include "encoder/v1/keys.h"
 
 #include <stdio.h>
 #include <stdlib.h>

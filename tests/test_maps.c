@@ -1,6 +1,6 @@
 /* The maps' shortcuts give what their definitions give, even for a header and keys that no encoder wrote.
  * The back ends take different shortcuts, so a forged chunk would otherwise read differently on each. */
-#include "format/v1/unit.h"
+#include "encoder/v1/encoder.h"
 #include "tests/samples.h"
 #include "tests/testing.h"
 

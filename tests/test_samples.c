@@ -1,5 +1,6 @@
 /* The samples reach every part of the format. What they reach is read from their stored headers. */
 #include "codec/layout.h"
+#include "encoder/v1/rans.h"
 #include "format/v1/unit.h"
 #include "tests/backends.h"
 #include "tests/testing.h"

@@ -1,6 +1,10 @@
 #include "cpu/v1/context.h"
 
 #include "base/threads.h"
+#include "cpu/instruction_set.h"
+
+#include <fenv.h>
+#include <stdatomic.h>
 
 /* Under this many values, handing out tasks takes longer than doing them. */
 enum { LEAST_SHARED_UNIT = 16384, TASKS_PER_THREAD = 2 };
@@ -43,6 +47,76 @@ void hw_for_shares(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_rang
 {
     uint32_t tasks = HW_DIVIDE_UP(count, per_task), shares = most_shares(cpu);
     hw_for_ranges(cpu, count, per_task * HW_DIVIDE_UP(tasks, shares), task, context);
+}
+
+typedef struct segments {
+    uint32_t row; /* values in a row */
+    hw_segment_task *task;
+    const void *context;
+} segments;
+
+static void run_segments(void *context, uint32_t first, uint32_t end)
+{
+    const segments *s = context;
+    uint32_t per_row = HW_DIVIDE_UP(s->row, HW_SEGMENT);
+    for (uint32_t i = first; i < end; i++) {
+        uint32_t along = i % per_row * HW_SEGMENT;
+        s->task(s->context, i / per_row * s->row + along, HW_MIN(s->row - along, (uint32_t)HW_SEGMENT));
+    }
+}
+
+void hw_for_segments(const hw_cpu *cpu, const hw_plane *plane, hw_segment_task *task, const void *context)
+{
+    uint32_t row = plane->predictor == HW_LINEAR ? plane->count : plane->shape[3];
+    hw_for_ranges(cpu, plane->count / row * HW_DIVIDE_UP(row, HW_SEGMENT),
+                  HW_TASK_VALUES / HW_MIN(row, (uint32_t)HW_SEGMENT), run_segments,
+                  &(segments){row, task, context});
+}
+
+/* A workspace takes about so many bytes for each 32-bit value. A chunk's workspaces together may take so many
+ * times its size, plus an allowance that lets a small chunk use several threads. */
+enum { WORKSPACE_BYTES_PER_VALUE = 24, WORKSPACES_PER_CHUNK = 5, WORKSPACE_ALLOWANCE = 48 << 20 };
+
+typedef struct units {
+    const hw_plan *plan;
+    hw_unit_task *task;
+    void *context;
+    atomic_uint next;
+    _Atomic h5warp_status status;
+} units;
+
+static void run_units(void *context, size_t worker)
+{
+    (void)worker;
+    units *u = context;
+    hw_cpu cpu = {.loops = HW_FOR_INSTRUCTION_SET(hw_scalar_loops(), hw_vector_loops(), hw_wide_loops()),
+                  .workspace = hw_take_workspace()};
+    h5warp_status status = cpu.workspace ? H5WARP_OK : H5WARP_ERROR_MEMORY;
+    for (uint32_t unit; !status && !u->status && (unit = u->next++) < u->plan->units;) {
+        hw_place place = hw_plan_place(u->plan, unit);
+        cpu.count = place.count;
+        status = u->task(u->context, &cpu, &place, unit);
+    }
+    if (status)
+        u->status = status;
+    if (cpu.workspace)
+        hw_return_workspace(cpu.workspace);
+}
+
+/* As many units go side by side as the limit on memory allows. Spare threads help within each. */
+h5warp_status hw_for_units(const hw_plan *plan, hw_unit_task *task, void *context)
+{
+    units u = {.plan = plan, .task = task, .context = context};
+    size_t workspace = (size_t)plan->box_values * WORKSPACE_BYTES_PER_VALUE * (plan->widest == 8 ? 2 : 1);
+    size_t workers = (WORKSPACES_PER_CHUNK * plan->raw_size + WORKSPACE_ALLOWANCE) / workspace;
+    workers = HW_MIN(workers, (size_t)HW_MIN(plan->units, (uint32_t)hw_pool_size()));
+    /* The host program may flush subnormals, round otherwise, or trap. */
+    fenv_t theirs;
+    fegetenv(&theirs);
+    fesetenv(FE_DFL_ENV);
+    hw_pool_run(HW_MAX(workers, (size_t)1), run_units, &u);
+    fesetenv(&theirs);
+    return u.status;
 }
 
 void *hw_unit_words(const hw_cpu *cpu, const hw_place *place, const uint8_t *raw)

@@ -2,11 +2,12 @@
 #ifndef H5WARP_CPU_V1_CONTEXT_H
 #define H5WARP_CPU_V1_CONTEXT_H
 
-#include "cpu/v1/stages.h"
+#include "cpu/v1/loops.h"
 #include "cpu/workspace.h"
 
 typedef struct hw_cpu {
-    const hw_stages *stages;
+    const hw_loops *loops;
+    const struct hw_encoder_loops *encoder_loops; /* NULL when decoding */
     hw_workspace *workspace;
     uint32_t count; /* the unit's values */
 } hw_cpu;
@@ -34,6 +35,24 @@ typedef struct hw_sink {
     const void *words; /* which it reads or writes */
     hw_type type;
 } hw_sink;
+
+/* Values that interpolation may read past the keys, or past the residuals that it decodes. */
+#define HW_OVERREAD 32
+
+/* Encodes `keys` as residuals, or without keys decodes the residuals. The sink, if there is one, gets the
+ * decoder's keys either way. False means out of memory. */
+bool hw_cpu_interpolate(const hw_cpu *cpu, const hw_plane *plane, const int32_t *keys, uint32_t *residuals,
+                        const hw_sink *sink);
+
+typedef h5warp_status hw_unit_task(void *context, hw_cpu *cpu, const hw_place *place, uint32_t unit);
+
+/* Runs a task for each unit of a chunk, several at a time, and stops at the first failure. */
+h5warp_status hw_for_units(const hw_plan *plan, hw_unit_task *task, void *context);
+
+typedef void hw_segment_task(const void *context, uint32_t index, uint32_t count);
+
+/* Runs a task for each segment of each row of a plane. Linear prediction sees the plane as one row. */
+void hw_for_segments(const hw_cpu *cpu, const hw_plane *plane, hw_segment_task *task, const void *context);
 
 /* A unit's values as words: the chunk itself where they lie that way, else a buffer. NULL without memory. */
 void *hw_unit_words(const hw_cpu *cpu, const hw_place *place, const uint8_t *raw);

@@ -1,7 +1,6 @@
-#include "cpu/v1/entropy.h"
-#include "cpu/v1/outline.h"
-#include "cpu/v1/predict.h"
-#include "cpu/v1/unit.h"
+/* Decodes one unit on the CPU: the side planes first, then the main plane, whose keys become words as they
+ * appear. */
+#include "cpu/v1/decoder.h"
 
 #include <stdatomic.h>
 
@@ -34,8 +33,8 @@ static void add_tails(decoder *d, uint32_t first, uint32_t end)
         if (own < stop - start && atomic_fetch_add(&d->unmapped[run], own) + own < stop - start)
             continue;
         hw_stretch stretch = stretch_of(d, start, stop - start);
-        if (!d->cpu->stages->unpack_tails(&d->unit.map, &stretch, tails + d->tail_starts[run],
-                                          d->tail_starts[run + 1] - d->tail_starts[run]))
+        if (!d->cpu->loops->unpack_tails(&d->unit.map, &stretch, tails + d->tail_starts[run],
+                                         d->tail_starts[run + 1] - d->tail_starts[run]))
             d->damaged = true;
     }
 }
@@ -45,7 +44,7 @@ static void unmap_keys(void *context, uint32_t first, uint32_t count, int32_t *k
     decoder *d = context;
     hw_stretch stretch = stretch_of(d, first, count);
     stretch.main = keys;
-    d->cpu->stages->unmap(&d->unit.map, &stretch, (const int32_t *const *)&d->planes[HW_LOW]);
+    d->cpu->loops->unmap(&d->unit.map, &stretch, (const int32_t *const *)&d->planes[HW_LOW]);
     if (d->unit.map.kind == HW_MAP_FIXED)
         add_tails(d, first, first + count);
 }

@@ -1,8 +1,6 @@
-#include "cpu/v1/entropy.h"
-#include "cpu/v1/outline.h"
-#include "cpu/v1/predict.h"
-#include "cpu/v1/ranks.h"
-#include "cpu/v1/unit.h"
+/* Encodes one unit on the CPU: survey, choose the maps, and for each attempt map, predict, check and
+ * entropy code. gpu/v1/schedule.c queues the same steps as kernels. */
+#include "cpu/v1/encoder.h"
 
 #include <stdatomic.h>
 
@@ -43,8 +41,8 @@ static void survey_range(void *context, uint32_t first, uint32_t end)
 {
     encoder *e = context;
     hw_type type = hw_type_of(e->unit.place.kind, e->unit.place.width);
-    e->cpu->stages->survey(&e->surveys[e->survey_count++], type, e->unit.place.fill,
-                           hw_words_at(e->words, type, first), end - first);
+    e->cpu->encoder_loops->survey(&e->surveys[e->survey_count++], type, e->unit.place.fill,
+                                  hw_words_at(e->words, type, first), end - first);
 }
 
 static void pack_tail_runs(void *context, uint32_t first, uint32_t end)
@@ -53,8 +51,8 @@ static void pack_tail_runs(void *context, uint32_t first, uint32_t end)
     const hw_map *map = &e->unit.map;
     for (uint32_t run = first / HW_TAIL_RUN; first < end; first += HW_TAIL_RUN, run++) {
         uint8_t *out = e->tails ? e->tails + (run ? e->tail_ends[run - 1] : 0) : NULL;
-        uint32_t size = e->cpu->stages->pack_tails(map, hw_words_at(e->words, map->type, first),
-                                                   HW_MIN(end - first, (uint32_t)HW_TAIL_RUN), out);
+        uint32_t size = e->cpu->encoder_loops->pack_tails(map, hw_words_at(e->words, map->type, first),
+                                                          HW_MIN(end - first, (uint32_t)HW_TAIL_RUN), out);
         if (!out)
             e->tail_ends[run] = size;
     }
@@ -64,7 +62,7 @@ static void map_range(void *context, uint32_t first, uint32_t end)
 {
     const encoder *e = context;
     hw_stretch stretch = stretch_of(e, first, end - first);
-    e->cpu->stages->map(&e->unit.map, &stretch);
+    e->cpu->encoder_loops->map(&e->unit.map, &stretch);
     if (e->unit.map.kind == HW_MAP_FIXED) /* measured while the words are in the cache */
         pack_tail_runs(context, first, end);
 }
@@ -74,7 +72,7 @@ static void run_trials(void *context, uint32_t trial, uint32_t end)
     encoder *e = context;
     for (; trial < end; trial++)
         if (hw_trial_applies(&e->plane, trial))
-            e->cpu->stages->trial(&e->plane, trial, e->planes[e->slot], &e->trials);
+            e->cpu->encoder_loops->trial(&e->plane, trial, e->planes[e->slot], &e->trials);
 }
 
 static void make_keys_exact(void *context, uint32_t first, uint32_t end)
@@ -118,7 +116,7 @@ static void check_keys(void *context, uint32_t first, uint32_t count, int32_t *k
     hw_stretch stretch = stretch_of(e, first, count);
     uint32_t counts[2] = {0, 0};
     stretch.main = keys;
-    e->cpu->stages->check(&e->unit.map, &stretch, e->symbols + first, counts);
+    e->cpu->encoder_loops->check(&e->unit.map, &stretch, e->symbols + first, counts);
     if (hw_guards_zero(&e->unit))
         guard_fill(e, first, first + count, counts);
     if (counts[0] && e->unit.map.outlined)
@@ -145,6 +143,12 @@ static void widen_symbols(void *context, uint32_t first, uint32_t end)
         plane[i] = symbols[i] & ~HW_LISTED;
 }
 
+static void difference_segment(const void *context, uint32_t index, uint32_t count)
+{
+    const encoder *e = context;
+    e->cpu->encoder_loops->difference(&e->plane, e->planes[e->slot], index, count, e->residuals + index);
+}
+
 /* For the main plane, this checks every value too. */
 static bool predict(encoder *e)
 {
@@ -160,7 +164,7 @@ static bool predict(encoder *e)
         hw_for_ranges(cpu, plane->count, HW_TASK_VALUES, make_keys_exact, e);
         hw_took_exact_keys(&e->unit, plane);
     }
-    hw_cpu_difference(cpu, plane, e->planes[e->slot], e->residuals);
+    hw_for_segments(cpu, plane, difference_segment, e);
     if (checks)
         hw_for_ranges(cpu, plane->count, HW_TASK_VALUES, check_range, e);
     return true;
@@ -172,10 +176,12 @@ static bool encode_plane(encoder *e, int slot, bool inexact)
     uint32_t *size = &e->unit.sizes[HW_PART_PLANES + slot];
     *size = 0;
     e->slot = slot;
-    hw_begin_plane(plane, &e->unit, slot);
+    if (slot == HW_MAIN)
+        hw_begin_main_plane(plane, &e->unit, inexact);
+    else
+        hw_begin_plane(plane, &e->unit, slot);
     if (!plane->count)
         return true;
-    plane->inexact = inexact;
     hw_level_scratch scratch;
     if (slot == HW_MAIN)
         hw_plan_levels(plane, e->planes[slot], &scratch);
@@ -289,7 +295,7 @@ static void store_words(encoder *e, uint8_t *out)
         hw_store(out + HW_RAW_HEADER + (size_t)i * place->width, hw_word(e->words, type, i), place->width);
 }
 
-h5warp_status hw_encode_unit(const hw_cpu *cpu, const hw_place *place, const h5warp_params *params,
+h5warp_status hw_encode_unit(const hw_cpu *cpu, const hw_place *place, const hw_plan *plan,
                              const uint8_t *raw, uint8_t *out, uint32_t *size)
 {
     encoder *e = hw_reserve(cpu->workspace, HW_BUFFER_STATE, sizeof *e);
@@ -314,7 +320,7 @@ h5warp_status hw_encode_unit(const hw_cpu *cpu, const hw_place *place, const h5w
     hw_for_shares(cpu, place->count, HW_TASK_VALUES, survey_range, e);
     for (uint32_t i = 1; i < e->survey_count; i++)
         hw_survey_merge(&e->surveys[0], &e->surveys[i]);
-    hw_choose_map(&e->choice, place, params, &e->surveys[0], words, &e->scratch);
+    hw_choose_map(&e->choice, place, plan, &e->surveys[0], words, &e->scratch);
 
     *size = hw_raw_unit_size(place);
     if (e->choice.try_lossy && !attempt(e, true, out, size))

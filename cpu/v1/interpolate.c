@@ -1,4 +1,6 @@
-#include "cpu/v1/predict.h"
+/* Interpolation on the CPU, from the coarsest level to the finest. Encoding and decoding share this code,
+ * since both must predict from the values that the decoder has. */
+#include "cpu/v1/context.h"
 
 enum { VECTOR = 8, WIDE_VECTOR = 16, BANDS_PER_STAGE = 3, STAGES_PER_LEVEL = 3 };
 
@@ -50,7 +52,7 @@ static bool lay_out_grids(pyramid *p)
         hw_halve(shift, grid->halved);
         memset(grid->masks, 0xff, sizeof grid->masks);
         /* Short rows would be mostly padding in wide vectors. */
-        const hw_stages *loops = p->cpu->stages;
+        const hw_loops *loops = p->cpu->loops;
         grid->loops = grid->evens[3] <= VECTOR && loops->narrower ? loops->narrower() : loops;
         uint32_t vector = HW_MAX(grid->loops->width, (uint32_t)VECTOR);
         grid->pitch[3] = HW_ROUND_UP(grid->evens[3], vector) + vector;

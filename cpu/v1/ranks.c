@@ -1,4 +1,5 @@
-#include "cpu/v1/ranks.h"
+/* Builds the dictionary for the map of ranks: collects the distinct values in a hash set, and sorts them. */
+#include "cpu/v1/encoder.h"
 
 #include <stdlib.h>
 

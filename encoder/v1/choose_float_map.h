@@ -15,7 +15,7 @@ HW_INLINE void hw_sample_scales(const hw_map *map, const void *words, uint32_t c
 {
     hw_type type = map->type;
     double largest = hw_to_double(type, hw_largest_magnitude(map)), finest = 1;
-    double room = hw_power_of_two(HW_MIN(type.mantissa - 1, 49));
+    double room = hw_power_of_two(HW_MIN(type.mantissa - 1, HW_MAX_SCALED_BITS));
     for (int i = 0; i < HW_MAX_DECIMALS && largest * finest * 10 < room; i++)
         finest *= 10;
     HW_EACH(i, samples) {
@@ -53,15 +53,17 @@ HW_INLINE void hw_prepare_try(hw_map *map, int which, const hw_place *place, con
     hw_type type = map->type;
     uint64_t largest = hw_largest_magnitude(map);
     int field = (int)(largest >> type.mantissa), places = tally->fraction_bits - 2 * HW_EXPONENT_LIMIT;
-    bool applies = tally->nonzero >= 16;
+    bool applies = tally->nonzero >= HW_MIN_SCALE_SAMPLES;
     if (kind != HW_MAP_SCALED)
         map->zeros = (uint8_t)hw_trailing_zeros(survey->ordinary_bits | (uint64_t)1 << type.mantissa);
     if (which == HW_TRY_BINARY) {
         applies &= places > -HW_EXPONENT_LIMIT && places < HW_EXPONENT_LIMIT &&
-                   field - hw_exponent_bias(type) + places < HW_MIN(type.mantissa + 4, 49) && field;
+                   field - hw_exponent_bias(type) + places <
+                       HW_MIN(type.mantissa + HW_BINARY_SCALE_EXTRA_BITS, HW_MAX_SCALED_BITS) &&
+                   field;
         map->exponent = (int16_t)places;
     } else if (which == HW_TRY_DECIMAL) {
-        applies &= tally->not_decimal <= tally->nonzero / 512;
+        applies &= tally->not_decimal <= tally->nonzero / HW_SAMPLES_PER_DECIMAL_MISS;
         map->decimals = (uint8_t)tally->decimals;
     } else if (which == HW_TRY_FIXED) {
         map->exponent = (int16_t)HW_MAX(field - HW_MIN(type.mantissa - map->zeros, HW_MAIN_BITS - 2), 1);
@@ -96,7 +98,7 @@ HW_INLINE void hw_score_tries(const void *words, uint32_t count, hw_map_scratch 
         /* Patterns bend at each power of two, which hurts the wider stencils more than it shows here. */
         int32_t extra = 0;
         if (map->kind == HW_MAP_ORDERED)
-            extra = (word[1] ^ word[2]) & hw_sign_bit(map->type) ? 3 * HW_BIT
+            extra = (word[1] ^ word[2]) & hw_sign_bit(map->type) ? HW_SIGN_CHANGE_BITS * HW_BIT
                     : (word[0] ^ word[2]) >> map->type.mantissa  ? HW_BIT
                                                                  : 0;
         if (map->kind == HW_MAP_ORDERED && scratch->tries[HW_TRY_FIXED].hides)
@@ -122,9 +124,9 @@ HW_INLINE int32_t hw_find_common_step(hw_map *map, const hw_map_tally *tally)
     for (int zeros = 0; zeros <= HW_MAX_PATCH_BITS; zeros++)
         steps += tally->step_zeros[zeros];
     int32_t sharing = 0;
-    for (int zeros = HW_MAX_PATCH_BITS; zeros >= 2 && steps >= 24; zeros--) {
+    for (int zeros = HW_MAX_PATCH_BITS; zeros >= HW_MIN_STEP_ZEROS && steps >= HW_MIN_STEP_SAMPLES; zeros--) {
         sharing += tally->step_zeros[zeros];
-        if (4 * sharing >= 3 * steps) {
+        if (100 * sharing >= HW_COMMON_STEP_PERCENT * steps) {
             map->step = (uint8_t)(1 << zeros);
             return sharing * (zeros - 1);
         }

@@ -44,7 +44,8 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
 {
     const hw_map *map = &choice->lossy, *lossless = &choice->lossless;
     hw_type type = map->type;
-    uint32_t slices = place->shape[place->slice_axis], last = HW_DIVIDE_UP(slices, 32), slice_stride = 1;
+    uint32_t slices = place->shape[place->slice_axis], last = HW_DIVIDE_UP(slices, HW_BLANK_END_PARTS),
+             slice_stride = 1;
     for (int axis = place->slice_axis + 1; axis < H5WARP_AXES; axis++)
         slice_stride *= place->shape[axis];
     double quantum = lossless->kind == HW_MAP_SCALED ? lossless->step / lossless->scale : 0;
@@ -72,8 +73,8 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
         double miss = hw_simplest_miss(map, place, words, at);
         double grain = hw_ulp(type, hw_magnitude(type, word)) * hw_power_of_two(lossless->zeros);
         double spared = (miss < 0 ? bin : HW_MIN(bin, miss)) / HW_MAX(grain, quantum);
-        hw_team_add(&tally->saving, hw_log_cost((float)HW_MIN(spared, 63.0)));
-        hw_team_add(&tally->barely_spared, bin < 4 * HW_MAX(grain, quantum));
+        hw_team_add(&tally->saving, hw_log_cost((float)HW_MIN(spared, HW_MAX_SAVED_FACTOR)));
+        hw_team_add(&tally->barely_spared, bin < HW_NARROW_BIN * HW_MAX(grain, quantum));
         if (miss >= 0) {
             hw_team_add(&tally->misses, 1);
             hw_team_add(&tally->miss_bits, hw_log_cost((float)HW_MIN(miss / HW_MAX(grain, quantum), 0x1p64)));
@@ -82,14 +83,14 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
     HW_SYNC();
 }
 
-HW_INLINE void hw_prepare_lattice(hw_map *map, const hw_place *place, const h5warp_params *params,
+HW_INLINE void hw_prepare_lattice(hw_map *map, const hw_place *place, const hw_plan *plan,
                                   const hw_survey *survey)
 {
-    bool relative = params->mode == H5WARP_RELATIVE;
+    bool relative = plan->params.mode == H5WARP_RELATIVE;
     uint64_t least_normal = (uint64_t)1 << hw_type_of(place->kind, place->width).mantissa;
     hw_map_begin(map, relative ? HW_MAP_RELATIVE : HW_MAP_ABSOLUTE, place, survey,
                  relative ? least_normal : 0);
-    map->bound = params->bound;
+    map->bound = plan->params.bound;
     hw_map_set_range(map, survey);
 }
 
@@ -105,16 +106,18 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
     /* A chunk that is being filled slice by slice goes on whole bins from the start, since the values that
      * are there must come back exactly at every later write. */
     int32_t inner = tally->savers - tally->at_ends;
-    bool rewritten = 5 * tally->on_points > 3 * inner;
-    bool on_bins = tally->blank == (int32_t)probes || 5 * (tally->on_bins - tally->on_points) > 2 * inner;
+    bool rewritten = 100 * tally->on_points > HW_REWRITTEN_PERCENT * inner;
+    bool on_bins = tally->blank == (int32_t)probes ||
+                   100 * (tally->on_bins - tally->on_points) > HW_ON_BINS_PERCENT * inner;
     bool wide = map->span >= 1U << 29;
     map->step = !rewritten && (on_bins || wide) ? HW_BIN : 1;
     hw_map_complete(map);
     choice->exact = rewritten || map->step == HW_BIN;
     choice->try_lossy = map->top >> map->low_bits < 1U << 31;
     choice->try_lossless = (uint64_t)tally->savers * place->count < (uint64_t)probes * HW_FEW_VALUES ||
-                           tally->savers < 8 || tally->saving < 3 * HW_BIT * tally->savers ||
-                           16 * tally->barely_spared > tally->savers;
+                           tally->savers < HW_FEW_PROBES ||
+                           tally->saving < HW_MIN_SAVED_BITS * HW_BIT * tally->savers ||
+                           HW_PROBES_PER_NARROW_BIN * tally->barely_spared > tally->savers;
     /* An uneven lattice can suit the data worse than the lossless map, as logarithms do a wave through zero.
      * Fitted predictors may need little over half the bits of the simple ones. */
     uint64_t simple_bits = (uint64_t)(tally->miss_bits / HW_MAX(tally->misses, 1)) * place->count / HW_BIT;

@@ -7,7 +7,7 @@
 
 enum {
     HW_SCALES = 7, /* strides at which the roughness of each axis is measured */
-    HW_LEAST_INTERPOLATED = 512,
+
 };
 
 typedef struct hw_level_scratch {
@@ -43,7 +43,7 @@ HW_INLINE void hw_measure_roughness(const hw_plane *plane, const int32_t *keys, 
 /* Each level halves the smoothest axis, and up to two more that are nearly as smooth. */
 HW_INLINE uint32_t hw_smoothest_axes(uint32_t open, const uint8_t *shift, const hw_level_scratch *scratch)
 {
-    const int32_t tolerance = 5 * HW_BIT; /* roughness is in tenths here */
+    const int32_t tolerance = HW_ROUGHNESS_TOLERANCE * HW_BIT; /* roughness is in tenths here */
     int32_t roughness[H5WARP_AXES], least = INT32_MAX;
     int roughest = 0;
     for (int axis = 0; axis < H5WARP_AXES; axis++) {
@@ -61,21 +61,6 @@ HW_INLINE uint32_t hw_smoothest_axes(uint32_t open, const uint8_t *shift, const 
     return axes == 15 ? axes ^ 1U << roughest : axes;
 }
 
-/* For a team: derives the bands from the levels. */
-HW_INLINE void hw_make_bands(hw_plane *plane)
-{
-    HW_SYNC();
-    HW_EACH(level, plane->level_count)
-        hw_list_bands(plane, level);
-    HW_SYNC();
-    HW_EACH(i, plane->band_count)
-        hw_shape_band(plane, &plane->bands[i]);
-    HW_SYNC();
-    if (HW_LEADER)
-        hw_place_bands(plane);
-    HW_SYNC();
-}
-
 HW_INLINE void hw_plan_levels(hw_plane *plane, const int32_t *keys, hw_level_scratch *scratch)
 {
     if (plane->count < HW_LEAST_INTERPOLATED)
@@ -88,7 +73,9 @@ HW_INLINE void hw_plan_levels(hw_plane *plane, const int32_t *keys, hw_level_scr
             plane->halved[plane->level_count] = (uint8_t)hw_smoothest_axes(open, shift, scratch);
             hw_halve(shift, plane->halved[plane->level_count]);
         }
-        plane->precision = plane->inexact ? (plane->count >= 1U << 17 ? 9 : 7) : 12;
+        plane->precision = !plane->inexact                  ? HW_EXACT_PRECISION
+                           : plane->count >= HW_LARGE_PLANE ? HW_LARGE_INEXACT_PRECISION
+                                                            : HW_SMALL_INEXACT_PRECISION;
     }
     hw_make_bands(plane);
 }

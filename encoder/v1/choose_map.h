@@ -8,7 +8,7 @@
 #include "encoder/v1/ranks.h"
 
 /* For a team. Where both maps are to be tried, the smaller result is kept. */
-HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const h5warp_params *params,
+HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const hw_plan *plan,
                              const hw_survey *survey, const void *words, hw_map_scratch *scratch)
 {
     hw_map *map = &choice->lossless;
@@ -30,16 +30,17 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
     HW_SYNC();
     if (constant)
         return;
-    uint32_t samples = HW_CLAMP(place->count / 64, HW_MIN(place->count, place->count < 4096 ? 256U : 512U),
+    uint32_t fewest = place->count < HW_SMALL_UNIT ? HW_SMALL_MAP_SAMPLES : HW_MIN_MAP_SAMPLES;
+    uint32_t samples = HW_CLAMP(place->count / HW_VALUES_PER_MAP_SAMPLE, HW_MIN(place->count, fewest),
                                 (uint32_t)HW_MAP_SAMPLES);
-    bool lossy = params->mode != H5WARP_LOSSLESS;
+    bool lossy = plan->params.mode != H5WARP_LOSSLESS;
     if (map->type.mantissa) {
         hw_sample_scales(map, words, place->count, samples, &scratch->tally);
         HW_EACH_APART(which, HW_TRIES + lossy) {
             if (which < HW_TRIES)
                 hw_prepare_try(&scratch->tries[which], (int)which, place, survey, &scratch->tally);
             else
-                hw_prepare_lattice(&choice->lossy, place, params, survey);
+                hw_prepare_lattice(&choice->lossy, place, plan, survey);
         }
         HW_SYNC();
         hw_choose_float_map(map, place, words, scratch);

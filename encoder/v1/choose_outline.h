@@ -5,10 +5,17 @@
 #include "encoder/v1/map_candidates.h"
 #include "format/v1/outline.h"
 
-enum {
-    HW_LEAST_OUTLINE_ROWS = 32,
-    HW_EDGES_PER_TILE = 512, /* a GPU waits for the slowest tile, and takes most of a microsecond for each */
-};
+/* The encoder's bytes for each tile. */
+HW_HOT uint32_t hw_outline_room(const hw_outline *outline)
+{
+    return outline->height * outline->depth * HW_OUTLINE_ROW_ROOM;
+}
+
+/* And for all of them. In a small unit, many tiles may be cut short. */
+HW_HOT uint32_t hw_outline_capacity(uint32_t count)
+{
+    return count + HW_MIN(count, 1U << 17);
+}
 
 HW_INLINE bool hw_outline_fits(const hw_place *place, uint32_t scale)
 {
@@ -63,8 +70,8 @@ HW_INLINE void hw_choose_outline(hw_map *map, const hw_place *place, const void 
         hw_outline_tally *tally = &tallies[outlined - 1];
         hw_sample_outline(map, outlined, place, words, samples, tally);
         int32_t fewer = HW_MIN(tally->marked, (int32_t)samples - tally->marked), changes = tally->changes[3];
-        int32_t most = (int32_t)samples / (signs && outlined == 1 ? 32 : 8);
-        if (tally->marked < 4 || changes > HW_MIN(fewer, most))
+        int32_t most = (int32_t)samples / (signs && outlined == 1 ? HW_MIN_SIGN_PATCH : HW_MIN_MASK_PATCH);
+        if (tally->marked < HW_MIN_MARKED_SAMPLES || changes > HW_MIN(fewer, most))
             continue;
         if (HW_LEADER) {
             map->turned = place->shape[0] > 1 && tally->changes[0] < tally->changes[1];

@@ -43,24 +43,28 @@ HW_INLINE void hw_choose_predictor(hw_plane *plane, hw_trials *trials)
         int64_t total = 0, last = 0;
         for (int i = 0; i < plane->fitted_count; i++) {
             last = trials->cost[HW_TRIAL_BANDS + i];
-            total += last * plane->bands[i].count + (int64_t)8 * bit * plane->bands[i].weight_count;
+            total += last * plane->bands[i].count +
+                     (int64_t)HW_BITS_PER_WEIGHT * bit * plane->bands[i].weight_count;
         }
-        total += (last + 2 * (int64_t)bit) * plane->bands[plane->fitted_count - 1].start;
+        total += (last + HW_COARSE_EXTRA_BITS * (int64_t)bit) * plane->bands[plane->fitted_count - 1].start;
         /* A large band has contexts of its own, which gain more than those of one plane of differences. */
         int32_t cost = (int32_t)(total / plane->count);
-        costs[HW_INTERPOLATION] = cost - HW_MIN(cost / (plane->count >= 1U << 17 ? 8 : 24), bit / 3);
+        int32_t gain =
+            cost / (plane->count >= HW_LARGE_PLANE ? HW_LARGE_CONTEXT_GAIN : HW_SMALL_CONTEXT_GAIN);
+        costs[HW_INTERPOLATION] = cost - HW_MIN(gain, bit / HW_MAX_CONTEXT_GAIN);
     }
     plane->predictor = costs[HW_INTERPOLATION] < costs[HW_DIFFERENCES] ? HW_INTERPOLATION : HW_DIFFERENCES;
     if (hw_trial_applies(plane, HW_TRIAL_LINEAR)) {
         /* The trials of inexact bands do not see the coding error that their neighbours will carry. */
         int32_t rival = costs[HW_INTERPOLATION];
         rival += plane->inexact ? HW_MIN(rival / 2, bit / 2) : 0;
-        costs[HW_LINEAR] = trials->cost[HW_TRIAL_LINEAR] + bit / 8 + 256 * bit / (int32_t)plane->count;
+        costs[HW_LINEAR] = trials->cost[HW_TRIAL_LINEAR] + bit / HW_LINEAR_MARGIN +
+                           HW_LINEAR_WEIGHT_BITS * bit / (int32_t)plane->count;
         if (costs[HW_LINEAR] < HW_MIN(rival, costs[HW_DIFFERENCES]))
             plane->predictor = HW_LINEAR;
     }
     trials->best = costs[plane->predictor];
-    plane->leaning &= trials->best < 2 * bit;
+    plane->leaning &= trials->best < HW_MAX_FLIPPED_BITS * bit;
 }
 
 #endif

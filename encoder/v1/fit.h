@@ -3,8 +3,8 @@
 #ifndef H5WARP_ENCODER_V1_FIT_H
 #define H5WARP_ENCODER_V1_FIT_H
 
+#include "encoder/v1/sampling.h"
 #include "format/number.h"
-#include "format/team.h"
 #include "format/v1/plane.h"
 
 enum {
@@ -12,11 +12,9 @@ enum {
     HW_FIT_RUN = 64,    /* products that a 32-bit sum holds */
     HW_FIT_COLUMNS = HW_LINEAR_WEIGHTS + 2,
     HW_FIT_PAIRS = HW_FIT_COLUMNS * (HW_FIT_COLUMNS + 1) / 2,
-    HW_WEIGHT_LIMIT = 32,
+
 };
 
-/* Samples with features well under this count for little: they cost few bits however they are predicted. */
-#define HW_FIT_FLOOR 256.0F
 #define HW_FIT_PEAK 5790.0F
 
 typedef struct hw_fit {
@@ -88,7 +86,7 @@ HW_INLINE void hw_fit_equations(hw_fit *fit, uint32_t count)
     HW_EACH(cell, count * (count + 1)) {
         uint32_t row = cell / (count + 1), column = cell % (count + 1);
         int64_t sum = fit->sums[hw_fit_pair(HW_MAX(row, column), HW_MIN(row, column))];
-        fit->matrix[row][column] = (double)sum + (row == column ? 4 : 0);
+        fit->matrix[row][column] = (double)sum + (row == column ? HW_FIT_RIDGE : 0);
     }
     HW_SYNC();
 }

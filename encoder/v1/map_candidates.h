@@ -2,17 +2,10 @@
 #ifndef H5WARP_ENCODER_V1_MAP_CANDIDATES_H
 #define H5WARP_ENCODER_V1_MAP_CANDIDATES_H
 
+#include "encoder/v1/keys.h"
+#include "encoder/v1/sampling.h"
 #include "encoder/v1/survey.h"
 #include "format/plan.h"
-#include "format/team.h"
-#include "format/v1/map.h"
-
-enum {
-    HW_MAP_SAMPLES = 2048,
-    HW_PROBES = 128, /* samples that look at their neighbours too */
-    HW_EXPONENT_LIMIT = 900,
-    HW_FEW_VALUES = 2048,
-};
 
 typedef struct hw_map_choice {
     hw_map lossless, lossy;
@@ -48,7 +41,7 @@ typedef struct hw_map_scratch {
 
 HW_INLINE uint32_t hw_probe_count(uint32_t count)
 {
-    return count > 1U << 15 ? HW_PROBES : HW_MIN(count, (uint32_t)HW_PROBES / 2);
+    return count > HW_FEW_PROBES_UNIT ? HW_PROBES : HW_MIN(count, (uint32_t)HW_PROBES / 2);
 }
 
 HW_INLINE double hw_order_distance(hw_type type, uint64_t low, uint64_t high)

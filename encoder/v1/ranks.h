@@ -4,6 +4,21 @@
 
 #include "encoder/v1/map_candidates.h"
 
+#define HW_EMPTY_SLOT (~(uint64_t)0)
+
+/* Puts `key` in a slot of a hash set if that is empty, and returns what the slot held. */
+HW_HOT uint64_t hw_team_claim(uint64_t *slot, uint64_t key)
+{
+#ifdef HW_ON_GPU
+    return atomicCAS((unsigned long long *)slot, HW_EMPTY_SLOT, key);
+#else
+    uint64_t held = *slot;
+    if (held == HW_EMPTY_SLOT)
+        *slot = key;
+    return held;
+#endif
+}
+
 /* The slot of a hash set that holds `key`, or the empty one where it would go. */
 HW_HOT uint32_t hw_set_find(const uint64_t *set, uint32_t mask, uint64_t key)
 {
@@ -19,8 +34,8 @@ HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint3
 {
     hw_map_tally *tally = &scratch->tally;
     uint32_t mask = (2U << hw_bit_length32(samples - 1)) - 1,
-             limit = HW_MIN(count / 3, (uint32_t)HW_MAX_RANKS);
-    if (limit < 16 || map->highest - map->lowest == HW_EMPTY_SLOT)
+             limit = HW_MIN(count / HW_MIN_VALUES_PER_RANK, (uint32_t)HW_MAX_RANKS);
+    if (limit < HW_MIN_RANK_LIMIT || map->highest - map->lowest == HW_EMPTY_SLOT)
         return 0;
     HW_EACH(slot, mask + 1)
         scratch->set[slot] = HW_EMPTY_SLOT;
@@ -77,7 +92,8 @@ HW_HOT void hw_set_dictionary(const hw_map *map, uint32_t rank, uint64_t key, in
 HW_INLINE void hw_map_use_ranks(hw_map *map, uint32_t distinct)
 {
     map->kind = HW_MAP_RANKS;
-    map->outlined >>= map->signs == HW_SIGNS_IN_SYMBOLS;
+    if (map->signs == HW_SIGNS_IN_SYMBOLS)
+        map->outlined >>= 1; /* the symbols lose their sign bit, and a bitmap of signs goes with it */
     map->signs = HW_POSITIVE;
     map->step = 1;
     map->palette_size = map->hidden_count;

@@ -4,18 +4,18 @@
 #ifndef H5WARP_ENCODER_V1_RIM_H
 #define H5WARP_ENCODER_V1_RIM_H
 
-#include "format/team.h"
+#include "encoder/v1/tuning.h"
 #include "format/v1/interpolation.h"
 
 enum {
-    HW_MOST_RIM_REACH = 16,
+
     HW_RIM_PIECE = 256, /* no fewer than a team has members */
 };
 
 /* Long exact keys are mostly noise, and a target would cost more than it saves. */
 HW_HOT bool hw_has_rim(const hw_plane *plane)
 {
-    return plane->holes && (plane->inexact || plane->bits <= 14);
+    return plane->holes && (plane->inexact || plane->bits <= HW_MAX_TARGET_KEY_BITS);
 }
 
 /* The mean of the linear extrapolations from the nearest visible keys along the axes, or 0 if none lies

@@ -9,9 +9,7 @@ enum {
     HW_ORDER_SETS = 81, /* three orders on each of four axes */
     HW_CENTER_PROBES = 8,
     HW_MEDIAN_PROBES = 63,
-    HW_CLUSTER = 4,        /* a fit samples this many points side by side, which share their cache lines */
-    HW_FITTED_SHARE = 100, /* a band with under this share of the points gains nothing from a fit */
-    HW_LEAST_LINEAR_ROW = 1024,
+    HW_CLUSTER = 4, /* a fit samples this many points side by side, which share their cache lines */
     HW_TRIAL_DIFFERENCES = 0,
     HW_TRIAL_LINEAR = 1,
     HW_TRIAL_BANDS = 2,
@@ -61,7 +59,8 @@ HW_INLINE int32_t hw_cost_per_value(const hw_cost *cost, uint32_t samples)
 
 HW_HOT uint32_t hw_cost_samples(uint32_t count)
 {
-    return HW_CLAMP(count / 256, HW_MIN(count, count < 4096 ? 64U : 128U), 512U);
+    uint32_t fewest = count < HW_SMALL_UNIT ? HW_SMALL_COST_SAMPLES : HW_MIN_COST_SAMPLES;
+    return HW_CLAMP(count / HW_VALUES_PER_COST_SAMPLE, HW_MIN(count, fewest), HW_MAX_COST_SAMPLES);
 }
 
 /* A value as the backward-looking predictors would see it: they round to whole bins first. */

@@ -73,7 +73,7 @@ HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint3
         }
         if (below == holes)
             scratch->differences.least = sampled[i];
-        if (below == probes - 1 - probes / 16)
+        if (below == probes - 1 - probes / HW_PROBES_PER_OUTLIER)
             scratch->differences.high = sampled[i];
     }
     HW_SYNC();
@@ -88,7 +88,7 @@ HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint3
             uint32_t agree = 0;
             for (uint32_t j = 0; j < probes; j++)
                 agree += scratch->differences.probes[j][set] == scratch->differences.probes[i][set];
-            center = agree >= 6 ? (int32_t)scratch->differences.probes[i][set] : center;
+            center = agree >= HW_CENTER_QUORUM ? (int32_t)scratch->differences.probes[i][set] : center;
         }
         scratch->differences.centers[set] = center;
     }
@@ -99,7 +99,8 @@ HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint3
  * Unless one count is most of them, that works best from the least. The first eight have a token each. */
 HW_INLINE bool hw_holds_counts(const hw_plane *plane, const hw_trial_scratch *scratch)
 {
-    return plane->bits >= 3 && (uint32_t)scratch->differences.high - (uint32_t)scratch->differences.least < 8;
+    return plane->bits >= 3 &&
+           (uint32_t)scratch->differences.high - (uint32_t)scratch->differences.least < HW_COUNT_RANGE;
 }
 
 HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trials *trials,
@@ -132,9 +133,9 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
             int32_t cost = hw_cost_per_value(&scratch->differences.costs[set], samples) +
                            order * HW_COST_SCALE * HW_BIT / (int32_t)samples;
             if (!set && hw_holds_counts(plane, scratch))
-                cost -= cost / 4;
+                cost -= cost / HW_COUNT_GAIN;
             /* Where residuals are rare edges, contexts predict best those that cut across the rows. */
-            if (set && cost < HW_COST_SCALE * HW_BIT / 4)
+            if (set && cost < HW_COST_SCALE * HW_BIT / HW_RARE_EDGE_PARTS)
                 cost += cost * ((set / 3 % 3 != 0) + (set % 3 == 0)) / 2;
             if (cost < least) {
                 best = set;

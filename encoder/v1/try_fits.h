@@ -22,12 +22,12 @@ HW_HOT bool hw_linear_sample(const hw_plane *plane, const int32_t *keys, uint32_
     return !plane->holes || signs >= 0;
 }
 
-#define HW_LINEAR_PRECISION 12
-
 HW_HOT void hw_try_linear(hw_plane *plane, const int32_t *keys, hw_trials *trials, hw_trial_scratch *scratch)
 {
     hw_fit *fit = &scratch->fitted.fit;
-    uint32_t samples = HW_CLAMP(plane->count / 16 / HW_FIT_ROUND, 1U, 8U) * HW_FIT_ROUND;
+    uint32_t samples =
+        HW_CLAMP(plane->count / HW_VALUES_PER_FIT_SAMPLE / HW_FIT_ROUND, 1U, HW_MAX_FIT_ROUNDS) *
+        HW_FIT_ROUND;
     float steps[HW_LINEAR_WEIGHTS + 1];
     for (uint32_t first = 0; first < samples; first += HW_FIT_ROUND) {
         HW_EACH(slot, HW_FIT_ROUND) {
@@ -87,7 +87,8 @@ HW_HOT void hw_fit_cluster(int kind, const hw_plane *plane, int shift, const int
 HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const int32_t *keys, hw_fit *fit)
 {
     uint32_t count = (uint32_t)hw_feature_count(kind);
-    uint32_t samples = HW_CLAMP(band->count / 16 / HW_FIT_ROUND, 1U, 8U) * HW_FIT_ROUND;
+    uint32_t samples =
+        HW_CLAMP(band->count / HW_VALUES_PER_FIT_SAMPLE / HW_FIT_ROUND, 1U, HW_MAX_FIT_ROUNDS) * HW_FIT_ROUND;
     for (uint32_t first = 0; first < samples; first += HW_FIT_ROUND) {
         HW_EACH(slot, HW_FIT_ROUND) {
             hw_reach reach[3];
@@ -111,7 +112,7 @@ HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const in
     }
     hw_fit_equations(fit, count);
     /* The decoder predicts from values that carry the coding error, which is partly smooth. */
-    double noise = plane->inexact ? 0.3 * hw_fit_unit_noise(fit, count) : 0;
+    double noise = plane->inexact ? HW_CODING_NOISE * hw_fit_unit_noise(fit, count) : 0;
     count = band->weight_count;
     HW_EACH(row, count) {
         int pairs = hw_feature_pairs(kind, (int)row);
@@ -136,7 +137,8 @@ HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_
             band->weights[i] = hw_round_weight(band->weights[i], plane->precision);
         HW_SYNC();
     }
-    uint32_t samples = HW_CLAMP(band->count / 256, HW_MIN(band->count, 63U), 255U);
+    uint32_t samples = HW_CLAMP(band->count / HW_VALUES_PER_COST_SAMPLE,
+                                HW_MIN(band->count, HW_MIN_BAND_SAMPLES), HW_MAX_BAND_SAMPLES);
     HW_EACH(i, samples) {
         hw_reach reach[3];
         const int32_t *point = keys + hw_locate(kind, plane, band, hw_sample(i, samples, band->count), reach);
@@ -156,7 +158,7 @@ HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_
         /* Beside a hole, the guess is the nearest neighbour. A smooth field does far better than that. */
         hw_cost *cost = &scratch->fitted.cost;
         int32_t rim = scratch->fitted.rim_cost.magnitudes, clear = scratch->fitted.clear;
-        if (clear >= 4)
+        if (clear >= HW_MIN_CLEAR_SAMPLES)
             rim = HW_MIN(rim, scratch->fitted.on_rim * (cost->magnitudes / clear + HW_BIT));
         cost->magnitudes += rim;
         cost->signs = 0;

@@ -4,6 +4,7 @@
 #ifndef H5WARP_FORMAT_V1_INTERPOLATION_H
 #define H5WARP_FORMAT_V1_INTERPOLATION_H
 
+#include "format/team.h"
 #include "format/v1/plane.h"
 
 /* Levels with at most this share of the points are kept more exactly: many predictions rest on them. */
@@ -274,6 +275,21 @@ HW_HOT uint32_t hw_first_residual(const hw_plane *plane, int32_t key)
 HW_HOT int32_t hw_first_value(const hw_plane *plane, uint32_t residual)
 {
     return hw_restore(hw_first_prediction(plane), hw_unzigzag(residual), 1, plane->floor, plane->ceiling);
+}
+
+/* For a team: derives the bands from the levels. */
+HW_INLINE void hw_make_bands(hw_plane *plane)
+{
+    HW_SYNC();
+    HW_EACH(level, plane->level_count)
+        hw_list_bands(plane, level);
+    HW_SYNC();
+    HW_EACH(i, plane->band_count)
+        hw_shape_band(plane, &plane->bands[i]);
+    HW_SYNC();
+    if (HW_LEADER)
+        hw_place_bands(plane);
+    HW_SYNC();
 }
 
 #endif

@@ -16,7 +16,7 @@
 #define HW_MAX_DECIMALS 18
 #define HW_MAX_PATCH_BITS 6
 #define HW_MAIN_BITS 30
-#define HW_LISTED 0x80 /* on a symbol, in the encoder */
+#define HW_EXPONENT_LIMIT 900 /* the greatest magnitude of a scaled map's power of two */
 
 typedef enum hw_map_kind {
     HW_MAP_RAW,      /* no map: the words as they are */
@@ -95,30 +95,7 @@ HW_INLINE void hw_map_complete(hw_map *map)
                 least > -even && least + (int64_t)map->span < even;
 }
 
-HW_HOT bool hw_map_hidden(const hw_map *map, uint64_t word)
-{
-    uint64_t order = hw_order(map->type, word);
-    return order < map->lowest || order > map->highest || hw_magnitude(map->type, word) < map->smallest ||
-           (map->fill && word == map->fill);
-}
-
-/* Whether a 32-bit word is hidden, without a branch. */
-HW_HOT bool hw_map_hidden32(const hw_map *map, hw_type type, uint32_t word)
-{
-    uint32_t order = hw_order32(type, word), magnitude = word & ((1U << (type.bits - 1)) - 1);
-    return (order < (uint32_t)map->lowest) | (order > (uint32_t)map->highest) |
-           (magnitude < (uint32_t)map->smallest) | ((word == (uint32_t)map->fill) & (word != 0));
-}
-
 /* ---- Fixed point ---- */
-
-HW_HOT int32_t hw_fixed_index(hw_type type, int exponent, uint64_t word)
-{
-    uint64_t magnitude = hw_magnitude(type, word), one = (uint64_t)1 << type.mantissa;
-    int above = (int)(magnitude >> type.mantissa) - exponent;
-    int32_t whole = above < 0 ? 0 : (int32_t)((one | (magnitude & (one - 1))) >> (type.mantissa - above));
-    return word == magnitude ? whole : ~whole;
-}
 
 /* Below index 1, the tail is the whole magnitude. A word gives the same width with or without its tail. */
 HW_HOT int hw_tail_width(hw_type type, int exponent, int zeros, uint32_t exponent_field)
@@ -143,14 +120,6 @@ HW_HOT uint64_t hw_fixed_value(hw_type type, int exponent, int32_t index)
     return hw_magnitude(type, magnitude) | (index < 0 ? hw_sign_bit(type) : 0);
 }
 
-/* The two above for float32, without a branch. */
-HW_HOT int32_t hw_fixed_index32(int exponent, uint32_t word)
-{
-    int32_t shift = 23 + exponent - (int32_t)(word >> 23 & 0xff);
-    shift = HW_CLAMP(shift, 0, 24);
-    return (int32_t)((0x800000 | (word & 0x7fffff)) >> shift) ^ ((int32_t)word >> 31);
-}
-
 HW_HOT uint32_t hw_fixed_value32(int exponent, int32_t index)
 {
     int32_t whole = index ^ (index >> 31);
@@ -159,26 +128,6 @@ HW_HOT uint32_t hw_fixed_value32(int exponent, int32_t index)
 }
 
 /* ---- Words, indices and keys ---- */
-
-/* For a visible word, under any map but ranks. Signed indices are in two's complement. */
-HW_HOT uint64_t hw_map_index(const hw_map *map, uint64_t word)
-{
-    hw_type type = map->type;
-    uint64_t magnitude = hw_magnitude(type, word), index;
-    switch (map->kind) {
-    case HW_MAP_FIXED:
-        return (uint64_t)(int64_t)hw_fixed_index(type, map->exponent, word);
-    case HW_MAP_SCALED:
-        return (uint64_t)(int64_t)hw_round(hw_to_double(type, word) * map->scale);
-    case HW_MAP_ABSOLUTE:
-        index = hw_absolute_index(&map->lattice, type, magnitude);
-        return word == magnitude ? index : 0 - index;
-    case HW_MAP_RELATIVE:
-        return hw_relative_index(&map->lattice, type, magnitude);
-    default:
-        return (type.mantissa ? magnitude : hw_order(type, word)) >> map->zeros;
-    }
-}
 
 /* The reverse, without a sign that is kept apart, or a tail. */
 HW_HOT uint64_t hw_map_value(const hw_map *map, uint64_t index)
@@ -199,23 +148,9 @@ HW_HOT uint64_t hw_map_value(const hw_map *map, uint64_t index)
     }
 }
 
-HW_HOT uint64_t hw_map_key(const hw_map *map, uint64_t word)
-{
-    uint64_t key = hw_map_index(map, word) - map->base;
-    return map->step == HW_BIN ? (key + HW_BIN / 2) / HW_BIN : key >> (hw_bit_length32(map->step) - 1);
-}
-
 HW_HOT uint64_t hw_join_key(const hw_map *map, const int32_t *main, const int32_t *low, uint32_t i)
 {
     return (uint64_t)(uint32_t)main[i] << map->low_bits | (map->low_bits ? (uint32_t)low[i] : 0);
-}
-
-HW_HOT void hw_split_key(const hw_map *map, uint64_t key, bool hidden, int32_t *main, int32_t *low,
-                         uint32_t i)
-{
-    main[i] = hidden ? HW_HOLE : (int32_t)(key >> map->low_bits);
-    if (map->low_bits)
-        low[i] = hidden ? 0 : (int32_t)(key & hw_low_mask(map->low_bits));
 }
 
 /* Clamping indices, never values, keeps every decoded value on the lattice and inside the data's range. */
@@ -248,12 +183,6 @@ HW_HOT hw_even_map hw_even_map_of(const hw_map *map)
                         hw_float_of_bits((uint32_t)hw_unorder(map->type, map->lowest)),
                         hw_float_of_bits((uint32_t)hw_unorder(map->type, map->highest))};
     return even;
-}
-
-/* In steps of 1. */
-HW_HOT int32_t hw_even_key(const hw_even_map *even, bool is_double, double value)
-{
-    return (int32_t)(hw_even_index(value, is_double, even->spacing, even->density) - even->base);
 }
 
 HW_HOT double hw_even_value(const hw_even_map *even, int32_t key)
@@ -296,18 +225,6 @@ HW_HOT hw_quick_map hw_quick_map_of(const hw_map *map)
     return quick;
 }
 
-/* As hw_map_key. A word that is hidden must come as any that is not. */
-HW_HOT int32_t hw_quick_key(const hw_quick_map *quick, hw_quick_kind kind, uint32_t word)
-{
-    if (kind == HW_QUICK_EVEN) {
-        uint32_t key = (uint32_t)hw_even_key(&quick->even, false, hw_float_of_bits(word));
-        return (int32_t)(quick->even.step == HW_BIN ? (key + HW_BIN / 2) / HW_BIN : key);
-    }
-    if (kind == HW_QUICK_FIXED)
-        return (int32_t)((uint32_t)hw_fixed_index32(quick->exponent, word) - quick->base);
-    return (int32_t)((((word & quick->keep) ^ quick->flip) >> quick->zeros) - quick->base);
-}
-
 /* As hw_map_decode, for a symbol of 0. */
 HW_HOT uint32_t hw_quick_value(const hw_quick_map *quick, hw_quick_kind kind, int32_t key)
 {
@@ -324,19 +241,6 @@ HW_HOT uint32_t hw_quick_value(const hw_quick_map *quick, hw_quick_kind kind, in
 HW_HOT bool hw_has_symbols(const hw_map *map)
 {
     return map->symbol_plane || map->outlined;
-}
-
-/* An outline marks either the signs or the palette's first entry, which is hidden. */
-HW_HOT bool hw_outline_marks(const hw_map *map, uint32_t outlined, uint64_t word)
-{
-    return outlined == 1 && map->signs == HW_SIGNS_IN_SYMBOLS ? word >> (map->type.bits - 1)
-                                                              : word == map->palette[0];
-}
-
-/* What is left of a symbol once the outline has had its say. */
-HW_HOT uint8_t hw_beyond_outline(uint8_t outlined, bool signs_in_symbols, uint8_t symbol)
-{
-    return symbol == outlined ? 0 : symbol & ~(outlined & signs_in_symbols);
 }
 
 /* Without its sign, a symbol is 0, an entry of the palette counted from 1, or after those a patch. */
@@ -368,58 +272,6 @@ HW_HOT uint64_t hw_map_decode(const hw_map *map, uint64_t key, uint32_t symbol, 
         index += meaning - map->palette_size;
     bool negative = map->signs == HW_SIGNS_IN_SYMBOLS ? symbol & 1 : map->signs == HW_NEGATIVE;
     return hw_map_value(map, index) | (negative ? hw_sign_bit(map->type) : 0);
-}
-
-/* Whether any value of the unit can need a symbol or a place in the list. */
-HW_HOT bool hw_map_needs_check(const hw_map *map)
-{
-    return map->hides || map->signs == HW_SIGNS_IN_SYMBOLS || map->kind == HW_MAP_SCALED || hw_map_lossy(map);
-}
-
-/* The encoder's check of each value against what the decoder will make of `key`. It gives the symbol that
- * keeps every promise, with HW_LISTED if no symbol does. */
-HW_INLINE uint32_t hw_map_check(const hw_map *map, uint64_t word, uint64_t key)
-{
-    hw_type type = map->type;
-    int shift = map->signs == HW_SIGNS_IN_SYMBOLS;
-    uint32_t sign = shift && word & hw_sign_bit(type);
-    bool hidden = hw_map_hidden(map, word);
-    if (!hidden && map->kind != HW_MAP_SCALED && !hw_map_lossy(map))
-        return sign;
-    uint64_t decoded = hidden ? ~word : hw_map_decode(map, key, sign, NULL, NULL);
-    if (decoded == word)
-        return sign;
-    for (uint32_t i = 0; i < map->palette_size; i++)
-        if (map->palette[i] == word)
-            return (i + 1) << shift;
-    if (hidden)
-        return HW_LISTED | (uint32_t)(map->hidden_count != 0) << shift;
-
-    uint64_t own = hw_map_index(map, word), patch = own - hw_key_index(map, key);
-    if (!hw_map_lossy(map))
-        return patch < map->step && hw_map_value(map, own) == word ? map->palette_size + (uint32_t)patch
-                                                                   : HW_LISTED;
-    if (hw_magnitude(type, hw_map_value(map, own) ^ word) == 0) {
-        uint32_t symbol = (map->palette_size + hw_zigzag((int32_t)patch)) << shift | sign;
-        return patch && patch + 2 <= 4 ? symbol : HW_LISTED;
-    }
-    bool kept = hw_within_bound(type, map->kind == HW_MAP_RELATIVE, map->bound, word, decoded);
-    return kept && !(map->fill && decoded == map->fill) ? sign : HW_LISTED;
-}
-
-/* False only where hw_map_check gives 0, for a float32 under an even map. It has no branch. Rounding keeps
- * order, so an error that rounds to under the rounded bound is truly under it. A lattice point is a whole
- * number of spacings, but for three roundings. */
-HW_HOT bool hw_even_suspect(const hw_map *map, const hw_even_map *even, uint32_t word, int32_t key)
-{
-    float value = hw_float_of_bits(word), decoded = (float)hw_even_value(even, key);
-    float spacings = value * (float)even->density, whole = (spacings + 0x1.8p23F) - 0x1.8p23F;
-    bool between_points = fabsf(spacings - whole) > fabsf(spacings) * 0x1p-22F + 0x1p-20F;
-    bool within = fabsf(value - decoded) < (float)even->bound;
-    float fill = map->fill ? hw_float_of_bits((uint32_t)map->fill) : NAN;
-    bool plain = (value > even->lowest) & (value < even->highest) & (value != fill) & (decoded != fill);
-    return !((plain | ((word == 0) & !map->hides)) &
-             ((hw_bits_of_float(decoded) == word) | (between_points & within)));
 }
 
 #endif

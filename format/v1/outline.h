@@ -14,8 +14,6 @@ enum {
     HW_OUTLINE_ROWS = HW_LEAST_TILE_ROWS << (HW_TILE_SCALES - 1),
     HW_OUTLINE_HEIGHT = 16,
     HW_OUTLINE_SCORES = 15,
-    HW_OUTLINE_ROW_ROOM = 12,    /* the encoder's bytes for each row; noise takes little over 8 */
-    HW_MAX_OUTLINE_TILES = 1024, /* the encoder's limit */
 };
 
 /* Axes 0 and 1 count as one axis of slices. Axis 1 runs faster in it, or if `turned`, axis 0. */
@@ -64,18 +62,6 @@ HW_HOT uint32_t hw_outline_row_start(const hw_outline *outline, const hw_outline
     if (outline->turned)
         slice = slice % shape[0] * shape[1] + slice / shape[0];
     return (slice * shape[2] + tile->y + row % tile->height) * shape[3] + tile->x;
-}
-
-/* The encoder's bytes for each tile. */
-HW_HOT uint32_t hw_outline_room(const hw_outline *outline)
-{
-    return outline->height * outline->depth * HW_OUTLINE_ROW_ROOM;
-}
-
-/* And for all of them. In a small unit, many tiles may be cut short. */
-HW_HOT uint32_t hw_outline_capacity(uint32_t count)
-{
-    return count + HW_MIN(count, 1U << 17);
 }
 
 /* ---- The binary coder ---- */

@@ -12,6 +12,8 @@ enum {
     HW_LEAST_FITTED = 256,
     HW_BAND_WEIGHTS = 9,
     HW_LINEAR_WEIGHTS = 16,
+    HW_LINEAR_PRECISION = 12,
+    HW_WEIGHT_LIMIT = 32,
     HW_SEGMENT = 4096, /* differences and linear prediction start afresh this often along an axis */
     HW_MAX_SECTIONS = 16,
     HW_LEAST_SECTION = 2048,

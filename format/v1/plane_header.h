@@ -3,7 +3,9 @@
 #ifndef H5WARP_FORMAT_V1_PLANE_HEADER_H
 #define H5WARP_FORMAT_V1_PLANE_HEADER_H
 
-#include "encoder/v1/choose_predictor.h"
+#include "format/plan.h"
+#include "format/v1/differences.h"
+#include "format/v1/interpolation.h"
 #include "format/v1/tables.h"
 
 enum {
@@ -99,37 +101,6 @@ HW_INLINE uint32_t hw_plane_record(hw_bits *bits, hw_plane *plane, hw_tables *ta
                          HW_MAX(plane->precision - 3, 0));
     }
     return hw_bits_align(bits, 1);
-}
-
-/* For a team: writes all that comes before the streams' ends. Returns its size, or 0 if a record is too
- * long. `spare` has HW_MAX_RECORD bytes for each record. */
-HW_INLINE uint32_t hw_write_plane_header(hw_plane *plane, hw_tables *tables, uint8_t *out, uint8_t *spare,
-                                         hw_record_scratch *scratch)
-{
-    uint32_t records = hw_record_count(plane), *starts = scratch->starts;
-    hw_team_clear(scratch, sizeof *scratch);
-    HW_EACH_APART(record, records) {
-        hw_bits bits = hw_bits_writer(spare + (size_t)record * HW_MAX_RECORD, HW_MAX_RECORD);
-        starts[record + 1] = hw_plane_record(&bits, plane, tables, record);
-        hw_team_max(&scratch->failed, bits.failed);
-    }
-    HW_SYNC();
-    if (HW_LEADER) {
-        hw_bits bits = hw_bits_writer(out, HW_MAX_PLANE_FIELDS);
-        uint32_t fields = hw_plane_fields(&bits, plane);
-        starts[0] = fields + records;
-        for (uint32_t record = 0; record < records; record++) {
-            out[fields + record] = (uint8_t)starts[record + 1];
-            starts[record + 1] += starts[record];
-        }
-        out[starts[records]] = 0;
-    }
-    HW_SYNC();
-    HW_EACH_BY_CREW(record, records)
-        for (uint32_t i = HW_CREW_RANK; i < starts[record + 1] - starts[record]; i += HW_CREW)
-            out[starts[record] + i] = spare[record * HW_MAX_RECORD + i];
-    HW_SYNC();
-    return scratch->failed ? 0 : HW_ROUND_UP(starts[records], 2);
 }
 
 /* For a team: the reverse, for a plane whose shape and range are set. Returns 0 if it is damaged. */

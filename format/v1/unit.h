@@ -2,8 +2,9 @@
 #ifndef H5WARP_FORMAT_V1_UNIT_H
 #define H5WARP_FORMAT_V1_UNIT_H
 
-#include "encoder/v1/choose_map.h"
-#include "encoder/v1/rim.h"
+#include "format/v1/map.h"
+#include "format/v1/outline.h"
+
 #include "format/v1/plane_header.h"
 
 /* With ranks, the last two planes are the dictionary: the low and the high halves of its orders. */
@@ -93,50 +94,7 @@ HW_INLINE void hw_begin_plane(hw_plane *plane, const hw_unit *unit, int slot)
         plane->shape[axis] = !dictionary               ? unit->place.shape[axis]
                              : axis == H5WARP_AXES - 1 ? plane->count
                                                        : 1;
-    plane->holes = slot == HW_MAIN && unit->map.hides;
-    plane->leaning = slot == HW_MAIN && unit->map.step == HW_BIN; /* until its trials say otherwise */
     hw_set_plane_range(plane, &unit->map, slot);
-}
-
-/* Whether the main plane's keys must pass through hw_exact_key, now that its predictor is chosen. */
-HW_HOT bool hw_needs_exact_keys(const hw_plane *plane)
-{
-    return plane->predictor != HW_INTERPOLATION && (plane->holes || plane->inexact);
-}
-
-/* Records that they have: where they were inexact, they now count whole bins. */
-HW_INLINE void hw_took_exact_keys(hw_unit *unit, hw_plane *plane)
-{
-    if (plane->inexact) {
-        unit->map.step = HW_BIN;
-        hw_map_complete(&unit->map);
-        hw_set_plane_range(plane, &unit->map, HW_MAIN);
-    }
-    plane->holes = plane->inexact = false;
-}
-
-/* A few exceptions cost less in the list than a plane of symbols does. Tails need to know what is hidden. */
-HW_INLINE void hw_choose_symbols(hw_unit *unit, const hw_trials *trials, uint32_t exceptions, uint32_t listed)
-{
-    uint64_t estimate = (uint64_t)trials->best * unit->place.count / ((uint64_t)8 * HW_BIT * HW_COST_SCALE);
-    uint64_t saved = (uint64_t)(exceptions - listed) * (hw_list_entry_size(&unit->place) - 2);
-    unit->map.symbol_plane = saved > 200 + estimate / 256 || (unit->map.kind == HW_MAP_FIXED && exceptions);
-    unit->listed = unit->map.symbol_plane ? listed : exceptions;
-}
-
-/* After the lossy attempt, if there was one, left the unit `size` bytes long. */
-HW_INLINE bool hw_wants_lossless(const hw_map_choice *choice, const hw_unit *unit, uint32_t size)
-{
-    return choice->try_lossless || !choice->try_lossy ||
-           size >= HW_MIN(choice->break_even, hw_raw_unit_size(&unit->place) / 4 * 3) ||
-           (size > 4096 && unit->sizes[HW_PART_LIST] > size / 4);
-}
-
-/* Whether an attempt replaces the best so far, which at first is the raw words. A tie goes to the later,
- * lossless one. */
-HW_INLINE bool hw_attempt_wins(const hw_unit *unit, uint32_t size, uint32_t best)
-{
-    return size <= best && (size < hw_raw_unit_size(&unit->place) || unit->map.kind == HW_MAP_CONSTANT);
 }
 
 /* Only the main plane may have any predictor but differences. */
@@ -151,36 +109,6 @@ HW_HOT uint64_t hw_plain_word(const hw_unit *unit, const uint8_t *in, uint32_t i
     if (unit->map.kind == HW_MAP_CONSTANT)
         return unit->map.least;
     return hw_load(in + HW_RAW_HEADER + (size_t)i * unit->place.width, unit->place.width);
-}
-
-/* Whether a value must be kept verbatim, lest it join the other part of its complex number in making the fill
- * value. A part of that which is not zero is guarded by hw_map_check. */
-HW_HOT bool hw_may_become_fill(const hw_unit *unit, const uint8_t *raw, uint32_t i, uint64_t word)
-{
-    const hw_place *place = &unit->place;
-    if (!hw_magnitude(unit->map.type, word) || !(fabs(hw_to_double(unit->map.type, word)) <= unit->map.bound))
-        return false;
-    uint32_t other = hw_place_offset(place, i) + place->width - 2 * place->column_offset;
-    return hw_load(raw + other, place->width) == place->other_fill;
-}
-
-HW_HOT bool hw_guards_zero(const hw_unit *unit)
-{
-    return unit->map.kind == HW_MAP_ABSOLUTE && !hw_magnitude(unit->map.type, unit->place.fill) &&
-           unit->place.other_fill;
-}
-
-HW_HOT bool hw_is_listed(const hw_map *map, uint32_t symbol)
-{
-    return map->symbol_plane ? symbol & HW_LISTED : symbol;
-}
-
-HW_HOT void hw_write_listed(uint8_t *list, const hw_place *place, uint32_t entry, uint32_t position,
-                            uint64_t word)
-{
-    list += (size_t)entry * hw_list_entry_size(place);
-    hw_store(list, position, HW_POSITION_BYTES);
-    hw_store(list + HW_POSITION_BYTES, word, place->width);
 }
 
 /* Puts a listed value in its place. False if the list is not in order, or points outside the unit. */
@@ -272,42 +200,6 @@ HW_INLINE void hw_unit_header(hw_bits *bits, hw_unit *unit)
     unit->starts[0] = hw_bits_align(bits, 2);
     for (int part = 0; part < HW_PARTS; part++)
         unit->starts[part + 1] = unit->starts[part] + unit->sizes[part];
-}
-
-/* Writes the header, and returns the size of the whole unit. */
-HW_INLINE uint32_t hw_write_unit_header(hw_unit *unit, uint8_t *out)
-{
-    hw_bits bits = hw_bits_writer(out, HW_MAX_UNIT_HEADER);
-    hw_unit_header(&bits, unit);
-    return bits.failed ? UINT32_MAX : unit->starts[HW_PARTS];
-}
-
-/* Units are encoded apart before they are joined. This is where each one's room starts; for plan->units, the
- * size of them all. */
-HW_INLINE size_t hw_unit_room(const hw_plan *plan, uint32_t unit)
-{
-    const size_t slack = 2 * HW_RAW_HEADER, values = HW_ROUND_UP((size_t)plan->box_values, 2);
-    size_t box = unit / plan->columns, column = unit % plan->columns;
-    size_t offset = column ? hw_plan_place(plan, unit).column_offset : 0;
-    return (box * plan->element_size + offset) * values + unit * slack;
-}
-
-/* Whether an encoded unit is a constant, and the same as its column has in the first box. */
-HW_INLINE bool hw_unit_repeats(const hw_plan *plan, const uint8_t *rooms, uint32_t unit, uint32_t size)
-{
-    const uint8_t *own = rooms + hw_unit_room(plan, unit),
-                  *first = rooms + hw_unit_room(plan, unit % plan->columns);
-    bool same = (own[0] & 15) == HW_MAP_CONSTANT;
-    for (uint32_t i = 0; same && i < size; i++)
-        same = own[i] == first[i];
-    return same;
-}
-
-HW_INLINE hw_method hw_choose_method(const hw_plan *plan, bool constant, uint64_t units_size)
-{
-    if (constant)
-        return hw_worth_storing(plan, plan->element_size) ? HW_METHOD_CONSTANT : HW_METHOD_STORED;
-    return hw_worth_storing(plan, hw_directory_size(plan) + units_size) ? HW_METHOD_CODED : HW_METHOD_STORED;
 }
 
 /* Whether every index is a whole number that the type holds exactly, and the tails have their directory. */

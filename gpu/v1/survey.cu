@@ -93,7 +93,7 @@ __global__ void __launch_bounds__(CHOOSING_THREADS) choose_map(WAVE, uint32_t pa
         state.size = hw_raw_unit_size(&place);
     }
     __syncthreads();
-    hw_choose_map(&choice, &place, &wave.plan.params, &whole, state.words, &scratch);
+    hw_choose_map(&choice, &place, &wave.plan, &whole, state.words, &scratch);
     copy_together(state.choice, choice);
 }
 

@@ -17,10 +17,8 @@ __global__ void __launch_bounds__(PLANNING_THREADS) plan_levels(WAVE)
     const hw_unit_state &state = unit_state(wave);
     if (!is_coding(state))
         return;
-    if (threadIdx.x == 0) {
-        hw_begin_plane(&plane, &state.unit, HW_MAIN);
-        plane.inexact = wave.lossy && !state.choice.exact;
-    }
+    if (threadIdx.x == 0)
+        hw_begin_main_plane(&plane, &state.unit, wave.lossy && !state.choice.exact);
     __syncthreads();
     hw_plan_levels(&plane, keys_of(wave, HW_MAIN), &scratch);
     copy_together(plane_state(wave, HW_MAIN).plane, plane);

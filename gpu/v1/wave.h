@@ -5,7 +5,7 @@
 #define H5WARP_GPU_V1_WAVE_H
 
 #include "base/strided.h"
-#include "format/v1/unit.h"
+#include "encoder/v1/encoder.h"
 #include "gpu/runtime/tuning.h"
 
 #include <cuda_runtime_api.h>

@@ -1,0 +1,142 @@
+/* From rANS streams to residuals. Several streams are decoded in turns, so that one's table lookups
+ * overlap another's arithmetic. */
+#include "cpu/v1/loops/streams.h"
+
+static void spread_table(const uint32_t *entries, uint32_t *restrict slots)
+{
+    for (uint32_t token = 0; token < HW_TOKENS; token++) {
+        uint32_t share = hw_entry_share(entries[token]), *own = slots + hw_entry_start(entries[token]);
+        for (uint32_t i = 0; i < share; i++)
+            own[i] = i << 20 | (share - 1) << 8 | token;
+    }
+}
+
+typedef struct reader {
+    coder c;
+    _Alignas(64) uint32_t found[HW_LANES];
+    uint8_t tables[HW_LANES], tokens[HW_LANES];
+    const uint8_t *end;
+    bool padded;
+    uint8_t last[2 * STEP_REACH], flags[HW_LANES];
+    /* The group in hand. */
+    hw_section section;
+    const uint8_t *of_context;
+    uint32_t *residuals, count;
+    uint8_t *here;
+    history past;
+} reader;
+
+/* Makes it safe to read a step's worth, by moving the last bytes to a padded copy. False if none are left. */
+HW_HOT bool make_room(reader *r)
+{
+    ptrdiff_t left = r->end - r->c.in;
+    if (left >= STEP_REACH || r->padded)
+        return left >= 0;
+    memset(r->last, 0, sizeof r->last);
+    r->c.in = memcpy(r->last, r->c.in, (size_t)left);
+    r->end = r->last + left;
+    r->padded = true;
+    return true;
+}
+
+static bool open_stream(reader *r, const hw_stream_job *job)
+{
+    if (job->size < sizeof r->c.states)
+        return false;
+    memcpy(r->c.states, job->bytes, sizeof r->c.states);
+    r->c.in = job->bytes + sizeof r->c.states;
+    r->end = job->bytes + job->size;
+    r->padded = false;
+    r->past.next = 0;
+    bool valid = true;
+    for (int lane = 0; lane < HW_LANES; lane++)
+        valid &= r->c.states[lane] >= HW_STATE_FLOOR;
+    return valid;
+}
+
+static bool close_stream(const reader *r)
+{
+    uint32_t wrong = 0;
+    for (int lane = 0; lane < HW_LANES; lane++)
+        wrong |= r->c.states[lane] ^ HW_STATE_FLOOR;
+    return !wrong && r->c.in == r->end;
+}
+
+/* Leaves a count of 0 if there is nothing to decode. */
+HW_HOT bool begin_group(reader *r, const hw_stream_job *job, const uint32_t *slots, uint32_t done)
+{
+    r->count = 0;
+    if (done >= job->count)
+        return true;
+    if (done % HW_BLOCK == 0) {
+        uint32_t unused[HW_LANES];
+        if (!make_room(r))
+            return false;
+        find_slots(&r->c, slots, flag_tables, r->found);
+        pop_tokens(&r->c, r->found, r->flags, unused);
+        pop_raw_bits(&r->c, r->flags, unused);
+    }
+    r->residuals = job->residuals + job->first + done;
+    r->here = next_group_of(&r->past);
+    if (is_skipped(r->flags, done)) {
+        memset(r->residuals, 0, HW_GROUP * sizeof *r->residuals);
+        memset(r->here, 0, HW_GROUP);
+        return true;
+    }
+    uint32_t number = hw_section_of(job->plane->sections, job->first + done);
+    r->section = job->plane->sections[number];
+    r->of_context = job->tables->of_context[number];
+    r->count = steps_in_group(job, done) * HW_LANES;
+    return true;
+}
+
+/* Each part of a step waits for the part before, so the streams take turns at each. */
+HW_HOT bool decode_steps(reader *const *readers, uint32_t count, const uint32_t *slots, uint8_t offset,
+                         uint32_t done, uint32_t i)
+{
+    for (uint32_t k = 0; k < count; k++) {
+        reader *r = readers[k];
+        _Alignas(32) uint8_t contexts[HW_LANES];
+        if (!make_room(r))
+            return false;
+        find_contexts(&r->section, done + i, r->here + i, contexts);
+        look_up(r->of_context, contexts, r->tables);
+    }
+    for (uint32_t k = 0; k < count; k++)
+        find_slots(&readers[k]->c, slots, readers[k]->tables, readers[k]->found);
+    for (uint32_t k = 0; k < count; k++) {
+        reader *r = readers[k];
+        pop_tokens(&r->c, r->found, r->tokens, r->residuals + i);
+        remember(r->tokens, offset, r->here + i);
+    }
+    for (uint32_t k = 0; k < count; k++)
+        pop_raw_bits(&readers[k]->c, readers[k]->tokens, readers[k]->residuals + i);
+    return true;
+}
+
+/* Only the last of the streams may be shorter than the others. */
+static bool decode_streams(const hw_stream_job *jobs, uint32_t count, const uint32_t *slots)
+{
+    reader readers[HW_STREAMS_AT_ONCE], *busy[HW_STREAMS_AT_ONCE];
+    for (uint32_t i = 0; i < count; i++)
+        if (!open_stream(&readers[i], &jobs[i]))
+            return false;
+    for (uint32_t done = 0; done < jobs->count; done += HW_GROUP) {
+        uint32_t busy_count = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            if (!begin_group(&readers[i], &jobs[i], slots, done))
+                return false;
+            if (readers[i].count)
+                busy[busy_count++] = &readers[i];
+        }
+        for (uint32_t i = 0; i < HW_GROUP && busy_count; i += HW_LANES) {
+            busy_count -= busy[busy_count - 1]->count == i;
+            if (!decode_steps(busy, busy_count, slots, jobs->plane->token_offset, done, i))
+                return false;
+        }
+    }
+    bool intact = true;
+    for (uint32_t i = 0; i < count; i++)
+        intact &= close_stream(&readers[i]);
+    return intact;
+}

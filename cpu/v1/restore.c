@@ -1,0 +1,56 @@
+/* Undoes differences, one axis at a time, and linear prediction. */
+#include "cpu/v1/decoder.h"
+
+typedef struct pass {
+    const hw_loops *loops;
+    const hw_plane *plane;
+    int32_t *keys;
+    const uint32_t *residuals;
+    int axis;
+} pass;
+
+static void restore_segment(const void *context, uint32_t index, uint32_t count)
+{
+    const pass *p = context;
+    p->loops->restore_row(p->plane, p->residuals + index, count, p->keys + index);
+}
+
+enum { COLUMNS_PER_BLOCK = 256 };
+
+/* A block is some columns of one segment of the lines along the axis. */
+static void restore_blocks(void *context, uint32_t first, uint32_t end)
+{
+    const pass *p = context;
+    uint32_t extent = p->plane->shape[p->axis], stride = hw_axis_stride(p->plane->shape, p->axis);
+    uint32_t across = HW_DIVIDE_UP(stride, COLUMNS_PER_BLOCK), segments = HW_DIVIDE_UP(extent, HW_SEGMENT);
+    for (uint32_t i = first; i < end; i++) {
+        uint32_t column = i % across * COLUMNS_PER_BLOCK, line = i / across % segments * HW_SEGMENT;
+        p->loops->restore_across(p->keys + (size_t)(i / across / segments * extent + line) * stride + column,
+                                 stride, HW_MIN(extent - line, (uint32_t)HW_SEGMENT),
+                                 HW_MIN(stride - column, (uint32_t)COLUMNS_PER_BLOCK),
+                                 p->plane->orders[p->axis]);
+    }
+}
+
+static void wrap_keys(void *context, uint32_t first, uint32_t end)
+{
+    const pass *p = context;
+    int32_t *keys = p->keys, mask = (int32_t)hw_low_mask(p->plane->bits);
+    for (size_t i = first; i < end; i++)
+        keys[i] &= mask;
+}
+
+void hw_cpu_restore(const hw_cpu *cpu, const hw_plane *plane, const uint32_t *residuals, int32_t *keys)
+{
+    pass p = {cpu->loops, plane, keys, residuals, 0};
+    hw_for_segments(cpu, plane, restore_segment, &p);
+    for (p.axis = 0; p.axis < 3 && plane->predictor == HW_DIFFERENCES; p.axis++) {
+        uint32_t extent = plane->shape[p.axis], stride = hw_axis_stride(plane->shape, p.axis);
+        uint32_t blocks = plane->count / extent / stride * HW_DIVIDE_UP(extent, HW_SEGMENT) *
+                          HW_DIVIDE_UP(stride, COLUMNS_PER_BLOCK);
+        if (plane->orders[p.axis] && extent > 1)
+            hw_for_ranges(cpu, blocks, HW_DIVIDE_UP(HW_TASK_VALUES, plane->count / blocks), restore_blocks,
+                          &p);
+    }
+    hw_for_ranges(cpu, plane->count, HW_TASK_VALUES, wrap_keys, &p);
+}

@@ -1,0 +1,93 @@
+/* The check that keeps the promises of the lossy modes. The encoder works out what the decoder will make
+ * of each key, and compares that with the original value. Where it is not good enough, the value gets a
+ * symbol that corrects it, or is listed verbatim. Such values are the unit's "exceptions". */
+#ifndef H5WARP_ENCODER_V1_CHECK_H
+#define H5WARP_ENCODER_V1_CHECK_H
+
+#include "encoder/v1/keys.h"
+#include "format/v1/unit.h"
+
+/* A flag on a symbol: no symbol can stand for this value, so it must be listed verbatim. */
+#define HW_LISTED 0x80
+
+/* Whether any value of the unit can need a symbol or a place in the list. */
+HW_HOT bool hw_map_needs_check(const hw_map *map)
+{
+    return map->hides || map->signs == HW_SIGNS_IN_SYMBOLS || map->kind == HW_MAP_SCALED || hw_map_lossy(map);
+}
+
+/* The encoder's check of each value against what the decoder will make of `key`. It gives the symbol that
+ * keeps every promise, with HW_LISTED if no symbol does. */
+HW_INLINE uint32_t hw_map_check(const hw_map *map, uint64_t word, uint64_t key)
+{
+    hw_type type = map->type;
+    int shift = map->signs == HW_SIGNS_IN_SYMBOLS;
+    uint32_t sign = shift && word & hw_sign_bit(type);
+    bool hidden = hw_map_hidden(map, word);
+    if (!hidden && map->kind != HW_MAP_SCALED && !hw_map_lossy(map))
+        return sign;
+    uint64_t decoded = hidden ? ~word : hw_map_decode(map, key, sign, NULL, NULL);
+    if (decoded == word)
+        return sign;
+    for (uint32_t i = 0; i < map->palette_size; i++)
+        if (map->palette[i] == word)
+            return (i + 1) << shift;
+    if (hidden)
+        return HW_LISTED | (uint32_t)(map->hidden_count != 0) << shift;
+
+    uint64_t own = hw_map_index(map, word), patch = own - hw_key_index(map, key);
+    if (!hw_map_lossy(map))
+        return patch < map->step && hw_map_value(map, own) == word ? map->palette_size + (uint32_t)patch
+                                                                   : HW_LISTED;
+    if (hw_magnitude(type, hw_map_value(map, own) ^ word) == 0) {
+        uint32_t symbol = (map->palette_size + hw_zigzag((int32_t)patch)) << shift | sign;
+        return patch && patch + 2 <= 4 ? symbol : HW_LISTED;
+    }
+    bool kept = hw_within_bound(type, map->kind == HW_MAP_RELATIVE, map->bound, word, decoded);
+    return kept && !(map->fill && decoded == map->fill) ? sign : HW_LISTED;
+}
+
+/* False only where hw_map_check gives 0, for a float32 under an even map. It has no branch. Rounding keeps
+ * order, so an error that rounds to under the rounded bound is truly under it. A lattice point is a whole
+ * number of spacings, but for three roundings. */
+HW_HOT bool hw_even_suspect(const hw_map *map, const hw_even_map *even, uint32_t word, int32_t key)
+{
+    float value = hw_float_of_bits(word), decoded = (float)hw_even_value(even, key);
+    float spacings = value * (float)even->density, whole = (spacings + 0x1.8p23F) - 0x1.8p23F;
+    bool between_points = fabsf(spacings - whole) > fabsf(spacings) * 0x1p-22F + 0x1p-20F;
+    bool within = fabsf(value - decoded) < (float)even->bound;
+    float fill = map->fill ? hw_float_of_bits((uint32_t)map->fill) : NAN;
+    bool plain = (value > even->lowest) & (value < even->highest) & (value != fill) & (decoded != fill);
+    return !((plain | ((word == 0) & !map->hides)) &
+             ((hw_bits_of_float(decoded) == word) | (between_points & within)));
+}
+
+/* What is left of a symbol once the outline has had its say. */
+HW_HOT uint8_t hw_beyond_outline(uint8_t outlined, bool signs_in_symbols, uint8_t symbol)
+{
+    return symbol == outlined ? 0 : symbol & ~(outlined & signs_in_symbols);
+}
+
+HW_HOT bool hw_guards_zero(const hw_unit *unit)
+{
+    return unit->map.kind == HW_MAP_ABSOLUTE && !hw_magnitude(unit->map.type, unit->place.fill) &&
+           unit->place.other_fill;
+}
+
+/* Whether a value must be kept verbatim, lest it join the other part of its complex number in making the fill
+ * value. A part of that which is not zero is guarded by hw_map_check. */
+HW_HOT bool hw_may_become_fill(const hw_unit *unit, const uint8_t *raw, uint32_t i, uint64_t word)
+{
+    const hw_place *place = &unit->place;
+    if (!hw_magnitude(unit->map.type, word) || !(fabs(hw_to_double(unit->map.type, word)) <= unit->map.bound))
+        return false;
+    uint32_t other = hw_place_offset(place, i) + place->width - 2 * place->column_offset;
+    return hw_load(raw + other, place->width) == place->other_fill;
+}
+
+HW_HOT bool hw_is_listed(const hw_map *map, uint32_t symbol)
+{
+    return map->symbol_plane ? symbol & HW_LISTED : symbol;
+}
+
+#endif

@@ -1,0 +1,98 @@
+/* The forward direction of a map: from a value's word to its index and key. format/v1/map.h has the way
+ * back. */
+#ifndef H5WARP_ENCODER_V1_KEYS_H
+#define H5WARP_ENCODER_V1_KEYS_H
+
+#include "format/v1/map.h"
+
+HW_HOT bool hw_map_hidden(const hw_map *map, uint64_t word)
+{
+    uint64_t order = hw_order(map->type, word);
+    return order < map->lowest || order > map->highest || hw_magnitude(map->type, word) < map->smallest ||
+           (map->fill && word == map->fill);
+}
+
+/* Whether a 32-bit word is hidden, without a branch. */
+HW_HOT bool hw_map_hidden32(const hw_map *map, hw_type type, uint32_t word)
+{
+    uint32_t order = hw_order32(type, word), magnitude = word & ((1U << (type.bits - 1)) - 1);
+    return (order < (uint32_t)map->lowest) | (order > (uint32_t)map->highest) |
+           (magnitude < (uint32_t)map->smallest) | ((word == (uint32_t)map->fill) & (word != 0));
+}
+
+HW_HOT int32_t hw_fixed_index(hw_type type, int exponent, uint64_t word)
+{
+    uint64_t magnitude = hw_magnitude(type, word), one = (uint64_t)1 << type.mantissa;
+    int above = (int)(magnitude >> type.mantissa) - exponent;
+    int32_t whole = above < 0 ? 0 : (int32_t)((one | (magnitude & (one - 1))) >> (type.mantissa - above));
+    return word == magnitude ? whole : ~whole;
+}
+
+/* The two above for float32, without a branch. */
+HW_HOT int32_t hw_fixed_index32(int exponent, uint32_t word)
+{
+    int32_t shift = 23 + exponent - (int32_t)(word >> 23 & 0xff);
+    shift = HW_CLAMP(shift, 0, 24);
+    return (int32_t)((0x800000 | (word & 0x7fffff)) >> shift) ^ ((int32_t)word >> 31);
+}
+
+/* For a visible word, under any map but ranks. Signed indices are in two's complement. */
+HW_HOT uint64_t hw_map_index(const hw_map *map, uint64_t word)
+{
+    hw_type type = map->type;
+    uint64_t magnitude = hw_magnitude(type, word), index;
+    switch (map->kind) {
+    case HW_MAP_FIXED:
+        return (uint64_t)(int64_t)hw_fixed_index(type, map->exponent, word);
+    case HW_MAP_SCALED:
+        return (uint64_t)(int64_t)hw_round(hw_to_double(type, word) * map->scale);
+    case HW_MAP_ABSOLUTE:
+        index = hw_absolute_index(&map->lattice, type, magnitude);
+        return word == magnitude ? index : 0 - index;
+    case HW_MAP_RELATIVE:
+        return hw_relative_index(&map->lattice, type, magnitude);
+    default:
+        return (type.mantissa ? magnitude : hw_order(type, word)) >> map->zeros;
+    }
+}
+
+HW_HOT uint64_t hw_map_key(const hw_map *map, uint64_t word)
+{
+    uint64_t key = hw_map_index(map, word) - map->base;
+    return map->step == HW_BIN ? (key + HW_BIN / 2) / HW_BIN : key >> (hw_bit_length32(map->step) - 1);
+}
+
+HW_HOT void hw_split_key(const hw_map *map, uint64_t key, bool hidden, int32_t *main, int32_t *low,
+                         uint32_t i)
+{
+    main[i] = hidden ? HW_HOLE : (int32_t)(key >> map->low_bits);
+    if (map->low_bits)
+        low[i] = hidden ? 0 : (int32_t)(key & hw_low_mask(map->low_bits));
+}
+
+/* In steps of 1. */
+HW_HOT int32_t hw_even_key(const hw_even_map *even, bool is_double, double value)
+{
+    return (int32_t)(hw_even_index(value, is_double, even->spacing, even->density) - even->base);
+}
+
+/* As hw_map_key. A word that is hidden must come as any that is not. */
+HW_HOT int32_t hw_quick_key(const hw_quick_map *quick, hw_quick_kind kind, uint32_t word)
+{
+    if (kind == HW_QUICK_EVEN) {
+        uint32_t key = (uint32_t)hw_even_key(&quick->even, false, hw_float_of_bits(word));
+        return (int32_t)(quick->even.step == HW_BIN ? (key + HW_BIN / 2) / HW_BIN : key);
+    }
+    if (kind == HW_QUICK_FIXED)
+        return (int32_t)((uint32_t)hw_fixed_index32(quick->exponent, word) - quick->base);
+    return (int32_t)((((word & quick->keep) ^ quick->flip) >> quick->zeros) - quick->base);
+}
+
+/* An outline marks either the signs or the palette's first entry, which is hidden. */
+HW_HOT bool hw_outline_marks(const hw_map *map, uint32_t outlined, uint64_t word)
+{
+    return outlined == 1 && map->signs == HW_SIGNS_IN_SYMBOLS ? word >> (map->type.bits - 1)
+                                                              : word == map->palette[0];
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* Tools for judging data from a sample: where to sample, a hash, and a cheap estimate of a cost in bits. */
+#ifndef H5WARP_ENCODER_V1_SAMPLING_H
+#define H5WARP_ENCODER_V1_SAMPLING_H
+
+#include "encoder/v1/tuning.h"
+#include "format/team.h"
+
+HW_HOT uint32_t hw_hash(uint64_t key)
+{
+    key *= 0x9e3779b97f4a7c15U;
+    return (uint32_t)(((key ^ key >> 32) * 0xd6e8feb86659fd93U) >> 32);
+}
+
+/* Sample number `i` of `samples`, among `count` values: one from each equal stretch, and never periodic.
+ * samples <= count. */
+HW_HOT uint32_t hw_sample(uint32_t i, uint32_t samples, uint32_t count)
+{
+    uint32_t stretch = count / samples, spare = count % samples;
+    return i * stretch + i * spare / samples + (uint32_t)((uint64_t)hw_hash(i + 1) * stretch >> 32);
+}
+
+/* Estimates are in sixteenths of a bit. */
+#define HW_BIT 16
+
+/* log2(1 + magnitude), roughly. */
+HW_HOT int32_t hw_log_cost(float magnitude)
+{
+    return (int32_t)(hw_bits_of_float(magnitude + 1.0F) >> 19) - 127 * HW_BIT;
+}
+
+#endif

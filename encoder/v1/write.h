@@ -1,0 +1,65 @@
+/* Writing headers and listed values, and the staging buffer in which a chunk's encoded units wait to be
+ * joined. */
+#ifndef H5WARP_ENCODER_V1_WRITE_H
+#define H5WARP_ENCODER_V1_WRITE_H
+
+#include "format/v1/unit.h"
+
+/* For a team: writes all that comes before the streams' ends. Returns its size, or 0 if a record is too
+ * long. `spare` has HW_MAX_RECORD bytes for each record. */
+HW_INLINE uint32_t hw_write_plane_header(hw_plane *plane, hw_tables *tables, uint8_t *out, uint8_t *spare,
+                                         hw_record_scratch *scratch)
+{
+    uint32_t records = hw_record_count(plane), *starts = scratch->starts;
+    hw_team_clear(scratch, sizeof *scratch);
+    HW_EACH_APART(record, records) {
+        hw_bits bits = hw_bits_writer(spare + (size_t)record * HW_MAX_RECORD, HW_MAX_RECORD);
+        starts[record + 1] = hw_plane_record(&bits, plane, tables, record);
+        hw_team_max(&scratch->failed, bits.failed);
+    }
+    HW_SYNC();
+    if (HW_LEADER) {
+        hw_bits bits = hw_bits_writer(out, HW_MAX_PLANE_FIELDS);
+        uint32_t fields = hw_plane_fields(&bits, plane);
+        starts[0] = fields + records;
+        for (uint32_t record = 0; record < records; record++) {
+            out[fields + record] = (uint8_t)starts[record + 1];
+            starts[record + 1] += starts[record];
+        }
+        out[starts[records]] = 0;
+    }
+    HW_SYNC();
+    HW_EACH_BY_CREW(record, records)
+        for (uint32_t i = HW_CREW_RANK; i < starts[record + 1] - starts[record]; i += HW_CREW)
+            out[starts[record] + i] = spare[record * HW_MAX_RECORD + i];
+    HW_SYNC();
+    return scratch->failed ? 0 : HW_ROUND_UP(starts[records], 2);
+}
+
+/* Writes the header, and returns the size of the whole unit. */
+HW_INLINE uint32_t hw_write_unit_header(hw_unit *unit, uint8_t *out)
+{
+    hw_bits bits = hw_bits_writer(out, HW_MAX_UNIT_HEADER);
+    hw_unit_header(&bits, unit);
+    return bits.failed ? UINT32_MAX : unit->starts[HW_PARTS];
+}
+
+HW_HOT void hw_write_listed(uint8_t *list, const hw_place *place, uint32_t entry, uint32_t position,
+                            uint64_t word)
+{
+    list += (size_t)entry * hw_list_entry_size(place);
+    hw_store(list, position, HW_POSITION_BYTES);
+    hw_store(list + HW_POSITION_BYTES, word, place->width);
+}
+
+/* Units are encoded apart before they are joined. This is where each one's room starts; for plan->units, the
+ * size of them all. */
+HW_INLINE size_t hw_unit_room(const hw_plan *plan, uint32_t unit)
+{
+    const size_t slack = 2 * HW_RAW_HEADER, values = HW_ROUND_UP((size_t)plan->box_values, 2);
+    size_t box = unit / plan->columns, column = unit % plan->columns;
+    size_t offset = column ? hw_plan_place(plan, unit).column_offset : 0;
+    return (box * plan->element_size + offset) * values + unit * slack;
+}
+
+#endif

@@ -1,8 +1,8 @@
 /* Reads and writes that code many chunks at once, from host or GPU memory, and so run several times as
  * fast as HDF5's filter pipeline. The file holds the same chunks as H5Dwrite would have stored.
  *
- * Only the calling thread calls HDF5, so HDF5's rules for threads apply unchanged. A program that links HDF5
- * statically calls h5warp_register() first. */
+ * Only the calling thread calls HDF5. On a thread-safe HDF5 it holds HDF5's lock throughout, as H5Dwrite
+ * does. A program that links HDF5 statically calls h5warp_register() first. */
 #ifndef H5WARP_DATASET_H
 #define H5WARP_DATASET_H
 

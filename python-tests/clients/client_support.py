@@ -43,13 +43,30 @@ class Release:
                 return found.stdout.split()
         pytest.skip("HDF5's headers are not installed")
 
-    def compile(self, source, output, *options, compiler="cc"):
-        flags = [f"-I{ROOT}/include", *self.flags(), "-lhdf5", "-lm", *options]
+    def compile(self, source, output, *options, compiler="cc", headers=ROOT / "include"):
+        flags = [f"-I{headers}", *self.flags(), "-lhdf5", "-lm", *options]
         run_command(need_program(compiler), source, "-o", output, *flags)
         return output
 
 
 RELEASES = [Release(), *map(Release, PREFIXES)]
+
+
+def compile_statically(source, output, headers=ROOT / "include"):
+    """Links the system's HDF5 into the program, and libh5warp beside it."""
+    command = [need_program("h5cc"), "-noshlib", source, f"-I{headers}", *LINK_LIBRARY, "-pthread"]
+    run_command(*command, "-o", output.name, cwd=output.parent)
+    if "libhdf5" in run_command("ldd", output).stdout:
+        pytest.skip("there is no static HDF5")
+    return output
+
+
+def run_threads(program):
+    """The output of programs/shared_chunk.c."""
+    output = run_command(program, program.with_suffix(".h5")).stdout
+    if output == "not thread-safe\n":
+        pytest.skip("this HDF5 is not thread-safe")
+    return output
 
 
 def setting_of(path, name):

@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from client_support import LINK_LIBRARY, RELEASES, setting_of, values_of
+from client_support import LINK_LIBRARY, RELEASES, compile_statically, setting_of, values_of
 from conftest import BUILD, ROOT, need_program, run_command, run_python
 from filter_support import (
     ABSOLUTE,
@@ -39,12 +39,7 @@ def lifecycle(release, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def static_lifecycle(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("static")
-    command = [need_program("h5cc"), "-noshlib", LIFECYCLE, f"-I{ROOT}/include", *LINK_LIBRARY]
-    run_command(*command, "-o", "lifecycle", cwd=folder)
-    if "libhdf5" in run_command("ldd", folder / "lifecycle").stdout:
-        pytest.skip("there is no static HDF5")
-    return folder / "lifecycle"
+    return compile_statically(LIFECYCLE, tmp_path_factory.mktemp("static") / "lifecycle")
 
 
 def user_filter(setting):

@@ -252,3 +252,24 @@ def test_bfloat16_goes_into_the_opaque_dataset_that_h5py_makes_for_it(file):
     dataset = file.create_dataset("a", SHAPE, data.dtype, chunks=CHUNKS, **h5warp.Filter())
     h5warp.write(dataset, data)
     assert dataset[...].tobytes() == h5warp.read(dataset, np.empty_like(data)).tobytes() == data.tobytes()
+
+
+def test_records_that_share_no_field_are_refused(file):
+    dataset = file.create_dataset("d", (50,), [("u", "f4"), ("v", "f4")], **h5warp.Filter())
+    with pytest.raises(ValueError, match=r"\['U', 'V'\].*\['u', 'v'\]"):
+        h5warp.write(dataset, np.ones(50, [("U", "f4"), ("V", "f4")]))
+    with pytest.raises(ValueError, match=r"\['r', 'i'\].*\['u', 'v'\]"):
+        h5warp.read(dataset, np.ones(50, "c8"))
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [[("u", ">f4"), ("v", "<f4")], [("v", ">f4"), ("u", ">f4")], [("v", "f8"), ("w", "i1")], "f4", "i8"],
+)
+def test_other_records_are_written_as_h5py_writes_them(file, dtype):
+    start = np.full(50, 9, [("u", "<f4"), ("v", "<f4")])
+    ours, theirs = (file.create_dataset(name, data=start, chunks=(20,), **h5warp.Filter()) for name in "ab")
+    array = np.arange(50).astype(dtype)
+    h5warp.write(ours, array)
+    theirs[...] = array
+    assert ours[...].tolist() == theirs[...].tolist() != start.tolist()

@@ -1,0 +1,159 @@
+/* The h5warp codec: arrays in, self-describing compressed chunks out. It knows nothing of HDF5.
+ *
+ * Every function may be called from any thread. Every back end writes the same bytes. */
+#ifndef H5WARP_CODEC_H
+#define H5WARP_CODEC_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define H5WARP_API __attribute__((visibility("default")))
+
+#define H5WARP_VERSION "1.0.0"
+#define H5WARP_AXES 4
+#define H5WARP_MAX_FIELDS 20
+#define H5WARP_MAX_CHUNK_BYTES ((size_t)1 << 31)
+
+/* The numbers never change. */
+typedef enum h5warp_status {
+    H5WARP_OK = 0,
+    H5WARP_ERROR_ARGUMENT = 1, /* a bad setting, shape or pointer */
+    H5WARP_ERROR_MEMORY = 2,   /* out of host memory */
+    H5WARP_ERROR_CAPACITY = 3, /* a buffer is too small */
+    H5WARP_ERROR_DAMAGED = 4,  /* the stored bytes are truncated, altered or not h5warp's */
+    H5WARP_ERROR_TOO_NEW = 5,  /* the stored bytes are intact, but from a later release */
+    H5WARP_ERROR_MISMATCH = 6, /* the chunk is intact, but not of the expected size or layout */
+    H5WARP_ERROR_NO_GPU = 7,   /* the call needs a GPU, and none is usable */
+    H5WARP_ERROR_GPU = 8,      /* a CUDA call failed */
+    H5WARP_ERROR_HDF5 = 9      /* an HDF5 call failed */
+} h5warp_status;
+
+/* The cause of this thread's last failure, as a sentence. It lasts until the thread's next failure. */
+H5WARP_API const char *h5warp_last_error(void);
+
+/* The H5WARP_VERSION of the library in use. */
+H5WARP_API const char *h5warp_version(void);
+
+/* ---- Describing a chunk ---- */
+
+typedef enum h5warp_mode {
+    H5WARP_LOSSLESS = 0,
+    H5WARP_ABSOLUTE = 1, /* |error| <= bound */
+    H5WARP_RELATIVE = 2  /* |error| <= bound * |value| */
+} h5warp_mode;
+
+typedef enum h5warp_kind {
+    H5WARP_OPAQUE = 0,   /* text, padding and other bytes; width 1 */
+    H5WARP_UNSIGNED = 1, /* width 1, 2, 4 or 8 */
+    H5WARP_SIGNED = 2,   /* width 1, 2, 4 or 8 */
+    H5WARP_FLOAT = 3,    /* IEEE 754; width 2, 4 or 8 */
+    H5WARP_BFLOAT = 4    /* bfloat16; width 2 */
+} h5warp_kind;
+
+/* A run of `count` like values within an element. */
+typedef struct h5warp_field {
+    uint8_t kind;       /* an h5warp_kind */
+    uint8_t width;      /* bytes in one value */
+    uint8_t big_endian; /* 0 or 1 */
+    uint32_t count;
+} h5warp_field;
+
+/* A dense array in C order. An element is its fields, end to end. */
+typedef struct h5warp_layout {
+    uint32_t shape[H5WARP_AXES]; /* slowest axis first; 1 for an axis that is not used */
+    uint32_t field_count;
+    h5warp_field fields[H5WARP_MAX_FIELDS];
+} h5warp_layout;
+
+/* A lossy mode applies where the element is one floating-point field with a count of 1, or of 2 for a
+ * complex number. All other elements are stored losslessly. */
+typedef struct h5warp_params {
+    h5warp_layout layout;
+    h5warp_mode mode;
+    double bound;     /* positive and finite in a lossy mode */
+    int has_fill;     /* heeded for an element of one field and at most 16 bytes */
+    uint8_t fill[16]; /* one element as it lies in the array; it always comes back exactly */
+} h5warp_params;
+
+/* Sets layout->shape from `rank` extents, slowest first. Axes of extent 1 are dropped, and the slowest
+ * ones are merged until four remain. */
+H5WARP_API h5warp_status h5warp_set_shape(h5warp_layout *layout, int rank, const uint64_t *extents);
+
+/* Fails, naming the cause, on parameters that the encoder would refuse. */
+H5WARP_API h5warp_status h5warp_check_params(const h5warp_params *params);
+
+/* Bytes in the array, or 0 if the layout is invalid or over H5WARP_MAX_CHUNK_BYTES. */
+H5WARP_API size_t h5warp_raw_size(const h5warp_layout *layout);
+
+/* The most bytes that `raw_size` bytes can encode to. An encoded size never equals the raw size. */
+H5WARP_API size_t h5warp_encode_bound(size_t raw_size);
+
+/* ---- One chunk in host memory ---- */
+
+/* `capacity` must be at least h5warp_encode_bound() of the raw size. */
+H5WARP_API h5warp_status h5warp_encode(const h5warp_params *params, const void *raw, void *stored,
+                                       size_t capacity, size_t *stored_size);
+
+/* Fails with H5WARP_ERROR_MISMATCH, before it allocates, unless the chunk holds `raw_size` bytes. */
+H5WARP_API h5warp_status h5warp_decode(const void *stored, size_t stored_size, void *raw, size_t raw_size);
+
+/* Checks a stored chunk's checksum, and reads its layout without decoding it. */
+H5WARP_API h5warp_status h5warp_inspect(const void *stored, size_t stored_size, h5warp_layout *layout);
+
+/* ---- Batches of like chunks, in host or device memory ---- */
+
+typedef enum h5warp_memory { H5WARP_HOST = 0, H5WARP_DEVICE = 1 } h5warp_memory;
+
+typedef struct h5warp_chunk {
+    void *raw;            /* on a device, aligned to 16 bytes */
+    void *stored;         /* likewise; to encode, it needs room for h5warp_encode_bound() bytes */
+    size_t stored_size;   /* set by encoding, read by decoding */
+    h5warp_status status; /* set by both */
+} h5warp_chunk;
+
+/* Zero is the default for every member but the first two. */
+typedef struct h5warp_batch {
+    h5warp_chunk *chunks; /* the list itself is in host memory */
+    size_t count;
+    h5warp_memory raw_memory;
+    h5warp_memory stored_memory;
+    void *stream;  /* a cudaStream_t: work on device memory follows what is queued there */
+    void *scratch; /* device memory to work in, or NULL to draw on a pool */
+    size_t scratch_size;
+} h5warp_batch;
+
+/* Both return once the work is done, with H5WARP_OK or the status of the first chunk that failed. Device
+ * memory is coded on the GPU that holds it, whatever H5WARP_BACKEND says. */
+H5WARP_API h5warp_status h5warp_encode_batch(const h5warp_params *params, const h5warp_batch *batch);
+H5WARP_API h5warp_status h5warp_decode_batch(const h5warp_layout *layout, const h5warp_batch *batch);
+
+/* The scratch with which the GPU encodes or decodes `count` chunks in one set of launches. With less,
+ * down to the size for a count of 0, it takes them in turns. 0 in a build without CUDA. */
+H5WARP_API size_t h5warp_scratch_size(const h5warp_params *params, size_t count);
+
+/* ---- The machine ---- */
+
+typedef struct h5warp_system {
+    int built_with_cuda;
+    int gpu_usable;
+    int device;         /* the GPU that host data goes to, if usable */
+    int driver_version; /* as CUDA gives it: 13000 for 13.0; 0 with no driver */
+    int threads;        /* CPU threads in use */
+    char gpu[256];      /* the GPU's name, or why none is usable */
+    char vectors[16];   /* "avx512", "avx2", "neon" or "scalar" */
+    char backend[8];    /* H5WARP_BACKEND in effect: "auto", "cpu" or "gpu" */
+} h5warp_system;
+
+/* Describes the machine. Unless H5WARP_BACKEND is "cpu", this starts CUDA and waits for it, so that `auto`
+ * can use the GPU from the next chunk on. Fails if an H5WARP_ variable has a bad value. */
+H5WARP_API h5warp_status h5warp_probe(h5warp_system *system);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,5 +1,6 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON) # so that a build can be copied to a machine with a GPU
 
 # h5warp_add_test(NAME LIBRARY...) builds tests/test_NAME.c.
 function(h5warp_add_test name)
@@ -52,10 +53,12 @@ foreach(name cuda_host cuda_life)
     find_package(CUDAToolkit REQUIRED)
     h5warp_add_test(${name} h5warp CUDA::cudart_static)
     target_sources(test_${name} PRIVATE children.c)
-    set_target_properties(test_${name} PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
     set_tests_properties(${name} PROPERTIES RUN_SERIAL ON) # one of them takes all device memory
   endif()
 endforeach()
+add_test(NAME emulator_beside_a_driver COMMAND test_cuda_host_emulated)
+set_tests_properties(emulator_beside_a_driver PROPERTIES
+                     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:other_driver>)
 
 set(simulated hw_gpu_expected hw_device_of hw_device_alloc hw_device_free hw_pinned_alloc hw_pinned_free
               hw_device_copy hw_device_copy_boxes h5warp_scratch_size h5warp_encode_batch h5warp_decode_batch)
@@ -70,7 +73,6 @@ if(H5WARP_CUDA AND CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
   add_executable(example_heat ../examples/heat.cu)
   target_link_libraries(example_heat PRIVATE h5warp HDF5::HDF5)
-  set_target_properties(example_heat PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
   add_test(NAME example_heat COMMAND example_heat)
   set_tests_properties(example_heat PROPERTIES SKIP_REGULAR_EXPRESSION "there is no usable GPU")
 endif()

@@ -6,7 +6,7 @@ project(h5warp VERSION ${version} LANGUAGES C)
 
 option(H5WARP_CUDA "Build the GPU back end if there is a CUDA compiler" ON)
 option(H5WARP_TESTS "Build the C tests, which need cmocka" OFF)
-option(H5WARP_CODEC_ONLY "Build only the codec and its tests, which need no HDF5" OFF)
+option(H5WARP_CODEC_ONLY "Build only libh5warp_codec, which needs no HDF5" OFF)
 option(H5WARP_FUZZ "Build the fuzzers, as scripts/fuzz does" OFF)
 option(H5WARP_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -32,23 +32,24 @@ add_subdirectory(base)
 add_subdirectory(cpu)
 add_subdirectory(gpu)
 add_subdirectory(codec)
-if(H5WARP_CODEC_ONLY)
-  enable_testing()
-  add_subdirectory(tests)
-  return()
-endif()
 include(cmake/Library.cmake)
-add_subdirectory(hdf5)
-add_subdirectory(plugin)
-add_subdirectory(dataset)
-add_subdirectory(tools)
-add_subdirectory(scripts)
+add_custom_target(h5warp_layers ALL ${CMAKE_COMMAND} -P cmake/CheckLayers.cmake WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
-if(NOT SKBUILD) # the Python package has a layout of its own
-  include(cmake/Install.cmake)
+if(H5WARP_CODEC_ONLY)
+  include(cmake/InstallCodec.cmake)
+else()
+  find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+  set(H5WARP_PLUGIN_NAME libh5warp_plugin${CMAKE_SHARED_MODULE_SUFFIX})
+  add_subdirectory(hdf5)
+  add_subdirectory(plugin)
+  add_subdirectory(dataset)
+  add_subdirectory(tools)
+  add_subdirectory(scripts)
+  if(NOT SKBUILD) # the Python package has a layout of its own
+    include(cmake/Install.cmake)
+  endif()
+  add_subdirectory(python) # after every target that a wheel holds
 endif()
-
-add_subdirectory(python) # after every target that a wheel holds
 
 if(H5WARP_TESTS)
   enable_testing()

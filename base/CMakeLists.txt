@@ -1,4 +1,4 @@
 find_package(Threads REQUIRED)
 
-add_library(h5warp_base STATIC block.c error.c log.c settings.c threads.c ../gpu/runtime/tuning.c)
+add_library(h5warp_base STATIC buffer.c copy.c environment.c error.c log.c os_linux.c shuffle.c sized.c threads.c)
 target_link_libraries(h5warp_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)

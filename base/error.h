@@ -1,3 +1,4 @@
+/* How library code reports a failure: a status, and a sentence for h5warp_last_error(). */
 #ifndef H5WARP_BASE_ERROR_H
 #define H5WARP_BASE_ERROR_H
 
@@ -7,5 +8,11 @@
 
 /* Sets the text of h5warp_last_error(), which may itself be an argument, and returns `status`. */
 h5warp_status hw_fail(h5warp_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+static inline h5warp_status hw_out_of_memory(void)
+{
+    hw_fail(H5WARP_ERROR_MEMORY, "out of memory");
+    return H5WARP_ERROR_MEMORY;
+}
 
 #endif

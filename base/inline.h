@@ -1,4 +1,5 @@
-/* What every header in format/ builds on. They all compile as C11 and as CUDA. */
+/* Small helpers for bits, bytes and bounds, and the macros with which a header compiles as both C11 and CUDA.
+ */
 #ifndef H5WARP_BASE_INLINE_H
 #define H5WARP_BASE_INLINE_H
 

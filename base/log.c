@@ -1,6 +1,7 @@
+/* Prints what H5WARP_LOG asks for on stderr. */
 #include "base/log.h"
 
-#include "base/settings.h"
+#include "base/environment.h"
 
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -11,7 +12,7 @@ static atomic_size_t totals[2][2][3]; /* by back end and direction: chunks, raw 
 
 void hw_log(const char *format, ...)
 {
-    if (!hw_get_settings()->log)
+    if (!hw_get_environment()->log)
         return;
     char line[400];
     va_list arguments;

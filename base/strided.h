@@ -1,3 +1,4 @@
+/* Describes a copy between two arrays with strides, for the CPU and the GPU alike. */
 #ifndef H5WARP_BASE_STRIDED_H
 #define H5WARP_BASE_STRIDED_H
 

@@ -1,47 +1,73 @@
+/* The thread pool. A chunk passes through dozens of short steps, and waking a thread takes longer than most
+ * of them. So tasks are claimed without a lock, and an idle thread polls for a while before it sleeps. */
 #include "base/threads.h"
 
+#include "base/environment.h"
+#include "base/inline.h"
+#include "base/os.h"
+
 #include <fenv.h>
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <time.h>
 
-/* A chunk passes through dozens of short stages, and waking a thread takes longer than most of them. So
- * tasks are claimed without a lock, and an idle thread polls for a while before it sleeps. */
-enum { JOB_SLOTS = 32, POLL_NANOSECONDS = 300000, NAP_NANOSECONDS = 50000, POLLS_PER_YIELD = 64 };
-
-/* While chunks follow each other closely, it polls through the gaps between them too. */
-enum { LONG_POLL_NANOSECONDS = 3000000 };
-
-enum { MOST_PLACED_TASKS = 64 };
-static _Thread_local size_t seat; /* 0 for the program's threads */
+enum {
+    /* Calls of hw_parallel that can be open at once. A further one runs its tasks by itself. */
+    MAX_JOBS = 32,
+    /* Longer than the steps that one thread does alone within a chunk. */
+    POLL_NANOSECONDS = 300000,
+    /* Longer than HDF5 takes between two chunks. Workers poll this long while chunks follow that closely. */
+    LONG_POLL_NANOSECONDS = 3000000,
+    /* Looking at the clock and yielding cost a system call, so they are done only this often. */
+    POLLS_PER_YIELD = 64,
+    /* Affinity needs a flag for each task, and matters only where a thread has few. */
+    MAX_TASKS_WITH_AFFINITY = 64,
+    CACHE_LINE_BYTES = 64
+};
 
 typedef struct job {
-    alignas(64) atomic_size_t unclaimed; /* claiming a task keeps the members below alive */
+    alignas(CACHE_LINE_BYTES)
+        atomic_size_t unclaimed; /* a thread that has claimed a task may read the rest */
+    atomic_int threads;          /* only workers with a lower number may help */
     hw_task *task;
     void *context;
     size_t count;
-    bool placed;
-    atomic_bool taken;
-    atomic_bool started[MOST_PLACED_TASKS];
-    alignas(64) atomic_size_t unfinished;
+    bool with_affinity;
+    atomic_bool in_use;
+    atomic_bool started[MAX_TASKS_WITH_AFFINITY];
+    alignas(CACHE_LINE_BYTES) atomic_size_t unfinished;
 } job;
 
-static job jobs[JOB_SLOTS];
-static atomic_int slots_used, pool_size = 1, workers, seats, sleepers;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t work_posted = PTHREAD_COND_INITIALIZER;
+/* Threads that sleep until something happens. The count spares the lock when there are none. */
+typedef struct event {
+    pthread_cond_t condition;
+    atomic_int sleepers;
+} event;
 
-static int64_t now(void)
+static job jobs[MAX_JOBS];
+static atomic_int jobs_ever_used, workers, workers_numbered;
+static atomic_int most_threads = HW_MAX_THREADS; /* lowered if the system refuses a thread */
+static atomic_bool cores_to_spare;               /* polling takes nothing from a thread that has work */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static event job_posted = {.condition = PTHREAD_COND_INITIALIZER};
+static event job_finished = {.condition = PTHREAD_COND_INITIALIZER};
+
+static _Thread_local int thread_number; /* workers count from 1; the program's threads are all 0 */
+static _Thread_local int chosen_count;
+
+int hw_thread_count(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+    int wanted = chosen_count ? chosen_count : hw_get_environment()->threads, most = most_threads;
+    return HW_MIN(wanted, most);
 }
+
+int hw_use_threads(int count)
+{
+    int before = chosen_count;
+    chosen_count = count;
+    return before;
+}
+
+/* ---- Waiting ---- */
 
 typedef struct poller {
     unsigned polls;
@@ -51,21 +77,45 @@ typedef struct poller {
 /* Lets a moment pass. False once it is time to sleep instead. */
 static bool keep_polling(poller *p, int64_t patience)
 {
+    if (!atomic_load_explicit(&cores_to_spare, memory_order_relaxed))
+        return false;
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #endif
     if (++p->polls % POLLS_PER_YIELD)
         return true;
-    sched_yield();
+    hw_yield();
     if (!p->since)
-        p->since = now();
-    return now() - p->since < patience;
+        p->since = hw_nanoseconds();
+    return hw_nanoseconds() - p->since < patience;
 }
+
+/* A thread counts itself before it looks for the last time, so no announcement can pass it by. */
+static void sleep_unless(event *e, bool (*happened)(const job *), const job *j)
+{
+    pthread_mutex_lock(&lock);
+    atomic_fetch_add(&e->sleepers, 1);
+    if (!happened(j))
+        pthread_cond_wait(&e->condition, &lock);
+    atomic_fetch_sub(&e->sleepers, 1);
+    pthread_mutex_unlock(&lock);
+}
+
+static void announce(event *e)
+{
+    if (!atomic_load(&e->sleepers))
+        return;
+    pthread_mutex_lock(&lock);
+    pthread_cond_broadcast(&e->condition);
+    pthread_mutex_unlock(&lock);
+}
+
+/* ---- Tasks ---- */
 
 /* For a thread that has made a claim, so that some task is sure to be free. */
 static size_t nearest_free_task(job *j)
 {
-    size_t task = seat * j->count / (size_t)hw_pool_size() % j->count;
+    size_t task = (size_t)thread_number * j->count / (size_t)j->threads % j->count;
     while (atomic_load(&j->started[task]) || atomic_exchange(&j->started[task], true))
         task = (task + 1) % j->count;
     return task;
@@ -78,37 +128,49 @@ static bool run_one_task(job *j)
         ;
     if (!left)
         return false;
-    j->task(j->context, j->placed ? nearest_free_task(j) : j->count - left);
-    atomic_fetch_sub(&j->unfinished, 1);
+    int before = hw_use_threads(j->threads);
+    j->task(j->context, j->with_affinity ? nearest_free_task(j) : j->count - left);
+    hw_use_threads(before);
+    if (atomic_fetch_sub(&j->unfinished, 1) == 1)
+        announce(&job_finished);
     return true;
 }
 
-static job *job_with_work(void)
+static job *job_to_help(void)
 {
-    for (int i = 0, used = atomic_load(&slots_used); i < used; i++)
-        if (atomic_load(&jobs[i].unclaimed))
+    for (int i = 0, used = atomic_load(&jobs_ever_used); i < used; i++)
+        if (atomic_load(&jobs[i].unclaimed) && thread_number < atomic_load(&jobs[i].threads))
             return &jobs[i];
     return NULL;
 }
 
+static bool any_job_to_help(const job *unused)
+{
+    (void)unused;
+    return job_to_help() != NULL;
+}
+
+static bool is_finished(const job *j)
+{
+    return atomic_load(&j->unfinished) == 0;
+}
+
+/* ---- Workers ---- */
+
 static void *work(void *unused)
 {
-    seat = (size_t)atomic_fetch_add(&seats, 1) + 1;
-    fesetenv(FE_DFL_ENV); /* not that of whichever thread started this one */
+    thread_number = atomic_fetch_add(&workers_numbered, 1) + 1;
+    fesetenv(FE_DFL_ENV); /* not the rounding mode and traps of whichever thread started this one */
     int64_t patience = POLL_NANOSECONDS;
     for (poller idle = {0};;) {
-        job *j = job_with_work();
+        job *j = job_to_help();
         if (j) {
             run_one_task(j);
             idle = (poller){0};
         } else if (!keep_polling(&idle, patience)) {
-            pthread_mutex_lock(&lock);
-            atomic_fetch_add(&sleepers, 1);
-            if (!job_with_work())
-                pthread_cond_wait(&work_posted, &lock);
-            atomic_fetch_sub(&sleepers, 1);
-            pthread_mutex_unlock(&lock);
-            patience = now() - idle.since < LONG_POLL_NANOSECONDS ? LONG_POLL_NANOSECONDS : POLL_NANOSECONDS;
+            sleep_unless(&job_posted, any_job_to_help, NULL);
+            bool soon_woken = hw_nanoseconds() - idle.since < LONG_POLL_NANOSECONDS;
+            patience = soon_woken ? LONG_POLL_NANOSECONDS : POLL_NANOSECONDS;
             idle = (poller){0};
         }
     }
@@ -118,104 +180,87 @@ static void *work(void *unused)
 /* The child of a fork has none of the parent's threads, so it starts a pool of its own. */
 static void forget_workers(void)
 {
-    for (int i = 0; i < JOB_SLOTS; i++) {
+    for (int i = 0; i < MAX_JOBS; i++) {
         atomic_store(&jobs[i].unclaimed, 0);
-        atomic_store(&jobs[i].taken, false);
+        atomic_store(&jobs[i].in_use, false);
     }
-    atomic_store(&workers, 0);
-    atomic_store(&seats, 0);
-    atomic_store(&sleepers, 0);
+    workers = workers_numbered = job_posted.sleepers = job_finished.sleepers = 0;
     pthread_mutex_init(&lock, NULL);
-    pthread_cond_init(&work_posted, NULL);
+    pthread_cond_init(&job_posted.condition, NULL);
+    pthread_cond_init(&job_finished.condition, NULL);
 }
 
 static void watch_for_forks(void)
 {
-    if (pthread_atfork(NULL, NULL, forget_workers))
-        atomic_store(&pool_size, 1);
+    if (!hw_at_fork(NULL, forget_workers))
+        most_threads = 1;
 }
 
 static void start_workers(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_for_forks);
-    sigset_t all, old; /* the program's signals are not for our threads */
-    sigfillset(&all);
     pthread_mutex_lock(&lock);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    while (atomic_load(&workers) < atomic_load(&pool_size) - 1) {
-        pthread_t thread;
-        if (pthread_create(&thread, NULL, work, NULL)) {
-            atomic_store(&pool_size, atomic_load(&workers) + 1);
-            break;
-        }
-        pthread_detach(thread);
-        atomic_fetch_add(&workers, 1);
+    cores_to_spare = HW_MAX(hw_thread_count(), workers + 1) <= hw_get_environment()->cores;
+    while (workers + 1 < hw_thread_count()) {
+        if (hw_start_thread(NULL, work, NULL))
+            workers++;
+        else
+            most_threads = workers + 1;
     }
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
     pthread_mutex_unlock(&lock);
 }
 
-static job *take_slot(void)
+/* ---- Jobs ---- */
+
+static job *take_job(void)
 {
-    for (int i = 0; i < JOB_SLOTS; i++) {
-        if (atomic_exchange(&jobs[i].taken, true))
+    for (int i = 0; i < MAX_JOBS; i++) {
+        if (atomic_exchange(&jobs[i].in_use, true))
             continue;
-        int used = atomic_load(&slots_used);
-        while (used <= i && !atomic_compare_exchange_weak(&slots_used, &used, i + 1))
+        int used = atomic_load(&jobs_ever_used);
+        while (used <= i && !atomic_compare_exchange_weak(&jobs_ever_used, &used, i + 1))
             ;
         return &jobs[i];
     }
     return NULL;
 }
 
-void hw_pool_set_size(int threads)
+static void run_job(size_t count, hw_task *task, void *context, bool with_affinity)
 {
-    atomic_store(&pool_size, threads);
-}
-
-int hw_pool_size(void)
-{
-    return atomic_load(&pool_size);
-}
-
-static void run_job(size_t count, hw_task *task, void *context, bool placed)
-{
-    job *j = count > 1 && hw_pool_size() > 1 ? take_slot() : NULL;
+    int threads = count > 1 ? hw_thread_count() : 1;
+    job *j = threads > 1 ? take_job() : NULL;
     if (!j) {
         for (size_t i = 0; i < count; i++)
             task(context, i);
         return;
     }
-    if (atomic_load(&workers) < hw_pool_size() - 1)
+    if (workers + 1 < threads)
         start_workers();
     j->task = task;
     j->context = context;
     j->count = count;
-    j->placed = placed;
-    for (size_t i = 0; i < count && placed; i++)
+    j->with_affinity = with_affinity;
+    for (size_t i = 0; i < count && with_affinity; i++)
         atomic_store_explicit(&j->started[i], false, memory_order_relaxed);
+    atomic_store_explicit(&j->threads, threads, memory_order_relaxed);
     atomic_store(&j->unfinished, count);
     atomic_store(&j->unclaimed, count);
-    if (atomic_load(&sleepers)) {
-        pthread_mutex_lock(&lock);
-        pthread_cond_broadcast(&work_posted);
-        pthread_mutex_unlock(&lock);
-    }
+    announce(&job_posted);
     while (run_one_task(j))
         ;
-    for (poller waiting = {0}; atomic_load(&j->unfinished);)
+    for (poller waiting = {0}; !is_finished(j);)
         if (!keep_polling(&waiting, POLL_NANOSECONDS))
-            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-    atomic_store(&j->taken, false);
+            sleep_unless(&job_finished, is_finished, j);
+    atomic_store(&j->in_use, false);
 }
 
-void hw_pool_run(size_t count, hw_task *task, void *context)
+void hw_parallel(size_t count, hw_task *task, void *context)
 {
     run_job(count, task, context, false);
 }
 
-void hw_pool_run_placed(size_t count, hw_task *task, void *context)
+void hw_parallel_with_affinity(size_t count, hw_task *task, void *context)
 {
-    run_job(count, task, context, count <= MOST_PLACED_TASKS);
+    run_job(count, task, context, count <= MAX_TASKS_WITH_AFFINITY);
 }

@@ -9,8 +9,18 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/h5warp)
 add_library(h5warp_headers INTERFACE)
 set_target_properties(h5warp_headers PROPERTIES EXPORT_NAME headers)
 
-install(TARGETS h5warp_plugin LIBRARY DESTINATION ${H5WARP_INSTALL_PLUGINDIR})
 install(TARGETS h5warp h5warp_headers EXPORT h5warp INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# The prefix is known only at the time of installing. The plugin is a hard link where the file system allows.
+install(CODE "
+  set(library \"${CMAKE_INSTALL_LIBDIR}/$<TARGET_FILE_NAME:h5warp>\")
+  set(folder \"${H5WARP_INSTALL_PLUGINDIR}\")
+  set(name ${H5WARP_PLUGIN_NAME})")
+install(CODE [[
+  cmake_path(ABSOLUTE_PATH library BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+  cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+  file(MAKE_DIRECTORY "$ENV{DESTDIR}${folder}")
+  file(CREATE_LINK "$ENV{DESTDIR}${library}" "$ENV{DESTDIR}${folder}/${name}" COPY_ON_ERROR)
+  list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${folder}/${name}")]])
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 
@@ -30,7 +40,7 @@ configure_file(${CMAKE_CURRENT_LIST_DIR}/h5warp.pc.in h5warp.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/h5warp.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(h5warp_tool PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib} INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(h5warp_tool PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 target_compile_definitions(h5warp_tool PRIVATE HW_INSTALLED_PLUGINS="${bin_to_lib}/${lib_to_plugin}")
 install(TARGETS h5warp_tool)
 install(FILES ${PROJECT_SOURCE_DIR}/tools/h5warp.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -1,3 +1,4 @@
+/* Checks layouts and parameters, and reads the header of a stored chunk. */
 #include "codec/layout.h"
 
 #include "base/error.h"
@@ -182,6 +183,14 @@ h5warp_status h5warp_peek(const void *stored, size_t stored_size, h5warp_layout 
         return hw_verify_checksum(stored, stored_size) ? H5WARP_ERROR_DAMAGED : status;
     *layout = plan.params.layout;
     return H5WARP_OK;
+}
+
+h5warp_status hw_expect_raw_size(const hw_plan *plan, size_t raw_size)
+{
+    if (plan->raw_size == raw_size)
+        return H5WARP_OK;
+    return hw_fail(H5WARP_ERROR_MISMATCH, "the chunk's header claims %zu bytes where %zu are expected",
+                   (size_t)plan->raw_size, raw_size);
 }
 
 h5warp_status h5warp_inspect(const void *stored, size_t stored_size, h5warp_layout *layout)

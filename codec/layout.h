@@ -9,6 +9,8 @@ h5warp_status hw_make_plan(const h5warp_params *params, hw_plan *plan);
 /* Reads a stored chunk's header. It does not look at the checksum. */
 h5warp_status hw_read_plan(const uint8_t *stored, size_t stored_size, hw_plan *plan, hw_method *method);
 
+h5warp_status hw_expect_raw_size(const hw_plan *plan, size_t raw_size);
+
 h5warp_status hw_verify_checksum(const uint8_t *stored, size_t stored_size);
 
 /* Whether the back ends take such chunks whole. The others are split on the host. */

@@ -1,6 +1,5 @@
 /* Finds the least and greatest of an array's floating-point values, leaving out those that are not data. */
 #include "base/error.h"
-#include "base/settings.h"
 #include "base/threads.h"
 #include "format/number.h"
 
@@ -105,8 +104,7 @@ h5warp_status h5warp_widen_range(const h5warp_field *field, const void *elements
     size_t tasks = HW_DIVIDE_UP(self.count, self.task_values);
     for (size_t i = 0; i < tasks; i++)
         self.found[i] = *range;
-    hw_get_settings(); /* sizes the thread pool */
-    hw_pool_run(tasks, scan_task, &self);
+    hw_parallel(tasks, scan_task, &self);
     for (size_t i = 0; i < tasks; i++) {
         range->least = HW_MIN(range->least, self.found[i].least);
         range->greatest = HW_MAX(range->greatest, self.found[i].greatest);

@@ -1,6 +1,8 @@
+/* Splits records into their numeric fields and their opaque bytes, and joins them again. */
 #include "codec/split.h"
 
 #include "base/error.h"
+#include "codec/coding.h"
 #include "codec/layout.h"
 #include "cpu/checksum.h"
 #include "cpu/cpu.h"
@@ -9,8 +11,13 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-/* The lowest level that keeps up with gzip's default on prose. */
-enum { ZSTD_LEVEL = 5, INNER_SIZE_BYTES = 4 };
+enum {
+    ZSTD_LEVEL = 5,       /* the lowest that keeps up with gzip's default on prose */
+    INNER_SIZE_BYTES = 4, /* the body starts with the size of the chunk of numeric fields */
+    /* A chunk that repeats one element stores just that. Above this size zstd does better, since such an
+     * element is mostly a blank string. */
+    LARGEST_CONSTANT_ELEMENT = 64
+};
 
 typedef struct parts {
     h5warp_params inner; /* the numeric fields; none if they too go to zstd */
@@ -46,11 +53,6 @@ static void move_fields(const hw_plan *plan, const parts *p, uint8_t *raw, bool 
         }
 }
 
-static h5warp_status out_of_memory(void)
-{
-    return hw_fail(H5WARP_ERROR_MEMORY, "out of memory");
-}
-
 /* Appends the zstd frame to the `inner_size` bytes already in place, or stores the chunk as it is. */
 static h5warp_status finish(const hw_plan *plan, const uint8_t *raw, size_t inner_size, const uint8_t *opaque,
                             size_t opaque_size, uint8_t *stored, size_t *stored_size)
@@ -60,7 +62,7 @@ static h5warp_status finish(const hw_plan *plan, const uint8_t *raw, size_t inne
     size_t packed = ZSTD_compress(body + used, plan->raw_size - HW_MIN(used, plan->raw_size), opaque,
                                   opaque_size, ZSTD_LEVEL);
     if (ZSTD_getErrorCode(packed) == ZSTD_error_memory_allocation)
-        return out_of_memory();
+        return hw_out_of_memory();
     if (ZSTD_isError(packed) || !hw_worth_storing(plan, used + packed)) {
         *stored_size = hw_cpu_store(plan, HW_METHOD_STORED, raw, stored);
         return H5WARP_OK;
@@ -72,16 +74,16 @@ static h5warp_status finish(const hw_plan *plan, const uint8_t *raw, size_t inne
     return H5WARP_OK;
 }
 
-static h5warp_status encode_parts(const hw_plan *plan, parts *p, const uint8_t *raw, uint8_t *stored,
-                                  size_t *stored_size)
+static h5warp_status encode_parts(const hw_plan *plan, const h5warp_settings *settings, parts *p,
+                                  const uint8_t *raw, uint8_t *stored, size_t *stored_size)
 {
     size_t capacity = h5warp_encode_bound(p->inner_size), inner_size = 0;
     p->buffer = malloc(plan->raw_size + capacity);
     if (!p->buffer)
-        return out_of_memory();
+        return hw_out_of_memory();
     move_fields(plan, p, (uint8_t *)raw, true);
     uint8_t *inner = p->buffer + plan->raw_size;
-    h5warp_status status = h5warp_encode(&p->inner, p->buffer, inner, capacity, &inner_size);
+    h5warp_status status = hw_encode_single(&p->inner, settings, p->buffer, inner, &inner_size);
     if (!status) {
         if (INNER_SIZE_BYTES + inner_size < plan->raw_size)
             memcpy(stored + plan->header_size + INNER_SIZE_BYTES, inner, inner_size);
@@ -92,10 +94,10 @@ static h5warp_status encode_parts(const hw_plan *plan, parts *p, const uint8_t *
     return status;
 }
 
-h5warp_status hw_split_encode(const hw_plan *plan, const uint8_t *raw, uint8_t *stored, size_t *stored_size)
+h5warp_status hw_split_encode(const hw_plan *plan, const h5warp_settings *settings, const uint8_t *raw,
+                              uint8_t *stored, size_t *stored_size)
 {
-    /* zstd does better than one element on a long run of one byte, such as a blank string. */
-    if (plan->element_size <= 64 && hw_worth_storing(plan, plan->element_size) &&
+    if (plan->element_size <= LARGEST_CONSTANT_ELEMENT && hw_worth_storing(plan, plan->element_size) &&
         memcmp(raw, raw + plan->element_size, plan->raw_size - plan->element_size) == 0) {
         *stored_size = hw_cpu_store(plan, HW_METHOD_CONSTANT, raw, stored);
         return H5WARP_OK;
@@ -103,7 +105,7 @@ h5warp_status hw_split_encode(const hw_plan *plan, const uint8_t *raw, uint8_t *
     parts p = numeric_part(plan);
     hw_plan inner;
     if (p.inner_size && hw_make_plan(&p.inner, &inner) == H5WARP_OK && hw_plan_is_numeric(&inner))
-        return encode_parts(plan, &p, raw, stored, stored_size);
+        return encode_parts(plan, settings, &p, raw, stored, stored_size);
     return finish(plan, raw, 0, raw, plan->raw_size, stored, stored_size);
 }
 
@@ -111,7 +113,7 @@ static h5warp_status unpack(const uint8_t *packed, size_t packed_size, uint8_t *
 {
     size_t size = ZSTD_decompress(opaque, opaque_size, packed, packed_size);
     if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
-        return out_of_memory();
+        return hw_out_of_memory();
     if (size != opaque_size)
         return hw_fail(H5WARP_ERROR_DAMAGED, "the chunk is damaged: its zstd frame is invalid");
     return H5WARP_OK;
@@ -122,7 +124,8 @@ static h5warp_status misfit(void)
     return hw_fail(H5WARP_ERROR_DAMAGED, "the chunk is damaged: its parts do not fit together");
 }
 
-h5warp_status hw_split_decode(const hw_plan *plan, const uint8_t *body, size_t body_size, uint8_t *raw)
+h5warp_status hw_split_decode(const hw_plan *plan, const h5warp_settings *settings, const uint8_t *body,
+                              size_t body_size, uint8_t *raw)
 {
     size_t inner_size = body_size >= INNER_SIZE_BYTES ? hw_load(body, INNER_SIZE_BYTES) : 0;
     const uint8_t *inner = body + INNER_SIZE_BYTES;
@@ -137,8 +140,8 @@ h5warp_status hw_split_decode(const hw_plan *plan, const uint8_t *body, size_t b
 
     p.buffer = malloc(plan->raw_size);
     if (!p.buffer)
-        return out_of_memory();
-    h5warp_status status = h5warp_decode(inner, inner_size, p.buffer, p.inner_size);
+        return hw_out_of_memory();
+    h5warp_status status = hw_decode_single(settings, inner, inner_size, p.buffer, p.inner_size);
     if (status == H5WARP_ERROR_MISMATCH || status == H5WARP_ERROR_TOO_NEW)
         status = misfit();
     if (!status)

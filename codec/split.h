@@ -5,7 +5,9 @@
 
 #include "format/plan.h"
 
-h5warp_status hw_split_encode(const hw_plan *plan, const uint8_t *raw, uint8_t *stored, size_t *stored_size);
-h5warp_status hw_split_decode(const hw_plan *plan, const uint8_t *body, size_t body_size, uint8_t *raw);
+h5warp_status hw_split_encode(const hw_plan *plan, const h5warp_settings *settings, const uint8_t *raw,
+                              uint8_t *stored, size_t *stored_size);
+h5warp_status hw_split_decode(const hw_plan *plan, const h5warp_settings *settings, const uint8_t *body,
+                              size_t body_size, uint8_t *raw);
 
 #endif

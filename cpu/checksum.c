@@ -1,5 +1,6 @@
 #include "cpu/checksum.h"
 
+#include "base/os.h"
 #include "base/threads.h"
 #include "format/crc.h"
 #include "format/frame.h"
@@ -11,21 +12,20 @@
 #include <nmmintrin.h>
 #define CRC_TARGET __attribute__((target("sse4.2")))
 #define CRC_WORD(crc, word) (uint32_t) _mm_crc32_u64(crc, word)
-#define CRC_SUPPORTED __builtin_cpu_supports("sse4.2")
 #elif defined(__aarch64__) && !defined(__clang__)
 #include <arm_acle.h>
-#include <sys/auxv.h>
 #define CRC_TARGET __attribute__((target("+crc")))
 #define CRC_WORD(crc, word) __crc32cd(crc, word)
-#define CRC_SUPPORTED (getauxval(AT_HWCAP) & HWCAP_CRC32)
 #endif
 
 enum { PIECE_BYTES = 384 << 10, STRAND_BYTES = 8 << 10 };
 
 static uint32_t byte_table[256], strand_factor;
+static bool has_instruction;
 
 static void make_tables(void)
 {
+    has_instruction = hw_has_crc32c_instruction();
     for (uint32_t i = 0; i < 256; i++)
         byte_table[i] = hw_crc_shift(i, 8);
     strand_factor = hw_crc_factor(STRAND_BYTES);
@@ -68,7 +68,7 @@ CRC_TARGET static uint32_t update_by_words(uint32_t crc, const uint8_t *bytes, s
 static uint32_t update(uint32_t crc, const uint8_t *bytes, size_t size)
 {
 #ifdef CRC_TARGET
-    if (CRC_SUPPORTED)
+    if (has_instruction)
         return update_by_words(crc, bytes, size);
 #endif
     return update_by_bytes(crc, bytes, size);
@@ -95,7 +95,7 @@ uint32_t hw_crc32c(const void *bytes, size_t size)
     if (size <= 2 * (size_t)PIECE_BYTES)
         return ~update(HW_CRC_START, bytes, size);
     checksum_job job = {bytes, size, 0};
-    hw_pool_run(HW_DIVIDE_UP(size, PIECE_BYTES), sum_piece, &job);
+    hw_parallel(HW_DIVIDE_UP(size, PIECE_BYTES), sum_piece, &job);
     return ~atomic_load(&job.sum);
 }
 

@@ -14,6 +14,9 @@ size_t hw_cpu_store(const hw_plan *plan, hw_method method, const uint8_t *raw, u
 h5warp_status hw_cpu_decode(const hw_plan *plan, hw_method method, const uint8_t *body, size_t body_size,
                             uint8_t *raw);
 
+/* Frees the working memory that is kept for reuse. */
+void hw_cpu_release_memory(void);
+
 /* Selects an instruction set, counting from the scalar reference. Past the last that the processor has, it
  * selects that one and returns false. It is for tests, and not while a chunk is being coded. */
 bool hw_cpu_use_set(int set);

@@ -1,22 +1,29 @@
+/* Keeps an idle workspace for each thread, with buffers that grow to the largest size asked for. */
 #include "cpu/workspace.h"
 
+#include "base/os.h"
 #include "base/threads.h"
+#include "cpu/cpu.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64 };
+enum { CACHE_LINE = 64 };
 
 struct hw_workspace {
     void *buffers[HW_BUFFERS];
     size_t sizes[HW_BUFFERS];
 };
 
-hw_block_keeper hw_room_keeper = {.most = 80 << 20};
-
 /* Without a lock, so that a fork at any moment is safe. */
 static _Atomic(hw_workspace *) idle[HW_MAX_THREADS];
+
+static void free_workspace(hw_workspace *workspace)
+{
+    for (int i = 0; workspace && i < HW_BUFFERS; i++)
+        hw_aligned_free(workspace->buffers[i]);
+    free(workspace);
+}
 
 hw_workspace *hw_take_workspace(void)
 {
@@ -30,14 +37,18 @@ hw_workspace *hw_take_workspace(void)
 
 void hw_return_workspace(hw_workspace *workspace)
 {
-    for (int i = 0; i <= hw_pool_size() && i < HW_MAX_THREADS; i++) {
+    for (int i = 0; i <= hw_thread_count() && i < HW_MAX_THREADS; i++) {
         hw_workspace *empty = NULL;
         if (atomic_compare_exchange_strong(&idle[i], &empty, workspace))
             return;
     }
-    for (int i = 0; i < HW_BUFFERS; i++)
-        free(workspace->buffers[i]);
-    free(workspace);
+    free_workspace(workspace);
+}
+
+void hw_cpu_release_memory(void)
+{
+    for (int i = 0; i < HW_MAX_THREADS; i++)
+        free_workspace(atomic_exchange(&idle[i], NULL));
 }
 
 void *hw_reserve(hw_workspace *workspace, int buffer, size_t size)
@@ -45,13 +56,12 @@ void *hw_reserve(hw_workspace *workspace, int buffer, size_t size)
     void **memory = &workspace->buffers[buffer];
     if (*memory && size <= workspace->sizes[buffer])
         return *memory;
-    free(*memory);
+    hw_aligned_free(*memory);
     /* Streams are sized for the worst case, and most of their pages are never touched. */
-    bool huge = size >= HUGE_PAGE && buffer < HW_BUFFER_STREAMS;
-    if (posix_memalign(memory, huge ? HUGE_PAGE : CACHE_LINE, HW_MAX(size, (size_t)1)))
-        *memory = NULL;
-    else if (huge)
-        madvise(*memory, size, MADV_HUGEPAGE); /* only advice */
+    bool huge = size >= HW_HUGE_PAGE_BYTES && buffer < HW_BUFFER_STREAMS;
+    *memory = hw_aligned_alloc(huge ? HW_HUGE_PAGE_BYTES : CACHE_LINE, size);
+    if (*memory && huge)
+        hw_prefer_huge_pages(*memory, size);
     workspace->sizes[buffer] = size;
     return *memory;
 }

@@ -2,7 +2,6 @@
 #ifndef H5WARP_CPU_WORKSPACE_H
 #define H5WARP_CPU_WORKSPACE_H
 
-#include "base/block.h"
 #include "format/v1/unit.h"
 
 typedef enum hw_buffer {
@@ -28,8 +27,5 @@ void hw_return_workspace(hw_workspace *workspace);
 
 /* One of the workspace's buffers, aligned for vectors. If it has to grow, it loses its contents. */
 void *hw_reserve(hw_workspace *workspace, int buffer, size_t size);
-
-/* Where the units of a chunk wait to be joined. */
-extern hw_block_keeper hw_room_keeper;
 
 #endif

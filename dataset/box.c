@@ -1,5 +1,7 @@
 #include "dataset/box.h"
 
+#include "base/threads.h"
+
 #include <string.h>
 
 /* Long enough to hide the cost of a task, short enough that a few chunks keep every thread busy. */

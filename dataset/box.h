@@ -2,7 +2,9 @@
 #ifndef H5WARP_DATASET_BOX_H
 #define H5WARP_DATASET_BOX_H
 
-#include "codec/machine.h"
+#include "codec/device_memory.h"
+
+#include <stdbool.h>
 
 #define HW_MAX_RANK (HW_BOX_MAX_RANK - 1)
 #define HW_ON_HOST (-1)

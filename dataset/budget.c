@@ -1,9 +1,9 @@
 #include "dataset/budget.h"
 
+#include "base/inline.h"
+#include "base/threads.h"
 #include "dataset/chunk_io.h"
 #include "dataset/pipeline.h"
-
-#include <sys/param.h>
 
 #define MIB ((uint64_t)1 << 20)
 
@@ -21,11 +21,11 @@ static uint64_t wanted_chunks(const hw_request *request, const hw_io_plan *plan,
 {
     uint64_t chunks = HOST_BATCH_BYTES / plan->chunk_bytes;
     if (request->device != HW_ON_HOST)
-        chunks = MAX(chunks,
-                     MIN(plan->piece_count / DEVICE_BATCHES, LARGEST_DEVICE_BATCH_BYTES / plan->chunk_bytes));
+        chunks = HW_MAX(chunks, HW_MIN(plan->piece_count / DEVICE_BATCHES,
+                                       LARGEST_DEVICE_BATCH_BYTES / plan->chunk_bytes));
     else if (!on_gpu)
-        chunks = MAX(chunks, (uint64_t)hw_thread_count());
-    return MAX(1, MIN(chunks, MIN(plan->piece_count, LARGEST_BATCH_CHUNKS)));
+        chunks = HW_MAX(chunks, (uint64_t)hw_thread_count());
+    return HW_MAX(1, HW_MIN(chunks, HW_MIN(plan->piece_count, LARGEST_BATCH_CHUNKS)));
 }
 
 static uint64_t working_memory(const hw_request *request, const hw_io_plan *plan, const hw_budget *budget,
@@ -35,16 +35,17 @@ static uint64_t working_memory(const hw_request *request, const hw_io_plan *plan
     uint64_t slot = chunks * (budget->stored_spacing + sizeof(hw_loaded));
     uint64_t worker = chunks * (budget->raw_spacing + sizeof(hw_box_copy) + sizeof(h5warp_chunk));
     if (!on_gpu)
-        worker += MIN(chunks, (uint64_t)hw_thread_count()) * plan->chunk_bytes * CPU_SCRATCH_PER_BYTE;
+        worker += HW_MIN(chunks, (uint64_t)hw_thread_count()) * plan->chunk_bytes * CPU_SCRATCH_PER_BYTE;
     else /* the codec keeps a device copy of what is on the host */
-        worker += h5warp_scratch_size(&plan->params, chunks) + chunks * budget->stored_spacing +
+        worker += hw_scratch_size(plan->coding, chunks) + chunks * budget->stored_spacing +
                   (request->device == HW_ON_HOST ? chunks * budget->raw_spacing : 0);
-    return slot * ((uint64_t)budget->workers + 1) + worker * (uint64_t)MAX(budget->workers, 1);
+    return slot * ((uint64_t)budget->workers + 1) + worker * (uint64_t)HW_MAX(budget->workers, 1);
 }
 
 hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
 {
-    bool on_gpu = request->device != HW_ON_HOST || hw_gpu_expected(plan->piece_count * plan->chunk_bytes);
+    bool on_gpu =
+        request->device != HW_ON_HOST || hw_gpu_expected(plan->coding, plan->piece_count, request->writing);
     uint64_t wanted = wanted_chunks(request, plan, on_gpu);
     int cpu_workers = hw_thread_count() > 1 ? CPU_WORKERS : 0;
     hw_budget budget = {.batch_chunks = wanted,
@@ -55,7 +56,7 @@ hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
     /* Give up batch size first, and overlap last. */
     while (working_memory(request, plan, &budget, on_gpu) > request->memory_limit) {
         if (budget.batch_chunks > 1) {
-            budget.batch_chunks -= MAX(1, budget.batch_chunks / 8);
+            budget.batch_chunks -= HW_MAX(1, budget.batch_chunks / 8);
         } else if (budget.workers > 0) {
             budget.workers--;
             budget.batch_chunks = wanted;
@@ -66,7 +67,7 @@ hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
     budget.batches = (plan->piece_count - 1) / budget.batch_chunks + 1;
     if (budget.batches == 1)
         budget.workers = 0;
-    budget.workers = (int)MIN((uint64_t)budget.workers, budget.batches);
+    budget.workers = (int)HW_MIN((uint64_t)budget.workers, budget.batches);
     budget.pins = on_gpu && budget.batch_chunks * budget.raw_spacing <= LARGEST_PINNED_BYTES;
     return budget;
 }

@@ -15,7 +15,7 @@
 
 size_t hw_stored_capacity(const hw_io_plan *plan)
 {
-    return h5warp_encode_bound(plan->chunk_bytes) + HW_FLETCHER32_BYTES;
+    return plan->coding->stored_bound + HW_FLETCHER32_BYTES;
 }
 
 h5warp_status hw_blame_chunk(h5warp_status status, const hw_io_plan *plan, const hw_piece *piece)

@@ -250,7 +250,7 @@ static h5warp_status decode_loaded(const transfer *t, const slot *s, worker *w)
     if (status != H5WARP_OK || count == 0)
         return status;
     h5warp_batch batch = batch_of(t, w, count);
-    status = h5warp_decode_batch(&t->plan->params.layout, &batch);
+    status = hw_code_batch(t->plan->coding, &batch, false);
     return status == H5WARP_OK ? status : blame_first_failure(t, s, w, status);
 }
 
@@ -294,7 +294,7 @@ static h5warp_status encode_all(const transfer *t, slot *s, worker *w)
         w->chunks[i] = (h5warp_chunk){values_of(t, w, &piece, i), s->chunks[i].bytes, 0, H5WARP_OK};
     }
     h5warp_batch batch = batch_of(t, w, s->count);
-    h5warp_status status = h5warp_encode_batch(&t->plan->params, &batch);
+    h5warp_status status = hw_code_batch(t->plan->coding, &batch, true);
     for (size_t i = 0; i < s->count && status == H5WARP_OK; i++) {
         hw_loaded *chunk = &s->chunks[i];
         chunk->size = w->chunks[i].stored_size;

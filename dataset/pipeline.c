@@ -1,6 +1,8 @@
 #include "dataset/pipeline.h"
 
 #include "base/error.h"
+#include "base/os.h"
+#include "base/threads.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -14,6 +16,7 @@ typedef struct outcome {
 
 typedef struct queue {
     const hw_pipeline *pipeline;
+    int threads;          /* the caller's count of pool threads, which holds for the workers too */
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t loaded_one, worked_one;
     uint64_t loaded, taken;
@@ -30,6 +33,7 @@ static int slot_of(const queue *q, uint64_t batch)
 static void *run_worker(void *argument)
 {
     queue *q = argument;
+    hw_use_threads(q->threads);
     pthread_mutex_lock(&q->lock);
     int worker = q->workers_started++;
     while (!q->closed) {
@@ -110,12 +114,13 @@ static h5warp_status run_in_turn(const hw_pipeline *pipeline)
 h5warp_status hw_run_pipeline(const hw_pipeline *pipeline)
 {
     queue q = {.pipeline = pipeline,
+               .threads = hw_thread_count(),
                .lock = PTHREAD_MUTEX_INITIALIZER,
                .loaded_one = PTHREAD_COND_INITIALIZER,
                .worked_one = PTHREAD_COND_INITIALIZER};
     pthread_t threads[HW_MAX_WORKERS];
     int started = 0;
-    while (started < pipeline->workers && pthread_create(&threads[started], NULL, run_worker, &q) == 0)
+    while (started < pipeline->workers && hw_start_thread(&threads[started], run_worker, &q))
         started++;
 
     h5warp_status status = started > 0 ? run_overlapped(&q) : run_in_turn(pipeline);

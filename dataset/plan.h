@@ -2,10 +2,11 @@
 #ifndef H5WARP_DATASET_PLAN_H
 #define H5WARP_DATASET_PLAN_H
 
+#include "codec/coding.h"
 #include "dataset/selection.h"
 
 typedef struct hw_io_plan {
-    h5warp_params params;
+    hw_coding *coding;
     bool has_fletcher32;
     size_t element_size, chunk_bytes;
     size_t swap_width; /* 1 if memory and file agree in byte order */

@@ -17,6 +17,7 @@ typedef struct hw_request {
     int device; /* where the buffer is: a GPU or HW_ON_HOST */
     void *stream;
     size_t memory_limit;
+    h5warp_settings settings;
     h5warp_report *report; /* never NULL */
 } hw_request;
 

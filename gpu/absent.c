@@ -5,6 +5,7 @@
 // NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter)
 
 const bool hw_gpu_built = false;
+const hw_kernels hw_v1_kernels = {NULL, NULL, NULL};
 
 const char *hw_gpu_error(void)
 {
@@ -36,19 +37,18 @@ int hw_gpu_device_of(const void *pointer)
     return -1;
 }
 
-bool hw_gpu_encode(const hw_gpu_job *job)
+bool hw_gpu_is_exclusive(int device)
 {
     return false;
 }
 
-bool hw_gpu_decode(const hw_gpu_job *job)
+bool hw_gpu_run(const hw_gpu_job *job)
 {
     return false;
 }
 
-size_t hw_gpu_scratch_size(const hw_plan *plan, size_t count)
+void hw_gpu_release_memory(void)
 {
-    return 0;
 }
 
 void *hw_gpu_alloc(int device, size_t size)

@@ -1,9 +1,9 @@
+/* Fills tables of HDF5's functions, by name or from the list that a static program has given. */
 #include "hdf5/binding.h"
 
 #include "base/error.h"
+#include "base/os.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdatomic.h>
 
 static const h5warp_function *_Atomic linked_functions;
@@ -11,14 +11,6 @@ static const h5warp_function *_Atomic linked_functions;
 void h5warp_link_hdf5(const h5warp_function *functions)
 {
     linked_functions = functions;
-}
-
-/* The program or library that holds `address`, or NULL. */
-static const struct link_map *object_at(const void *address)
-{
-    Dl_info info;
-    void *object = NULL;
-    return dladdr1(address, &info, &object, RTLD_DL_LINKMAP) ? object : NULL;
 }
 
 static void *find_linked(const h5warp_function *function, const char *name)
@@ -30,18 +22,16 @@ static void *find_linked(const h5warp_function *function, const char *name)
 
 h5warp_status hw_bind(const void *address, const hw_symbol *symbols, size_t count, void *table)
 {
-    const struct link_map *object = object_at(address);
-    if (!object)
+    void *library = hw_library_at(address); /* never closed, so that the table stays valid */
+    if (!library)
         return hw_fail(H5WARP_ERROR_HDF5, "no loaded copy of HDF5 lies at address %p", address);
-    /* The program itself has no name. The handle is never closed, so that the table stays valid. */
-    void *handle = dlopen(object->l_name[0] ? object->l_name : NULL, RTLD_LAZY | RTLD_NOLOAD);
     /* The list may describe another copy of HDF5. One function shows which, and each look is slow. */
     const h5warp_function *linked = linked_functions;
-    bool is_linked = linked && linked->name && object_at((void *)linked->address) == object;
+    bool is_linked = linked && linked->name && hw_in_same_library((void *)linked->address, address);
     for (size_t i = 0; i < count; i++) {
         void *function = is_linked ? find_linked(linked, symbols[i].name) : NULL;
-        if (!function && handle)
-            function = dlsym(handle, symbols[i].name);
+        if (!function)
+            function = hw_find_symbol(library, symbols[i].name);
         if (!function && !symbols[i].optional)
             return hw_fail(H5WARP_ERROR_HDF5,
                            "cannot find HDF5's function %s. Link the shared HDF5 library (h5cc -shlib), or "

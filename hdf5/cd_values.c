@@ -1,7 +1,9 @@
+/* Reads and writes the filter's cd_values, as docs/cd-values.md specifies them. */
 #include "hdf5/cd_values.h"
 
 #include "base/error.h"
 #include "codec/element.h"
+#include "format/number.h"
 
 #include <fenv.h>
 #include <limits.h>
@@ -10,6 +12,21 @@
 #include <stdlib.h>
 
 enum { SLOT_TAG = 3, SLOT_FLAGS = 4, SLOT_SHAPE = 5, SLOT_SHUFFLE = 9, SLOT_FIELDS = 10, SLOT_FILL = 16 };
+
+/* A lossy dataset has one field, which leaves these slots free. Readers need nothing from them. */
+enum { SLOT_HAS_LIMITS = 11, SLOT_VALID_MIN = 12, SLOT_VALID_MAX = 14 };
+
+/* A user's setting may go on with the tag "WRGD" and three doubles. */
+enum {
+    GUARDS_TAG = 0x57524744,
+    GIVEN_MISSING_VALUE = 4,
+    GIVEN_VALID_MIN = 6,
+    GIVEN_VALID_MAX = 8,
+    GUARDED_COUNT = 10
+};
+
+/* What netCDF declares as the fill value of every float and double variable that names none. */
+#define NETCDF_DEFAULT_FILL 9.969209968386869e36
 
 /* The tag is "WRP" and a version. */
 enum { TAG_MAGIC = 0x57525000, TAG_VERSION_MASK = 0xFF, VERSION = 1 };
@@ -46,12 +63,21 @@ static double decimal_value(unsigned digits, unsigned decimals)
     return value;
 }
 
-static double double_value(unsigned low, unsigned high)
+/* A double takes two slots, its low word first. */
+static double take_double(const unsigned *slots)
 {
-    uint64_t bits = (uint64_t)high << 32 | low;
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return hw_double_of_bits((uint64_t)slots[1] << 32 | slots[0]);
+}
+
+static void put_double(unsigned *slots, double value)
+{
+    slots[0] = (unsigned)hw_bits_of_double(value);
+    slots[1] = (unsigned)(hw_bits_of_double(value) >> 32);
+}
+
+static bool is_guarded(size_t count, const unsigned *values)
+{
+    return count == GUARDED_COUNT && values[SLOT_TAG] == GUARDS_TAG;
 }
 
 static bool is_expanded(size_t count, const unsigned *values)
@@ -63,8 +89,25 @@ static bool has_surplus(size_t count, const unsigned *values)
 {
     for (size_t i = SLOT_TAG; i < count && i < H5WARP_MAX_CD_VALUES; i++)
         if (values[i])
-            return !is_expanded(count, values);
+            return !is_expanded(count, values) && !is_guarded(count, values);
     return false;
+}
+
+size_t hw_write_request(h5warp_mode mode, double bound, const hw_guards *guards,
+                        unsigned values[H5WARP_MAX_CD_VALUES])
+{
+    memset(values, 0, H5WARP_MAX_CD_VALUES * sizeof *values);
+    if (mode == H5WARP_LOSSLESS)
+        return SLOT_TAG;
+    values[0] = mode == H5WARP_ABSOLUTE ? H5WARP_CD_ABSOLUTE_DOUBLE : H5WARP_CD_RELATIVE_DOUBLE;
+    put_double(values + 1, bound);
+    if (!guards)
+        return SLOT_TAG;
+    values[SLOT_TAG] = GUARDS_TAG;
+    put_double(values + GIVEN_MISSING_VALUE, guards->missing_value);
+    put_double(values + GIVEN_VALID_MIN, guards->valid_min);
+    put_double(values + GIVEN_VALID_MAX, guards->valid_max);
+    return GUARDED_COUNT;
 }
 
 h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode *mode, double *bound)
@@ -98,7 +141,7 @@ h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode 
         return hw_fail(H5WARP_ERROR_ARGUMENT, "the bound is %s: mode %u takes two more values. %s",
                        count == 2 && values[1] == 0 ? "zero" : "missing", code, cure);
 
-    double value = decimal ? decimal_value(values[1], values[2]) : double_value(values[1], values[2]);
+    double value = decimal ? decimal_value(values[1], values[2]) : take_double(values + 1);
     const char *fault = NULL;
     if (isnan(value))
         fault = "NaN";
@@ -166,6 +209,83 @@ static bool read_fields(const unsigned *slots, h5warp_layout *layout)
     return position <= FIELD_HALVES;
 }
 
+/* ---- Guards ---- */
+
+/* False if they are in the wrong order. */
+static bool set_limits(hw_filter_settings *settings, double valid_min, double valid_max)
+{
+    h5warp_settings *codec = &settings->codec;
+    codec->valid_min = isnan(valid_min) ? -INFINITY : valid_min;
+    codec->valid_max = isnan(valid_max) ? INFINITY : valid_max;
+    codec->has_limits = isfinite(valid_min) || isfinite(valid_max);
+    return codec->valid_min <= codec->valid_max;
+}
+
+static bool holds_lossy_reals(const h5warp_params *params)
+{
+    return params->mode != H5WARP_LOSSLESS && params->layout.fields[0].count == 1;
+}
+
+/* NaN if there is none, or it is not finite. */
+static double fill_value(const h5warp_params *params)
+{
+    const h5warp_field *field = &params->layout.fields[0];
+    hw_type type = hw_type_of(field->kind, field->width);
+    uint64_t word = hw_load(params->fill, field->width);
+    word = field->big_endian ? hw_swap_bytes(word, field->width) : word;
+    return params->has_fill && hw_magnitude(type, word) < hw_infinity(type) ? hw_to_double(type, word) : NAN;
+}
+
+static void set_fill_value(h5warp_params *params, double value)
+{
+    const h5warp_field *field = &params->layout.fields[0];
+    uint64_t word = hw_from_double(hw_type_of(field->kind, field->width), value);
+    hw_store(params->fill, field->big_endian ? hw_swap_bytes(word, field->width) : word, field->width);
+    params->has_fill = 1;
+}
+
+/* A copy of a dataset may not declare its fill value, as under nccopy, and still holds it among its values.
+ */
+static hw_guards read_guards(size_t count, const unsigned *values)
+{
+    if (is_guarded(count, values))
+        return (hw_guards){take_double(values + GIVEN_MISSING_VALUE), take_double(values + GIVEN_VALID_MIN),
+                           take_double(values + GIVEN_VALID_MAX)};
+    hw_filter_settings other;
+    if (hw_read_settings(count, values, &other) != H5WARP_OK || !holds_lossy_reals(&other.params))
+        return HW_NO_GUARDS;
+    bool limited = other.codec.has_limits;
+    return (hw_guards){fill_value(&other.params), limited ? other.codec.valid_min : NAN,
+                       limited ? other.codec.valid_max : NAN};
+}
+
+h5warp_status hw_apply_guards(size_t count, const unsigned *values, hw_filter_settings *settings)
+{
+    if (!holds_lossy_reals(&settings->params))
+        return H5WARP_OK;
+    hw_guards guards = read_guards(count, values);
+    if (!set_limits(settings, guards.valid_min, guards.valid_max))
+        return hw_fail(H5WARP_ERROR_ARGUMENT, "valid_min (%g) is above valid_max (%g); give the lesser first",
+                       guards.valid_min, guards.valid_max);
+    h5warp_params guarded = settings->params;
+    if (isfinite(guards.missing_value))
+        set_fill_value(&guarded, guards.missing_value);
+    /* The codec guards one fill value. Zeros and a chunk's extremes come back exactly without being that one.
+     */
+    double declared = fill_value(&settings->params), missing = fill_value(&guarded);
+    if (isnan(missing) || missing == 0 || missing == declared)
+        return H5WARP_OK;
+    if (isnan(declared) || declared == 0 || declared == NETCDF_DEFAULT_FILL)
+        settings->params = guarded;
+    else if (is_guarded(count, values))
+        return hw_fail(
+            H5WARP_ERROR_ARGUMENT,
+            "the missing value (%g) is not the dataset's fill value (%g), and a bound can spare only one "
+            "of them. Make them equal, or use the lossless mode",
+            missing, declared);
+    return H5WARP_OK;
+}
+
 /* ---- All slots ---- */
 
 void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WARP_MAX_CD_VALUES])
@@ -184,6 +304,11 @@ void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WAR
     if (settings->checksum_shuffled)
         values[SLOT_FLAGS] |= FLAG_CHECKSUM_SHUFFLED;
     write_fields(&params->layout, values + SLOT_FIELDS);
+    if (settings->codec.has_limits) {
+        values[SLOT_HAS_LIMITS] = 1;
+        put_double(values + SLOT_VALID_MIN, settings->codec.valid_min);
+        put_double(values + SLOT_VALID_MAX, settings->codec.valid_max);
+    }
     if (params->has_fill && params->layout.field_count == 1) {
         values[SLOT_FLAGS] |= FLAG_FILL;
         for (unsigned i = 0; i < sizeof params->fill; i++)
@@ -211,13 +336,16 @@ static bool read_array(const unsigned *values, hw_filter_settings *settings)
         hw_read_request(H5WARP_MAX_CD_VALUES, values, &params->mode, &params->bound);
         if (params->mode == H5WARP_LOSSLESS || settings->input != HW_INPUT_ARRAY)
             return false;
+        if (params->layout.field_count == 1 && values[SLOT_HAS_LIMITS] == 1 &&
+            !set_limits(settings, take_double(values + SLOT_VALID_MIN), take_double(values + SLOT_VALID_MAX)))
+            return false;
     }
     return read_fields(values + SLOT_FIELDS, &params->layout) && h5warp_check_params(params) == H5WARP_OK;
 }
 
 h5warp_status hw_read_settings(size_t count, const unsigned *values, hw_filter_settings *settings)
 {
-    *settings = (hw_filter_settings){.input = HW_INPUT_BYTES};
+    *settings = (hw_filter_settings){.codec = H5WARP_SETTINGS_INIT, .input = HW_INPUT_BYTES};
     if (!is_expanded(count, values))
         return H5WARP_OK;
     unsigned version = values[SLOT_TAG] & TAG_VERSION_MASK;

@@ -5,6 +5,7 @@
 
 #include "h5warp.h"
 
+#include <math.h>
 #include <stdbool.h>
 
 #define HW_FLETCHER32_BYTES 4
@@ -17,7 +18,8 @@ typedef enum hw_input {
 } hw_input;
 
 typedef struct hw_filter_settings {
-    h5warp_params params; /* with the mode in effect, which is lossless for most types */
+    h5warp_params params;  /* with the mode in effect, which is lossless for most types */
+    h5warp_settings codec; /* the valid limits */
     hw_input input;
     /* The element size of a shuffle in front, or 0. The filter undoes it, so the stored bytes are the same
      * with and without, and direct chunk I/O has no need to shuffle. */
@@ -25,8 +27,24 @@ typedef struct hw_filter_settings {
     bool checksum_shuffled; /* the Fletcher32 in front comes before the shuffle, as in netCDF */
 } hw_filter_settings;
 
+/* What a bound must not change the meaning of, in a dataset of real numbers. Each is NaN if there is none. */
+typedef struct hw_guards {
+    double missing_value; /* it comes back exactly, and no other value turns into it */
+    double valid_min, valid_max;
+} hw_guards;
+
+#define HW_NO_GUARDS ((hw_guards){NAN, NAN, NAN})
+
+/* Writes a setting as a user would give it, and returns the number of values. `guards` may be NULL. */
+size_t hw_write_request(h5warp_mode mode, double bound, const hw_guards *guards,
+                        unsigned values[H5WARP_MAX_CD_VALUES]);
+
 /* Reads the mode and bound that the user asked for, or names the cause and the cure of a bad setting. */
 h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode *mode, double *bound);
+
+/* Adds the guards that `values` carry, be they a user's or another dataset's, to `settings`, which describe a
+ * new dataset and hold its declared fill value. */
+h5warp_status hw_apply_guards(size_t count, const unsigned *values, hw_filter_settings *settings);
 
 /* Fills the slots after the user's three, which must hold the request that `settings` came from. */
 void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WARP_MAX_CD_VALUES]);

@@ -13,7 +13,7 @@ extern "C" {
 
 #define H5WARP_API __attribute__((visibility("default")))
 
-#define H5WARP_VERSION "1.0.0"
+#define H5WARP_VERSION "1.1.0"
 #define H5WARP_AXES 4
 #define H5WARP_MAX_FIELDS 20
 #define H5WARP_MAX_CHUNK_BYTES ((size_t)1 << 31)
@@ -178,6 +178,37 @@ typedef struct h5warp_batch {
 H5WARP_API h5warp_status h5warp_encode_batch(const h5warp_params *params, const h5warp_batch *batch);
 H5WARP_API h5warp_status h5warp_decode_batch(const h5warp_layout *layout, const h5warp_batch *batch);
 
+typedef enum h5warp_level { H5WARP_LEVEL_DEFAULT = 0 } h5warp_level;
+
+typedef enum h5warp_backend {
+    H5WARP_BACKEND_DEFAULT = 0, /* what the variable H5WARP_BACKEND says */
+    H5WARP_BACKEND_AUTO = 1,
+    H5WARP_BACKEND_CPU = 2,
+    H5WARP_BACKEND_GPU = 3
+} h5warp_backend;
+
+/* Zero is the default for every member but `size`. Later releases add members at the end. */
+typedef struct h5warp_settings {
+    size_t size;     /* sizeof(h5warp_settings) */
+    int32_t backend; /* an h5warp_backend, for data in host memory */
+    int32_t threads; /* CPU threads, the caller's included; the default is H5WARP_THREADS */
+    int32_t level;   /* an h5warp_level */
+    /* If not 0, a lossy mode moves no real value across either limit. A limit may be infinite. */
+    int32_t has_limits;
+    double valid_min, valid_max;
+} h5warp_settings;
+
+#define H5WARP_SETTINGS_INIT                                                                                 \
+    {                                                                                                        \
+        sizeof(h5warp_settings), 0, 0, 0, 0, 0, 0                                                            \
+    }
+
+/* The two calls above, with settings for this call alone. `settings` may be NULL. */
+H5WARP_API h5warp_status h5warp_encode_with(const h5warp_params *params, const h5warp_batch *batch,
+                                            const h5warp_settings *settings);
+H5WARP_API h5warp_status h5warp_decode_with(const h5warp_layout *layout, const h5warp_batch *batch,
+                                            const h5warp_settings *settings);
+
 /* The scratch with which the GPU encodes or decodes `count` chunks in one set of launches. With less,
  * down to the size for a count of 0, it takes them in turns. 0 in a build without CUDA. */
 H5WARP_API size_t h5warp_scratch_size(const h5warp_params *params, size_t count);
@@ -198,6 +229,9 @@ typedef struct h5warp_system {
 /* Describes the machine. Unless H5WARP_BACKEND is "cpu", this starts CUDA and waits for it, so that `auto`
  * can use the GPU from the next chunk on. Fails if an H5WARP_ variable has a bad value. */
 H5WARP_API h5warp_status h5warp_probe(h5warp_system *system);
+
+/* Gives back the host, pinned and GPU memory that is kept for reuse. Calls in progress keep theirs. */
+H5WARP_API void h5warp_release_memory(void);
 
 #ifdef __cplusplus
 }

@@ -34,11 +34,13 @@ typedef struct h5warp_options {
     /* If not 0, a buffer that no usable GPU holds gives H5WARP_ERROR_NO_GPU, and never passes for host
      * memory. It is this wide so that there is no padding, which a later release would read as a member. */
     size_t require_gpu;
+    /* NULL, or the back end and threads for this call. The level and the limits are the dataset's own. */
+    const h5warp_settings *settings;
 } h5warp_options;
 
 #define H5WARP_OPTIONS_INIT                                                                                  \
     {                                                                                                        \
-        sizeof(h5warp_options), NULL, 0, NULL, NULL, 0                                                       \
+        sizeof(h5warp_options), NULL, 0, NULL, NULL, 0, NULL                                                 \
     }
 
 /* The first six arguments are those of H5Dwrite and H5Dread, but `buffer` may be in host or GPU memory.

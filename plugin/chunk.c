@@ -1,14 +1,16 @@
+/* Codes one chunk for the filter, undoing and redoing any shuffle in front of it. */
 #include "plugin/chunk.h"
 
-#include "base/block.h"
+#include "base/buffer.h"
+#include "base/copy.h"
 #include "base/error.h"
 #include "base/inline.h"
-#include "codec/machine.h"
+#include "base/os.h"
+#include "base/shuffle.h"
+#include "codec/coding.h"
 #include "hdf5/binding.h"
-#include "hdf5/shuffle.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 /* ---- HDF5's allocator, which in a debug build of 1.10 is not malloc ---- */
 
@@ -49,48 +51,20 @@ static h5warp_status out_of_memory(size_t size)
     return hw_fail(H5WARP_ERROR_MEMORY, "out of memory for a chunk of %zu bytes", size);
 }
 
-/* malloc maps a block this large afresh each time. Huge pages, where allowed, spare most of its faults. */
-enum { ALWAYS_MAPPED_BYTES = 32 << 20, HUGE_PAGE = 2 << 20 };
-
-static void prefer_huge_pages(void *memory, size_t size)
-{
-    size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
-    if (size >= ALWAYS_MAPPED_BYTES)
-        madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-}
-
 static h5warp_status allocate_like(const hw_chunk_buffer *old, size_t size, hw_chunk_buffer *fresh)
 {
     *fresh =
         (hw_chunk_buffer){allocator_of(old->owner)->H5allocate_memory(size, false), size, size, old->owner};
     if (!fresh->bytes)
         return out_of_memory(size);
-    prefer_huge_pages(fresh->bytes, size);
+    if (size >= HW_ALWAYS_FRESH_BYTES)
+        hw_prefer_huge_pages(fresh->bytes, size);
     return H5WARP_OK;
 }
 
 static void release(const hw_chunk_buffer *buffer)
 {
     allocator_of(buffer->owner)->H5free_memory(buffer->bytes);
-}
-
-/* ---- Working memory ---- */
-
-static hw_block_keeper scratch_keeper = {.most = 160 << 20};
-
-enum { COPY_SLICE = 512 << 10 };
-
-typedef struct copy_job {
-    unsigned char *to;
-    const unsigned char *from;
-    size_t size;
-} copy_job;
-
-static void copy_slice(void *context, size_t index)
-{
-    const copy_job *job = context;
-    size_t start = index * COPY_SLICE, rest = job->size - start;
-    memcpy(job->to + start, job->from + start, HW_MIN(rest, (size_t)COPY_SLICE));
 }
 
 static h5warp_status copy_into(hw_chunk_buffer *buffer, const unsigned char *bytes, size_t size)
@@ -103,8 +77,7 @@ static h5warp_status copy_into(hw_chunk_buffer *buffer, const unsigned char *byt
         release(buffer);
         *buffer = larger;
     }
-    copy_job job = {buffer->bytes, bytes, size};
-    hw_parallel((size + COPY_SLICE - 1) / COPY_SLICE, copy_slice, &job);
+    hw_parallel_copy(buffer->bytes, bytes, size);
     buffer->size = size;
     return H5WARP_OK;
 }
@@ -145,18 +118,18 @@ h5warp_status hw_encode_chunk(const hw_filter_settings *settings, hw_chunk_buffe
     bool shuffled = settings->shuffle_size > 1;
     size_t capacity = h5warp_encode_bound(raw_size), stored_size = 0;
     size_t unshuffled_room = shuffled ? HW_ROUND_UP(buffer->size, sizeof(max_align_t)) : 0;
-    hw_block *work = hw_take_block(&scratch_keeper, unshuffled_room + capacity + trailer);
+    unsigned char *work = hw_take_buffer(unshuffled_room + capacity + trailer);
     if (!work)
         return out_of_memory(raw_size);
-    unsigned char *raw = shuffled ? work->bytes : buffer->bytes, *stored = work->bytes + unshuffled_room;
+    unsigned char *raw = shuffled ? work : buffer->bytes, *stored = work + unshuffled_room;
     if (shuffled)
         move_bytes(settings, hw_unshuffle, raw, buffer->bytes, buffer->size);
-    h5warp_status status = h5warp_encode(&params, raw, stored, capacity, &stored_size);
+    h5warp_status status = hw_encode_single(&params, &settings->codec, raw, stored, &stored_size);
     if (status == H5WARP_OK) {
         memcpy(stored + stored_size, raw + raw_size, trailer);
         status = copy_into(buffer, stored, stored_size + trailer);
     }
-    hw_return_block(&scratch_keeper, work);
+    hw_return_buffer(work);
     return status;
 }
 
@@ -164,17 +137,17 @@ static h5warp_status decode_into(const hw_filter_settings *settings, const hw_ch
                                  const hw_chunk_buffer *result)
 {
     bool shuffled = settings->shuffle_size > 1;
-    hw_block *work = shuffled ? hw_take_block(&scratch_keeper, result->size) : NULL;
+    unsigned char *work = shuffled ? hw_take_buffer(result->size) : NULL;
     if (shuffled && !work)
         return out_of_memory(result->size);
-    unsigned char *raw = shuffled ? work->bytes : result->bytes;
+    unsigned char *raw = shuffled ? work : result->bytes;
     size_t trailer = trailer_size(settings);
     size_t stored_size = stored->size - trailer, raw_size = result->size - trailer;
     h5warp_status status = h5warp_decode(stored->bytes, stored_size, raw, raw_size);
     memcpy(raw + raw_size, (char *)stored->bytes + stored_size, trailer);
     if (status == H5WARP_OK && shuffled)
         move_bytes(settings, hw_shuffle, result->bytes, raw, result->size);
-    hw_return_block(&scratch_keeper, work);
+    hw_return_buffer(work);
     return status;
 }
 

@@ -1,8 +1,9 @@
+/* When a dataset is created: checks the user's setting, and expands it with what the chunks will hold. */
 #include "plugin/configure.h"
 
 #include "base/error.h"
+#include "codec/backend.h"
 #include "codec/element.h"
-#include "codec/machine.h"
 #include "hdf5/cd_values.h"
 #include "hdf5/datatype.h"
 
@@ -38,7 +39,7 @@ static void note_filter_in_front(pipeline *line, H5Z_filter_t id, unsigned first
 
 static h5warp_status read_pipeline(const hw_filter_hdf5 *hdf5, hid_t dcpl, pipeline *line)
 {
-    *line = (pipeline){.settings.input = HW_INPUT_ARRAY};
+    *line = (pipeline){.settings = {.codec = H5WARP_SETTINGS_INIT, .input = HW_INPUT_ARRAY}};
     bool found = false;
     int filters = hdf5->H5Pget_nfilters(dcpl);
     for (int i = 0; i < filters; i++) {
@@ -129,6 +130,8 @@ h5warp_status hw_configure(const hw_filter_hdf5 *hdf5, hid_t dcpl, hid_t type)
     if (params->mode != H5WARP_LOSSLESS && line.settings.input != HW_INPUT_ARRAY)
         return refuse_obstacle(line.obstacle);
     status = describe_dataset(hdf5, dcpl, type, params);
+    if (status == H5WARP_OK)
+        status = hw_apply_guards(line.count, line.values, &line.settings);
     if (status == H5WARP_OK)
         status = hw_check_backend();
     if (status != H5WARP_OK)

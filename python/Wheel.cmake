@@ -1,13 +1,12 @@
 # What a wheel holds beside the Python source. It must run where neither HDF5 nor zstd is installed.
 set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
 
-install(TARGETS h5warp_plugin LIBRARY DESTINATION h5warp/plugins ${in_wheel})
-# A wheel cannot hold links, so the library goes in once, under the name that it is loaded by.
-install(FILES $<TARGET_FILE:h5warp> DESTINATION h5warp/lib RENAME libh5warp.so.${PROJECT_VERSION_MAJOR} ${in_wheel})
+# A wheel cannot hold links, so the library goes in once, as the plugin.
+install(PROGRAMS $<TARGET_FILE:h5warp> DESTINATION h5warp/plugins RENAME ${H5WARP_PLUGIN_NAME} ${in_wheel})
 
 # The command gets a private copy of HDF5 and of what that needs, which never enters a Python process. An
 # old-style RPATH also serves the libraries' own dependencies.
-set_target_properties(h5warp_tool PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../bundled")
+set_target_properties(h5warp_tool PROPERTIES INSTALL_RPATH "$ORIGIN/../bundled")
 target_link_options(h5warp_tool PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS h5warp_tool RUNTIME DESTINATION h5warp/bin ${in_wheel})
 install(CODE [[

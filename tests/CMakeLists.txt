@@ -61,7 +61,7 @@ set_tests_properties(emulator_beside_a_driver PROPERTIES
                      ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:other_driver>)
 
 set(simulated hw_gpu_expected hw_device_of hw_device_alloc hw_device_free hw_pinned_alloc hw_pinned_free
-              hw_device_copy hw_device_copy_boxes h5warp_scratch_size h5warp_encode_batch h5warp_decode_batch)
+              hw_device_copy hw_device_copy_boxes hw_scratch_size hw_code_batch)
 list(TRANSFORM simulated PREPEND LINKER:--wrap=)
 foreach(name dataset_boxes dataset_cases)
   h5warp_add_test(${name} h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec HDF5::HDF5)

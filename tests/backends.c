@@ -2,7 +2,6 @@
 
 #include "base/threads.h"
 #include "codec/layout.h"
-#include "codec/machine.h"
 #include "cpu/cpu.h"
 
 #include <limits.h>
@@ -26,9 +25,8 @@ hw_plan plan_of(const h5warp_params *params)
 
 void use_cpu(bool vectors, int threads)
 {
-    hw_thread_count(); /* the settings size the pool when they are first read */
     hw_cpu_use_set(vectors ? INT_MAX : 0);
-    hw_pool_set_size(threads);
+    hw_use_threads(threads);
 }
 
 bytes cpu_encoded(const h5warp_params *params, const uint8_t *raw)
@@ -146,12 +144,12 @@ const char *gpu_code(const route *by, const hw_plan *plan, bool encoding, h5warp
                                 encoding ? bound : chunks[i].stored_size, &blocks[i].stored),
                            encoding ? 0 : chunks[i].stored_size, H5WARP_ERROR_HDF5};
     if (by->scratch_for != POOLED) {
-        batch.scratch_size = hw_gpu_scratch_size(plan, (size_t)by->scratch_for);
+        batch.scratch_size = hw_v1_kernels.scratch_size(plan, (size_t)by->scratch_for);
         batch.scratch = send(0, NULL, batch.scratch_size, &scratch_block);
     }
 
-    hw_gpu_job job = {0, plan, &batch, hw_thread_count(), hw_parallel, NULL};
-    if (!(encoding ? hw_gpu_encode(&job) : hw_gpu_decode(&job))) {
+    hw_gpu_job job = {0, encoding, &hw_v1_kernels, plan, raw_size, bound, &batch};
+    if (!hw_gpu_run(&job)) {
         free(blocks); /* the buffers are left: the context may be past freeing them */
         free(batch.chunks);
         return hw_gpu_error();

@@ -2,6 +2,7 @@
 #ifndef H5WARP_TESTS_BACKENDS_H
 #define H5WARP_TESTS_BACKENDS_H
 
+#include "format/plan.h"
 #include "gpu/gpu.h"
 #include "tests/samples.h"
 
@@ -13,7 +14,7 @@ typedef struct bytes {
 /* Ends the program if the parameters are invalid. */
 hw_plan plan_of(const h5warp_params *params);
 
-/* For the calls that follow. */
+/* For this thread's calls that follow. */
 void use_cpu(bool vectors, int threads);
 
 /* Both end the program on failure. A plan that is not numeric goes through the public functions. */

@@ -1,6 +1,6 @@
 #include "tests/dataset_support.h"
 
-#include "codec/machine.h"
+#include "codec/device_memory.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,8 @@
 #include "tests/simulated_gpu.h"
 
 #include "base/error.h"
-#include "codec/machine.h"
+#include "codec/coding.h"
+#include "codec/device_memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,9 +61,9 @@ static void release(uint8_t *memory)
     free(memory - HEADER);
 }
 
-SIMULATE(bool, hw_gpu_expected, (size_t bytes))
+SIMULATE(bool, hw_gpu_expected, (const hw_coding *coding, size_t count, bool encoding))
 {
-    return simulation.present || real_hw_gpu_expected(bytes);
+    return simulation.present || real_hw_gpu_expected(coding, count, encoding);
 }
 
 SIMULATE(int, hw_device_of, (const void *pointer))
@@ -122,10 +123,10 @@ SIMULATE(h5warp_status, hw_device_copy_boxes,
     return next_call();
 }
 
-SIMULATE(size_t, h5warp_scratch_size, (const h5warp_params *params, size_t count))
+SIMULATE(size_t, hw_scratch_size, (const hw_coding *coding, size_t count))
 {
-    return simulation.present ? SCRATCH_PER_BYTE * count * h5warp_raw_size(&params->layout)
-                              : real_h5warp_scratch_size(params, count);
+    return simulation.present ? SCRATCH_PER_BYTE * count * coding->raw_size
+                              : real_hw_scratch_size(coding, count);
 }
 
 /* Moves a batch's raw memory from the device to the host, or back. */
@@ -139,29 +140,17 @@ static h5warp_status cross_batch(const h5warp_batch *batch)
     return H5WARP_OK;
 }
 
-h5warp_status real_encode(const h5warp_params *, const h5warp_batch *) __asm__("__real_h5warp_encode_batch");
-h5warp_status real_decode(const h5warp_layout *, const h5warp_batch *) __asm__("__real_h5warp_decode_batch");
-
-static h5warp_status code_on_host(const h5warp_params *params, const h5warp_batch *batch, bool encoding)
+SIMULATE(h5warp_status, hw_code_batch, (const hw_coding *coding, const h5warp_batch *batch, bool encoding))
 {
-    h5warp_batch on_host = {.chunks = batch->chunks, .count = batch->count};
-    size_t scratch = simulated_h5warp_scratch_size(params, batch->count);
+    if (!simulation.present)
+        return real_hw_code_batch(coding, batch, encoding);
+    size_t scratch = simulated_hw_scratch_size(coding, batch->count);
     hold(scratch);
     h5warp_status status = cross_batch(batch);
     if (status == H5WARP_OK)
-        status = encoding ? real_encode(params, &on_host) : real_decode(&params->layout, &on_host);
+        status = real_hw_code_batch(coding, &(h5warp_batch){.chunks = batch->chunks, .count = batch->count},
+                                    encoding);
     cross_batch(batch);
     simulation.held -= scratch;
     return status == H5WARP_OK ? next_call() : status;
-}
-
-SIMULATE(h5warp_status, h5warp_encode_batch, (const h5warp_params *params, const h5warp_batch *batch))
-{
-    return simulation.present ? code_on_host(params, batch, true) : real_h5warp_encode_batch(params, batch);
-}
-
-SIMULATE(h5warp_status, h5warp_decode_batch, (const h5warp_layout *layout, const h5warp_batch *batch))
-{
-    return simulation.present ? code_on_host(&(h5warp_params){.layout = *layout}, batch, false)
-                              : real_h5warp_decode_batch(layout, batch);
 }

@@ -1,5 +1,4 @@
 /* The codec when memory runs out. This program's malloc stands in for glibc's, in zstd too. */
-#include "cpu/workspace.h"
 #include "tests/damage.h"
 #include "tests/testing.h"
 
@@ -49,18 +48,7 @@ void free(void *memory)
 }
 #pragma GCC visibility pop
 
-enum { MOST_THREADS = 3, IDLE_WORKSPACES = MOST_THREADS + 1 };
-
-/* The pool keeps the first workspaces that it is given, here new and empty ones, and frees the rest. */
-static void forget_buffers(void)
-{
-    hw_workspace *taken[2 * IDLE_WORKSPACES];
-    for (size_t i = 0; i < COUNT(taken); i++)
-        taken[i] = hw_take_workspace();
-    for (size_t i = COUNT(taken); i--;)
-        hw_return_workspace(taken[i]);
-    free(hw_take_block(&hw_room_keeper, 0));
-}
+enum { MOST_THREADS = 3 };
 
 static long refusals;
 
@@ -71,7 +59,7 @@ static bool fails_cleanly(const sample *s, bool encoding, bytes stored, bytes va
     const bytes *right = encoding ? &stored : &values;
     bool clean = true;
     for (long call = 0, made = 1; call <= made && clean; call++) {
-        forget_buffers();
+        h5warp_release_memory();
         long held = blocks_held;
         calls = 0;
         doomed_call = call;
@@ -79,7 +67,7 @@ static bool fails_cleanly(const sample *s, bool encoding, bytes stored, bytes va
                                         : h5warp_decode(stored.data, stored.size, out, s->size);
         doomed_call = -1;
         made = calls;
-        forget_buffers();
+        h5warp_release_memory();
         refusals += status != H5WARP_OK;
         if (blocks_held != held)
             clean = complain(s, "a failure of allocation %ld leaks %ld blocks", call, blocks_held - held);
@@ -130,7 +118,7 @@ TEST(an_oversized_header_is_refused_before_any_allocation)
         hw_bits bits = hw_bits_writer(stored, sizeof stored);
         hw_frame_header(&bits, &layout, &method);
         reseal((bytes){stored, sizeof stored});
-        forget_buffers();
+        h5warp_release_memory();
         calls = 0;
         h5warp_status status = h5warp_decode(stored, sizeof stored, raw, sizeof raw);
         assert_int_equal(calls, 0);

@@ -15,7 +15,7 @@ static bool cpu_agrees(const sample *s)
                   same_bytes(s, "the scalar round trip", s->raw, s->size, values.data, values.size);
     for (int set = 1; hw_cpu_use_set(set); set++)
         for (int threads = 1; threads <= 3; threads += 2) {
-            hw_pool_set_size(threads);
+            hw_use_threads(threads);
             bytes own = cpu_encoded(&s->params, s->raw), own_values = cpu_decoded(stored, s->size);
             char what[64];
             snprintf(what, sizeof what, "%s on %d threads, encoding", hw_cpu_vectors(), threads);

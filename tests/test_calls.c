@@ -1,5 +1,5 @@
 /* The codec's public functions: what they refuse, and batches that take more than one path. */
-#include "codec/machine.h"
+#include "codec/device_memory.h"
 #include "tests/backends.h"
 #include "tests/testing.h"
 

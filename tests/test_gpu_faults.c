@@ -1,5 +1,5 @@
 /* The GPU fails under the filter, at each CUDA call in turn; and what a batch costs in calls and memory. */
-#include "codec/machine.h"
+#include "codec/device_memory.h"
 #include "h5warp.h"
 #include "tests/backends.h"
 #include "tests/children.h"

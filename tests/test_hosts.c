@@ -1,6 +1,6 @@
 /* The codec inside programs that have set the floating-point unit their own way, or hand it awkward buffers.
  */
-#include "codec/machine.h"
+#include "codec/backend.h"
 #include "tests/backends.h"
 #include "tests/testing.h"
 

@@ -1,5 +1,5 @@
 /* The H5WARP_ variables as people type them. They are read once in a process, so a child reads each. */
-#include "base/settings.h"
+#include "base/environment.h"
 #include "base/threads.h"
 #include "tests/samples.h"
 #include "tests/testing.h"
@@ -11,15 +11,15 @@
 /* The arguments are NAME=VALUE, and the whole environment. A problem is as the codec's callers hear it. */
 #define SETTINGS(...) read_in_child((char *[]){__VA_ARGS__, NULL})
 
-static hw_settings read_in_child(char **variables)
+static hw_environment read_in_child(char **variables)
 {
-    hw_settings *shared =
+    hw_environment *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     assert_true(shared != MAP_FAILED);
     pid_t child = fork();
     if (child == 0) {
         environ = variables;
-        *shared = *hw_get_settings();
+        *shared = *hw_get_environment();
         h5warp_params params = {.layout = plain_layout(H5WARP_SIGNED, 1, 1, 1, 1, 1)};
         uint8_t stored[256];
         size_t size;
@@ -30,28 +30,29 @@ static hw_settings read_in_child(char **variables)
     int status = -1;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
-    hw_settings settings = *shared;
+    hw_environment settings = *shared;
     munmap(shared, sizeof *shared);
     return settings;
 }
 
 TEST(empty_means_unset)
 {
-    hw_settings unset = SETTINGS("A=1");
-    hw_settings empty = SETTINGS("H5WARP_BACKEND=", "H5WARP_THREADS= ", "H5WARP_DEVICE=", "H5WARP_LOG=\r");
+    hw_environment unset = SETTINGS("A=1");
+    hw_environment empty = SETTINGS("H5WARP_BACKEND=", "H5WARP_THREADS= ", "H5WARP_DEVICE=", "H5WARP_LOG=\r");
     assert_memory_equal(&unset, &empty, sizeof unset);
-    assert_true(unset.backend == HW_AUTO && unset.device == -1 && unset.threads >= 1 && !unset.log);
+    assert_true(unset.backend == H5WARP_BACKEND_AUTO && unset.device == -1 && unset.threads >= 1 &&
+                !unset.log);
     assert_string_equal(unset.problem, "");
 }
 
 TEST(case_blanks_and_line_ends_do_not_matter)
 {
-    hw_settings s =
+    hw_environment s =
         SETTINGS("H5WARP_BACKEND= GPU\r\n", "H5WARP_THREADS=08 ", "H5WARP_DEVICE=\t+2\r", "H5WARP_LOG=True");
-    assert_true(s.backend == HW_GPU && s.threads == 8 && s.device == 2 && s.log);
+    assert_true(s.backend == H5WARP_BACKEND_GPU && s.threads == 8 && s.device == 2 && s.log);
     assert_string_equal(s.problem, "");
     s = SETTINGS("H5WARP_BACKEND=Cpu", "H5WARP_THREADS=100000", "H5WARP_DEVICE=0", "H5WARP_LOG=off");
-    assert_true(s.backend == HW_CPU && s.threads == HW_MAX_THREADS && s.device == 0 && !s.log);
+    assert_true(s.backend == H5WARP_BACKEND_CPU && s.threads == HW_MAX_THREADS && s.device == 0 && !s.log);
     assert_string_equal(s.problem, "");
 }
 
@@ -64,7 +65,7 @@ TEST(a_bad_value_is_named_with_its_cure)
         "H5WARP_DEVICE=0,1",   "H5WARP_DEVICE=cuda:0", "H5WARP_DEVICE=-1",
         "H5WARP_LOG=%s%n"};
     for (size_t i = 0; i < COUNT(variables); i++) {
-        hw_settings s = SETTINGS(variables[i]);
+        hw_environment s = SETTINGS(variables[i]);
         const char *value = strchr(variables[i], '=') + 1;
         assert_memory_equal(s.problem, variables[i], (size_t)(value - 1 - variables[i]));
         assert_non_null(strstr(s.problem, value));
@@ -74,7 +75,7 @@ TEST(a_bad_value_is_named_with_its_cure)
 
 TEST(a_bad_value_cannot_steer_a_terminal)
 {
-    hw_settings s =
+    hw_environment s =
         SETTINGS("H5WARP_BACKEND=\033[2J\xc2\x9b and then a good deal more than any message has room for");
     assert_non_null(strstr(s.problem, "\"?[2J?? and"));
     assert_non_null(strstr(s.problem, "auto, cpu or gpu"));
@@ -83,7 +84,7 @@ TEST(a_bad_value_cannot_steer_a_terminal)
 TEST(the_ranks_of_a_node_share_its_cores)
 {
     int alone = SETTINGS("A=1").threads;
-    hw_settings s = SETTINGS("SLURM_STEP_TASKS_PER_NODE=2(x4),1", "SLURM_LOCALID=1");
+    hw_environment s = SETTINGS("SLURM_STEP_TASKS_PER_NODE=2(x4),1", "SLURM_LOCALID=1");
     assert_int_equal(s.threads, HW_MAX(alone / 2, 1));
     assert_int_equal(s.local_rank, 1);
     assert_int_equal(SETTINGS("OMPI_COMM_WORLD_LOCAL_SIZE=9999").threads, 1);

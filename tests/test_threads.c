@@ -1,4 +1,5 @@
 /* Many callers at once, and forks among them. scripts/races runs the first test under ThreadSanitizer. */
+#include "base/threads.h"
 #include "tests/backends.h"
 #include "tests/testing.h"
 
@@ -47,6 +48,7 @@ static void *call(void *argument)
     const unsigned caller = *(const unsigned *)argument;
     const char size[] = {' ', (char)('0' + caller), ' ', '\0'};
     uint8_t stub[CALLERS] = {0};
+    hw_use_threads((int)caller + 1);
     for (unsigned i = 0; i < CASES || !enough; i++) {
         h5warp_decode(stub, caller, stub, sizeof stub);
         failures += !codes_batch((i + 7 * caller) % CASES) + !strstr(h5warp_last_error(), size);

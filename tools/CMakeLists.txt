@@ -14,6 +14,6 @@ target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
 target_link_libraries(h5warp_tool PRIVATE h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec
                                           ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY} ZLIB::ZLIB)
 
-target_compile_definitions(h5warp_tool PRIVATE HW_PLUGIN_NAME="$<TARGET_FILE_NAME:h5warp_plugin>")
+target_compile_definitions(h5warp_tool PRIVATE HW_PLUGIN_NAME="${H5WARP_PLUGIN_NAME}")
 set_target_properties(h5warp_tool PROPERTIES
   OUTPUT_NAME h5warp RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin BUILD_RPATH_USE_ORIGIN ON)

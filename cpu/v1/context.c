@@ -27,12 +27,12 @@ static void run_share(void *context, size_t share)
 
 bool hw_shares_work(const hw_cpu *cpu)
 {
-    return cpu->count >= LEAST_SHARED_UNIT && hw_pool_size() > 1;
+    return cpu->count >= LEAST_SHARED_UNIT && hw_thread_count() > 1;
 }
 
 static uint32_t most_shares(const hw_cpu *cpu)
 {
-    return hw_shares_work(cpu) ? (uint32_t)(TASKS_PER_THREAD * hw_pool_size()) : 1;
+    return hw_shares_work(cpu) ? (uint32_t)(TASKS_PER_THREAD * hw_thread_count()) : 1;
 }
 
 void hw_for_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context)
@@ -40,7 +40,7 @@ void hw_for_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_rang
     ranges r = {count, per_task, HW_DIVIDE_UP(count, per_task), 1, task, context};
     if (hw_shares_work(cpu))
         r.shares = per_task == 1 ? r.tasks : HW_MIN(r.tasks, most_shares(cpu));
-    hw_pool_run_placed(r.shares, run_share, &r);
+    hw_parallel_with_affinity(r.shares, run_share, &r);
 }
 
 void hw_for_shares(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context)
@@ -109,12 +109,12 @@ h5warp_status hw_for_units(const hw_plan *plan, hw_unit_task *task, void *contex
     units u = {.plan = plan, .task = task, .context = context};
     size_t workspace = (size_t)plan->box_values * WORKSPACE_BYTES_PER_VALUE * (plan->widest == 8 ? 2 : 1);
     size_t workers = (WORKSPACES_PER_CHUNK * plan->raw_size + WORKSPACE_ALLOWANCE) / workspace;
-    workers = HW_MIN(workers, (size_t)HW_MIN(plan->units, (uint32_t)hw_pool_size()));
+    workers = HW_MIN(workers, (size_t)HW_MIN(plan->units, (uint32_t)hw_thread_count()));
     /* The host program may flush subnormals, round otherwise, or trap. */
     fenv_t theirs;
     fegetenv(&theirs);
     fesetenv(FE_DFL_ENV);
-    hw_pool_run(HW_MAX(workers, (size_t)1), run_units, &u);
+    hw_parallel(HW_MAX(workers, (size_t)1), run_units, &u);
     fesetenv(&theirs);
     return u.status;
 }

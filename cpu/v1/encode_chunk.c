@@ -1,5 +1,6 @@
 /* Encodes a chunk in format 1 on the CPU: codes its units, and joins them between the header and the
  * checksum. */
+#include "base/buffer.h"
 #include "cpu/checksum.h"
 #include "cpu/cpu.h"
 #include "cpu/instruction_set.h"
@@ -57,18 +58,17 @@ h5warp_status hw_cpu_encode(const hw_plan *plan, const uint8_t *raw, uint8_t *st
 {
     uint32_t only_size;
     chunk c = {.plan = plan, .raw = raw, .bytes = stored + plan->header_size, .sizes = &only_size};
-    hw_block *rooms = NULL;
+    void *rooms = NULL;
     if (plan->units > 1) {
-        rooms =
-            hw_take_block(&hw_room_keeper, plan->units * sizeof *c.sizes + hw_unit_room(plan, plan->units));
+        rooms = hw_take_buffer(plan->units * sizeof *c.sizes + hw_unit_room(plan, plan->units));
         if (!rooms)
             return H5WARP_ERROR_MEMORY;
-        c.sizes = (uint32_t *)rooms->bytes;
+        c.sizes = rooms;
         c.bytes = (uint8_t *)(c.sizes + plan->units);
     }
     h5warp_status status = hw_for_units(plan, encode_unit, &c);
     if (!status)
         *stored_size = frame_units(&c, stored);
-    hw_return_block(&hw_room_keeper, rooms);
+    hw_return_buffer(rooms);
     return status;
 }

@@ -1,8 +1,10 @@
 /* Strided copies, for gathering chunks from a larger array on the device and scattering them back. */
-#include "gpu/v1/common.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace
 {
+
+constexpr unsigned THREADS = 256;
 
 template <typename Word, typename Index>
 DEVICE void copy_box(const hw_box_copy &box, Index words)
@@ -35,7 +37,9 @@ DEVICE void copy_box(const hw_box_copy &box, uint64_t bytes)
 __global__ void __launch_bounds__(THREADS) copy_boxes(const hw_box_copy *copies)
 {
     __shared__ hw_box_copy box;
-    copy_together(box, copies[blockIdx.y]);
+    for (unsigned i = threadIdx.x; i < sizeof box / sizeof(uint32_t); i += THREADS)
+        reinterpret_cast<uint32_t *>(&box)[i] = reinterpret_cast<const uint32_t *>(copies + blockIdx.y)[i];
+    __syncthreads();
     uint64_t bytes = box.extent[box.rank - 1];
     uint64_t alignment = bytes | reinterpret_cast<uintptr_t>(box.to) | reinterpret_cast<uintptr_t>(box.from);
     for (int axis = 0; axis < box.rank - 1; axis++) {
@@ -59,4 +63,13 @@ cudaError_t hw_launch_box_copies(const hw_box_copy *copies, uint32_t count, uint
     unsigned blocks = (unsigned)HW_CLAMP(largest / bytes_per_block, (uint64_t)1, most_blocks);
     cudaLaunchConfig_t config = {dim3(blocks, count), dim3(THREADS), 0, stream, nullptr, 0};
     return cudaLaunchKernelEx(&config, copy_boxes, copies);
+}
+
+/* All kernels are compiled for the same architectures, so any one of them tells. */
+cudaError_t hw_can_launch_early(bool *can)
+{
+    cudaFuncAttributes attributes = {};
+    cudaError_t error = cudaFuncGetAttributes(&attributes, copy_boxes);
+    *can = attributes.ptxVersion >= 90;
+    return error;
 }

@@ -1,31 +1,28 @@
+/* Finds the driver and the devices, and keeps each device's properties and idle streams. */
 #include "gpu/runtime/device.h"
 
+#include "base/os.h"
 #include "gpu/gpu.h"
-#include "gpu/runtime/pool.h"
-#include "gpu/v1/wave.h"
+#include "gpu/runtime/memory.h"
 
-#include <dlfcn.h>
-#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #define DRIVER_LIBRARY "libcuda.so.1"
-enum { MAX_DEVICES = 64, CAPTURE_MODE_RELAXED = 2 };
+enum { CAPTURE_MODE_RELAXED = 2 }; /* as in cuda.h, which the build does not need */
 
 const bool hw_gpu_built = true;
 
 typedef struct device_state {
-    unsigned long long context; /* a reset gives the device another, and ends all that the old one held */
+    unsigned long long context; /* its ID plus 1, or 0. A reset changes it, and frees all that we held */
     int multiprocessors, shared_memory;
     bool early_launch;
-    hw_lane *idle;
+    hw_stream *idle;
 } device_state;
 
-static device_state devices[MAX_DEVICES];
+static device_state devices[HW_MAX_DEVICES];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int home_device;
 static atomic_bool inherited;
@@ -38,6 +35,7 @@ static struct {
     int (*set_current)(void *context);
     int (*get_id)(void *context, unsigned long long *id);
     int (*exchange_capture_mode)(int *mode);
+    int (*get_primary_state)(int device, unsigned *flags, int *active);
 } driver;
 
 const char *hw_gpu_error(void)
@@ -63,13 +61,14 @@ static bool fail(const char *reason)
 
 static void bind_driver(void)
 {
-    void *library = dlopen(DRIVER_LIBRARY, RTLD_LAZY);
+    void *library = hw_load_library(DRIVER_LIBRARY);
     if (!library)
         return;
-    *(void **)&driver.get_current = dlsym(library, "cuCtxGetCurrent");
-    *(void **)&driver.set_current = dlsym(library, "cuCtxSetCurrent");
-    *(void **)&driver.get_id = dlsym(library, "cuCtxGetId");
-    *(void **)&driver.exchange_capture_mode = dlsym(library, "cuThreadExchangeStreamCaptureMode");
+    *(void **)&driver.get_current = hw_find_symbol(library, "cuCtxGetCurrent");
+    *(void **)&driver.set_current = hw_find_symbol(library, "cuCtxSetCurrent");
+    *(void **)&driver.get_id = hw_find_symbol(library, "cuCtxGetId");
+    *(void **)&driver.exchange_capture_mode = hw_find_symbol(library, "cuThreadExchangeStreamCaptureMode");
+    *(void **)&driver.get_primary_state = hw_find_symbol(library, "cuDevicePrimaryCtxGetState");
 }
 
 static bool have_driver(void)
@@ -82,22 +81,22 @@ static bool have_driver(void)
 
 bool hw_gpu_driver_loaded(void)
 {
-    void *library = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+    void *library = hw_loaded_library(DRIVER_LIBRARY);
     if (!library)
         return false;
     /* Any call fails until someone has initialised the driver, and no device memory exists before that. */
     int (*count)(int *), devices_found;
-    *(void **)&count = dlsym(library, "cuDeviceGetCount");
+    *(void **)&count = hw_find_symbol(library, "cuDeviceGetCount");
     bool running = count && count(&devices_found) == 0;
-    dlclose(library);
+    hw_close_library(library);
     return running;
 }
 
 bool hw_gpu_count(int *count, int *driver_version)
 {
-    void *loaded_before = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+    void *loaded_before = hw_loaded_library(DRIVER_LIBRARY);
     if (loaded_before)
-        dlclose(loaded_before);
+        hw_close_library(loaded_before);
     last_code = cudaSuccess;
     bool found = HW_CUDA(cudaDriverGetVersion, driver_version) && have_driver() &&
                  HW_CUDA(cudaGetDeviceCount, count) && (*count > 0 || fail("CUDA finds no device"));
@@ -110,11 +109,14 @@ bool hw_gpu_inherited(void)
     return inherited;
 }
 
-static bool host_cannot_read(const void *pointer)
+bool hw_gpu_is_exclusive(int device)
 {
-    char byte;
-    struct iovec to = {&byte, 1}, from = {(void *)pointer, 1};
-    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
+    int mode = cudaComputeModeDefault, ours = 0;
+    unsigned flags;
+    if (!HW_CUDA(cudaDeviceGetAttribute, &mode, cudaDevAttrComputeMode, device) ||
+        mode == cudaComputeModeDefault)
+        return false;
+    return !driver.get_primary_state || driver.get_primary_state(device, &flags, &ours) || !ours;
 }
 
 int hw_gpu_device_of(const void *pointer)
@@ -126,42 +128,43 @@ int hw_gpu_device_of(const void *pointer)
     bool known = HW_CUDA(cudaPointerGetAttributes, &attributes, pointer);
     driver.set_current(callers_context);
     if (!known) /* a failed GPU cannot say, and its memory must lead to an error and not to a crash */
-        return pointer && host_cannot_read(pointer) ? home_device : -1;
+        return pointer && hw_cpu_cannot_read(pointer) ? home_device : -1;
     return attributes.type >= cudaMemoryTypeDevice ? attributes.device : -1;
 }
 
-static void destroy_lane(hw_lane *lane)
+static void destroy_stream(hw_stream *stream)
 {
-    for (int i = 0; i < HW_LANE_EVENTS && lane->events[i]; i++)
-        cudaEventDestroy(lane->events[i]);
-    if (lane->stream)
-        cudaStreamDestroy(lane->stream);
-    free(lane);
+    for (int i = 0; i < HW_STREAM_EVENTS && stream->events[i]; i++)
+        cudaEventDestroy(stream->events[i]);
+    if (stream->handle)
+        cudaStreamDestroy(stream->handle);
+    free(stream);
 }
 
-static hw_lane *make_lane(void)
+static hw_stream *make_stream(void)
 {
-    hw_lane *lane = calloc(1, sizeof *lane);
-    if (!lane) {
+    hw_stream *stream = calloc(1, sizeof *stream);
+    if (!stream) {
         fail("out of host memory");
         return NULL;
     }
-    bool made = HW_CUDA(cudaStreamCreateWithFlags, &lane->stream, cudaStreamNonBlocking);
-    for (int i = 0; i < HW_LANE_EVENTS; i++)
-        made = made && HW_CUDA(cudaEventCreateWithFlags, &lane->events[i], cudaEventDisableTiming);
+    bool made = HW_CUDA(cudaStreamCreateWithFlags, &stream->handle, cudaStreamNonBlocking);
+    for (int i = 0; i < HW_STREAM_EVENTS; i++)
+        made = made && HW_CUDA(cudaEventCreateWithFlags, &stream->events[i], cudaEventDisableTiming);
     if (made)
-        return lane;
-    destroy_lane(lane);
+        return stream;
+    destroy_stream(stream);
     return NULL;
 }
 
+/* For a device that is new to us, or has been reset. */
 static bool renew(device_state *state, int device, unsigned long long context)
 {
-    for (hw_lane *next; state->idle; state->idle = next) {
+    for (hw_stream *next; state->idle; state->idle = next) {
         next = state->idle->next;
         free(state->idle);
     }
-    hw_pool_forget(device);
+    hw_forget_pooled(device);
     bool known =
         HW_CUDA(cudaDeviceGetAttribute, &state->multiprocessors, cudaDevAttrMultiProcessorCount, device) &&
         HW_CUDA(cudaDeviceGetAttribute, &state->shared_memory, cudaDevAttrMaxSharedMemoryPerBlockOptin,
@@ -171,60 +174,60 @@ static bool renew(device_state *state, int device, unsigned long long context)
     return known;
 }
 
-bool hw_enter(hw_visit *visit, int device)
+bool hw_enter_device(hw_device_guard *guard, int device)
 {
-    *visit = (hw_visit){.device = device};
-    if (device >= MAX_DEVICES)
+    *guard = (hw_device_guard){.device = device};
+    if (device >= HW_MAX_DEVICES)
         return fail("only the first 64 devices can be used");
     if (!have_driver())
         return false;
-    if (driver.get_current(&visit->callers_context)) /* the driver has not started, or has ended */
-        visit->callers_context = NULL;
-    visit->entered = true;
+    if (driver.get_current(&guard->callers_context)) /* the driver has not started, or has ended */
+        guard->callers_context = NULL;
+    guard->context_saved = true;
     unsigned long long context;
     if (!HW_CUDA(cudaSetDevice, device))
         return false;
     /* Otherwise an allocation here fails, and ruins a graph that any thread of the program is capturing. */
-    visit->callers_capture_mode = CAPTURE_MODE_RELAXED;
-    visit->relaxed = driver.exchange_capture_mode(&visit->callers_capture_mode) == 0;
+    guard->callers_capture_mode = CAPTURE_MODE_RELAXED;
+    guard->capture_mode_saved = driver.exchange_capture_mode(&guard->callers_capture_mode) == 0;
     /* After a reset the runtime may not make the new context until it needs one. */
     if (driver.get_id(NULL, &context) && (!HW_CUDA(cudaFree, NULL) || driver.get_id(NULL, &context)))
         return fail("the device has no context");
     device_state *state = &devices[device];
     pthread_mutex_lock(&lock);
     bool current = state->context == context + 1 || renew(state, device, context);
-    visit->multiprocessors = (uint32_t)state->multiprocessors;
-    visit->shared_memory = (uint32_t)state->shared_memory;
-    visit->early_launch = state->early_launch;
-    if ((visit->lane = state->idle))
-        state->idle = visit->lane->next;
+    guard->multiprocessors = (uint32_t)state->multiprocessors;
+    guard->shared_memory = (uint32_t)state->shared_memory;
+    guard->early_launch = state->early_launch;
+    if ((guard->stream = state->idle))
+        state->idle = guard->stream->next;
     pthread_mutex_unlock(&lock);
-    return current && (visit->lane || (visit->lane = make_lane()));
+    return current && (guard->stream || (guard->stream = make_stream()));
 }
 
-bool hw_follow(const hw_visit *visit, void *stream)
+bool hw_follow_stream(const hw_device_guard *guard, void *callers_stream)
 {
-    return HW_CUDA(cudaEventRecord, visit->lane->events[0], stream) &&
-           HW_CUDA(cudaStreamWaitEvent, visit->lane->stream, visit->lane->events[0], 0);
+    return HW_CUDA(cudaEventRecord, guard->stream->events[0], callers_stream) &&
+           HW_CUDA(cudaStreamWaitEvent, guard->stream->handle, guard->stream->events[0], 0);
 }
 
-bool hw_wait(const hw_visit *visit)
+bool hw_wait_for_stream(const hw_device_guard *guard)
 {
-    return visit->lane && HW_CUDA(cudaStreamSynchronize, visit->lane->stream);
+    return guard->stream && HW_CUDA(cudaStreamSynchronize, guard->stream->handle);
 }
 
-void hw_leave(hw_visit *visit)
+void hw_leave_device(hw_device_guard *guard)
 {
-    if (visit->lane) {
+    if (guard->stream) {
         pthread_mutex_lock(&lock);
-        visit->lane->next = devices[visit->device].idle;
-        devices[visit->device].idle = visit->lane;
+        guard->stream->next = devices[guard->device].idle;
+        devices[guard->device].idle = guard->stream;
         pthread_mutex_unlock(&lock);
     }
-    if (visit->relaxed)
-        driver.exchange_capture_mode(&visit->callers_capture_mode);
-    if (visit->entered)
-        driver.set_current(visit->callers_context);
+    if (guard->capture_mode_saved)
+        driver.exchange_capture_mode(&guard->callers_capture_mode);
+    if (guard->context_saved)
+        driver.set_current(guard->callers_context);
 }
 
 int hw_home_device(void)
@@ -232,27 +235,15 @@ int hw_home_device(void)
     return home_device;
 }
 
-/* Coding one chunk loads the kernels, so that the program's first chunk does not wait for that. */
-static bool rehearse(int device)
-{
-    enum { VALUES = 1 << 15 };
-    hw_plan plan = {.params = {.layout = {{1, 1, 1, VALUES}, 1, {{H5WARP_FLOAT, 4, 0, 1}}},
-                               .mode = H5WARP_ABSOLUTE,
-                               .bound = 1}};
-    hw_plan_complete(&plan);
-    uint8_t *memory = calloc(3, plan.raw_size);
-    h5warp_chunk chunk = {memory, memory + plan.raw_size, 0, H5WARP_OK};
-    hw_gpu_job job = {
-        .device = device, .plan = &plan, .batch = &(h5warp_batch){.chunks = &chunk, .count = 1}};
-    bool done = memory ? hw_gpu_encode(&job) && hw_gpu_decode(&job) : fail("out of host memory");
-    free(memory);
-    return done;
-}
-
 bool hw_gpu_start(int device, char *name, size_t name_size)
 {
     struct cudaDeviceProp properties;
-    if (!HW_CUDA(cudaGetDeviceProperties, &properties, device) || !rehearse(device))
+    if (!HW_CUDA(cudaGetDeviceProperties, &properties, device))
+        return false;
+    hw_device_guard guard;
+    bool entered = hw_enter_device(&guard, device);
+    hw_leave_device(&guard);
+    if (!entered)
         return false;
     snprintf(name, name_size, "%s", properties.name);
     home_device = device;

@@ -1,45 +1,41 @@
-/* A device's state, and a thread's visit to it. The host program may use CUDA too, and may reset the device.
- */
+/* Borrowing a device. The program may use CUDA too, so a guard puts the thread's CUDA state back as it was,
+ * and notices when the program has reset the device. */
 #ifndef H5WARP_GPU_RUNTIME_DEVICE_H
 #define H5WARP_GPU_RUNTIME_DEVICE_H
 
-#include <cuda_runtime_api.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "gpu/runtime/launch.h"
 
-#define HW_LANE_EVENTS 4
+#define HW_MAX_DEVICES 64
 
-/* What one call needs for itself. Lanes are kept for reuse. */
-typedef struct hw_lane {
-    struct hw_lane *next;
-    cudaStream_t stream;
-    cudaEvent_t events[HW_LANE_EVENTS];
-} hw_lane;
+/* One for each buffer of the ring through which pageable memory is staged. */
+#define HW_STREAM_EVENTS 4
 
-typedef struct hw_visit {
+/* A CUDA stream that one call has to itself. Streams are kept for reuse. */
+typedef struct hw_stream {
+    struct hw_stream *next;
+    cudaStream_t handle;
+    cudaEvent_t events[HW_STREAM_EVENTS];
+} hw_stream;
+
+typedef struct hw_device_guard {
     int device;
     uint32_t multiprocessors, shared_memory;
     bool early_launch;
-    hw_lane *lane;
+    hw_stream *stream;
     void *callers_context;
     int callers_capture_mode;
-    bool entered, relaxed;
-} hw_visit;
+    bool context_saved, capture_mode_saved;
+} hw_device_guard;
 
-/* Records a failure for hw_gpu_error(). */
-bool hw_cuda_ok(cudaError_t error, const char *call);
-#define HW_CUDA(function, ...) hw_cuda_ok(function(__VA_ARGS__), #function)
+/* Makes the device current, and takes a stream. hw_leave_device must follow, even after a failure. */
+bool hw_enter_device(hw_device_guard *guard, int device);
+void hw_leave_device(hw_device_guard *guard);
 
-/* Makes the device current, and takes a lane. hw_leave must follow, even after a failure. */
-bool hw_enter(hw_visit *visit, int device);
+/* Makes the guard's stream wait for what is queued on the caller's. */
+bool hw_follow_stream(const hw_device_guard *guard, void *callers_stream);
 
-/* Makes the lane's stream wait for what is queued on the caller's. */
-bool hw_follow(const hw_visit *visit, void *stream);
-
-/* Waits for the lane. That comes before freeing what its work uses, even after a failure. */
-bool hw_wait(const hw_visit *visit);
-
-void hw_leave(hw_visit *visit);
+/* Waits for the guard's stream. That comes before freeing what its work uses, even after a failure. */
+bool hw_wait_for_stream(const hw_device_guard *guard);
 
 /* The device that was started last, for memory that belongs to none. */
 int hw_home_device(void);

@@ -1,38 +1,14 @@
+/* Copies between host and device, and within the device. */
 #include "gpu/runtime/transfer.h"
 
-#include "gpu/runtime/pool.h"
-#include "gpu/v1/wave.h"
+#include "base/copy.h"
+#include "base/inline.h"
+#include "base/threads.h"
+#include "gpu/gpu.h"
+#include "gpu/runtime/memory.h"
 
-enum { COPY_PIECE = 32 << 10, LEAST_STAGED = 512 << 10, MOST_BOXES_AT_ONCE = 32768 };
-enum { PAGE = 4 << 10, HUGE_PAGE = 2 << 20, LEAST_FRESH = 32 << 20 };
-
-typedef struct host_copy {
-    uint8_t *to;
-    const uint8_t *from;
-    size_t size;
-} host_copy;
-
-static void copy_piece(void *context, size_t piece)
-{
-    const host_copy *copy = context;
-    size_t start = piece * COPY_PIECE;
-    memcpy(copy->to + start, copy->from + start, HW_MIN(copy->size - start, (size_t)COPY_PIECE));
-}
-
-void hw_copy_on_host(const hw_gpu_job *job, void *to, const void *from, size_t size)
-{
-    if (job->threads > 1 && size >= LEAST_STAGED)
-        job->parallel(HW_DIVIDE_UP(size, COPY_PIECE), copy_piece, &(host_copy){to, from, size});
-    else
-        memcpy(to, from, size);
-}
-
-static void touch_pages(void *context, size_t piece)
-{
-    const host_copy *copy = context;
-    for (size_t at = piece * HUGE_PAGE; at < HW_MIN(copy->size, (piece + 1) * HUGE_PAGE); at += PAGE)
-        copy->to[at] = 0;
-}
+/* A box is a row of the grid, and a grid has at most 65,535 rows. */
+enum { MOST_BOXES_AT_ONCE = 32768 };
 
 bool hw_is_pinned(const void *pointer)
 {
@@ -41,68 +17,69 @@ bool hw_is_pinned(const void *pointer)
            attributes.devicePointer == pointer;
 }
 
-static size_t slice_size(const hw_link *link)
+static size_t slice_size(const hw_staging *staging)
 {
-    return (size_t)link->tuning->slice_kib << 10;
+    return (size_t)staging->tuning->slice_kib << 10;
 }
 
-/* Waits until a slot of the ring is free. */
-static bool drain(hw_link *link, size_t slot)
+/* Waits until a buffer of the ring is free. */
+static bool drain(hw_staging *staging, size_t buffer)
 {
-    if (!HW_CUDA(cudaEventSynchronize, link->visit->lane->events[slot]))
+    if (!HW_CUDA(cudaEventSynchronize, staging->guard->stream->events[buffer]))
         return false;
-    if (link->pending[slot].to)
-        hw_copy_on_host(link->job, link->pending[slot].to, link->ring + slot * slice_size(link),
-                        link->pending[slot].size);
-    link->pending[slot].to = NULL;
+    if (staging->pending[buffer].to)
+        hw_parallel_copy(staging->pending[buffer].to, staging->ring + buffer * slice_size(staging),
+                         staging->pending[buffer].size);
+    staging->pending[buffer].to = NULL;
     return true;
 }
 
-static bool transfer(hw_link *link, uint8_t *to, const uint8_t *from, size_t size, enum cudaMemcpyKind kind)
+static bool transfer(hw_staging *staging, uint8_t *to, const uint8_t *from, size_t size,
+                     enum cudaMemcpyKind kind)
 {
-    const hw_lane *lane = link->visit->lane;
-    bool upwards = kind == cudaMemcpyHostToDevice;
-    if (size < LEAST_STAGED || (uint32_t)link->job->threads < link->tuning->staging_threads ||
-        hw_is_pinned(upwards ? from : to))
-        return HW_CUDA(cudaMemcpyAsync, to, from, size, kind, lane->stream);
-    if (!link->ring && !(link->ring = hw_pool_take(link->visit, true, HW_LANE_EVENTS * slice_size(link))))
+    const hw_stream *stream = staging->guard->stream;
+    bool to_device = kind == cudaMemcpyHostToDevice;
+    if (size < HW_LEAST_PARALLEL_COPY_BYTES ||
+        (uint32_t)hw_thread_count() < staging->tuning->staging_threads || hw_is_pinned(to_device ? from : to))
+        return HW_CUDA(cudaMemcpyAsync, to, from, size, kind, stream->handle);
+    if (!staging->ring &&
+        !(staging->ring = hw_take_pooled(staging->guard, true, HW_STREAM_EVENTS * slice_size(staging))))
         return false;
-    /* malloc maps a block this large afresh. Threads fault it in faster far apart than within one slice. */
-    if (!upwards && size >= LEAST_FRESH)
-        link->job->parallel(HW_DIVIDE_UP(size, HUGE_PAGE), touch_pages, &(host_copy){to, NULL, size});
-    for (size_t done = 0, length; done < size; done += length, link->slices++) {
-        size_t slot = link->slices % HW_LANE_EVENTS;
-        uint8_t *staged = link->ring + slot * slice_size(link);
-        length = HW_MIN(size - done, slice_size(link));
-        if (link->slices >= HW_LANE_EVENTS && !drain(link, slot))
+    if (!to_device && size >= HW_ALWAYS_FRESH_BYTES)
+        hw_fault_in(to, size);
+    for (size_t done = 0, length; done < size; done += length, staging->slices++) {
+        size_t buffer = staging->slices % HW_STREAM_EVENTS;
+        uint8_t *staged = staging->ring + buffer * slice_size(staging);
+        length = HW_MIN(size - done, slice_size(staging));
+        if (staging->slices >= HW_STREAM_EVENTS && !drain(staging, buffer))
             return false;
-        if (upwards)
-            hw_copy_on_host(link->job, staged, from + done, length);
-        link->pending[slot].to = upwards ? NULL : to + done;
-        link->pending[slot].size = length;
-        if (!HW_CUDA(cudaMemcpyAsync, upwards ? to + done : staged, upwards ? staged : from + done, length,
-                     kind, lane->stream) ||
-            !HW_CUDA(cudaEventRecord, lane->events[slot], lane->stream))
+        if (to_device)
+            hw_parallel_copy(staged, from + done, length);
+        staging->pending[buffer].to = to_device ? NULL : to + done;
+        staging->pending[buffer].size = length;
+        if (!HW_CUDA(cudaMemcpyAsync, to_device ? to + done : staged, to_device ? staged : from + done,
+                     length, kind, stream->handle) ||
+            !HW_CUDA(cudaEventRecord, stream->events[buffer], stream->handle))
             return false;
     }
     return true;
 }
 
-bool hw_upload(hw_link *link, void *device, const void *host, size_t size)
+bool hw_upload(hw_staging *staging, void *device, const void *host, size_t size)
 {
-    return transfer(link, device, host, size, cudaMemcpyHostToDevice);
+    return transfer(staging, device, host, size, cudaMemcpyHostToDevice);
 }
 
-bool hw_download(hw_link *link, void *host, const void *device, size_t size)
+bool hw_download(hw_staging *staging, void *host, const void *device, size_t size)
 {
-    return transfer(link, host, device, size, cudaMemcpyDeviceToHost);
+    return transfer(staging, host, device, size, cudaMemcpyDeviceToHost);
 }
 
-bool hw_finish_downloads(hw_link *link)
+bool hw_finish_downloads(hw_staging *staging)
 {
-    for (size_t i = 0; i < HW_LANE_EVENTS; i++) {
-        size_t slot = (link->slices + i) % HW_LANE_EVENTS;
-        if (link->pending[slot].to && !drain(link, slot))
+    for (size_t i = 0; i < HW_STREAM_EVENTS; i++) {
+        size_t buffer = (staging->slices + i) % HW_STREAM_EVENTS;
+        if (staging->pending[buffer].to && !drain(staging, buffer))
             return false;
     }
     return true;
@@ -110,11 +87,11 @@ bool hw_finish_downloads(hw_link *link)
 
 bool hw_gpu_copy(int device, void *to, const void *from, size_t size, void *stream)
 {
-    hw_visit visit;
-    bool done = hw_enter(&visit, device) && hw_follow(&visit, stream) &&
-                HW_CUDA(cudaMemcpyAsync, to, from, size, cudaMemcpyDefault, visit.lane->stream);
-    done = hw_wait(&visit) && done;
-    hw_leave(&visit);
+    hw_device_guard guard;
+    bool done = hw_enter_device(&guard, device) && hw_follow_stream(&guard, stream) &&
+                HW_CUDA(cudaMemcpyAsync, to, from, size, cudaMemcpyDefault, guard.stream->handle);
+    done = hw_wait_for_stream(&guard) && done;
+    hw_leave_device(&guard);
     return done;
 }
 
@@ -127,18 +104,18 @@ bool hw_gpu_copy_boxes(int device, const hw_box_copy *copies, size_t count, void
             bytes *= copies[i].extent[axis];
         largest = HW_MAX(largest, bytes);
     }
-    hw_visit visit;
+    hw_device_guard guard;
     hw_box_copy *list = NULL;
-    bool done = hw_enter(&visit, device) && hw_follow(&visit, stream) &&
-                (list = hw_pool_take(&visit, false, count * sizeof *list)) &&
+    bool done = hw_enter_device(&guard, device) && hw_follow_stream(&guard, stream) &&
+                (list = hw_take_pooled(&guard, false, count * sizeof *list)) &&
                 HW_CUDA(cudaMemcpyAsync, list, copies, count * sizeof *list, cudaMemcpyHostToDevice,
-                        visit.lane->stream);
+                        guard.stream->handle);
     for (size_t first = 0; done && first < count; first += MOST_BOXES_AT_ONCE)
-        done =
-            HW_CUDA(hw_launch_box_copies, list + first,
-                    (uint32_t)HW_MIN(count - first, (size_t)MOST_BOXES_AT_ONCE), largest, visit.lane->stream);
-    done = hw_wait(&visit) && done;
-    hw_pool_give(list);
-    hw_leave(&visit);
+        done = HW_CUDA(hw_launch_box_copies, list + first,
+                       (uint32_t)HW_MIN(count - first, (size_t)MOST_BOXES_AT_ONCE), largest,
+                       guard.stream->handle);
+    done = hw_wait_for_stream(&guard) && done;
+    hw_return_pooled(list);
+    hw_leave_device(&guard);
     return done;
 }

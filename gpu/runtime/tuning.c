@@ -1,7 +1,10 @@
+/* Reads H5WARP_TUNING. */
 #include "gpu/runtime/tuning.h"
 
+#include <pthread.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* `python -m bench tune` finds the best values for a GPU. These are an H100's. */
@@ -18,7 +21,7 @@ static const struct {
     {"staging_threads", offsetof(hw_tuning, staging_threads), 1, 4, 1024},
 };
 
-bool hw_parse_tuning(const char *text, hw_tuning *tuning)
+static bool parse(const char *text, hw_tuning *tuning)
 {
     const size_t rows = sizeof table / sizeof *table;
     for (size_t row = 0; row < rows; row++)
@@ -38,4 +41,20 @@ bool hw_parse_tuning(const char *text, hw_tuning *tuning)
         text += length;
     }
     return true;
+}
+
+static hw_tuning in_effect;
+static bool valid;
+
+static void read_variable(void)
+{
+    valid = parse(getenv("H5WARP_TUNING"), &in_effect);
+}
+
+bool hw_get_tuning(hw_tuning *tuning)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_variable);
+    *tuning = in_effect;
+    return valid;
 }

@@ -16,8 +16,7 @@ typedef struct hw_tuning {
     uint32_t staging_threads; /* with fewer CPU threads, the driver copies pageable memory itself */
 } hw_tuning;
 
-/* The defaults, changed by `text`: "name=value,name=value", or NULL. False if the text is not of that form.
- */
-bool hw_parse_tuning(const char *text, hw_tuning *tuning);
+/* The defaults, changed by H5WARP_TUNING: "name=value,name=value". False if that is not of this form. */
+bool hw_get_tuning(hw_tuning *tuning);
 
 #endif

@@ -2,26 +2,10 @@
 #ifndef H5WARP_GPU_V1_COMMON_CUH
 #define H5WARP_GPU_V1_COMMON_CUH
 
-#include <cuda_runtime.h>
-
+#include "gpu/runtime/kernel.cuh"
 #include "gpu/v1/wave.h"
 
 #define WAVE const __grid_constant__ hw_wave wave
-#define DEVICE static __device__ __forceinline__
-
-#ifdef __CUDACC__ /* the emulator in the tests has its own */
-#define DYNAMIC_SHARED(name) extern __shared__ uint4 name[]
-#define OUT_OF_LINE static __device__ __noinline__
-
-/* Every kernel starts with this. From Hopper on, one is launched while the last still runs, and waits here.
- */
-DEVICE void await_last_kernel()
-{
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-#endif
 
 constexpr unsigned THREADS = 256, WARPS = THREADS / HW_LANES, ALL_LANES = 0xffffffff;
 constexpr unsigned PER_THREAD = HW_TILE / THREADS;

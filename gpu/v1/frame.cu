@@ -202,14 +202,6 @@ dim3 over_chunks(const launcher &launch)
 
 } // namespace
 
-cudaError_t hw_can_launch_early(bool *can)
-{
-    cudaFuncAttributes attributes = {};
-    cudaError_t error = cudaFuncGetAttributes(&attributes, plan_frame);
-    *can = attributes.ptxVersion >= 90;
-    return error;
-}
-
 cudaError_t hw_launch_frame(const hw_wave *wave)
 {
     launcher launch{*wave};

@@ -1,7 +1,6 @@
-#include "gpu/v1/schedule.h"
-
+/* Format 1 on the GPU: lays out the scratch memory, and queues the kernels. Nothing here waits. */
 #include "gpu/gpu.h"
-#include "gpu/runtime/device.h"
+#include "gpu/v1/wave.h"
 
 enum { ALIGNMENT = 256, MOST_GRID_ROWS = 65535 };
 
@@ -37,8 +36,9 @@ static void lay_out(const hw_plan *plan, hw_wave *wave)
     wave->sizes_offset = place(&wave->room_size, plan->units * sizeof(uint32_t));
 }
 
-size_t hw_gpu_scratch_size(const hw_plan *plan, size_t count)
+static size_t scratch_for(const void *own_plan, size_t count)
 {
+    const hw_plan *plan = own_plan;
     hw_wave wave;
     lay_out(plan, &wave);
     size_t each = wave.room_size + plan->units * wave.slab.size;
@@ -69,20 +69,24 @@ static bool queue_wave(const hw_wave *wave, bool encoding)
            HW_CUDA(hw_launch_decode_outline, wave) && HW_CUDA(hw_launch_unmap, wave);
 }
 
-bool hw_queue_chunks(hw_wave *wave, bool encoding, hw_device_chunk *chunks, size_t count, uint8_t *scratch,
-                     size_t scratch_size)
+static bool queue_chunks(const hw_plan *plan, const hw_launch *launch, bool encoding)
 {
-    const hw_plan *plan = &wave->plan;
+    hw_wave *wave = &(hw_wave){.plan = *plan,
+                               .tuning = launch->tuning,
+                               .multiprocessors = launch->multiprocessors,
+                               .shared_memory = launch->shared_memory,
+                               .early_launch = launch->early_launch,
+                               .stream = launch->stream};
     lay_out(plan, wave);
-    scratch_size -= ALIGNMENT;
+    size_t count = launch->count, scratch_size = launch->scratch_size - ALIGNMENT;
     size_t together = scratch_size / (wave->room_size + plan->units * wave->slab.size);
     together = HW_CLAMP(together, (size_t)1, HW_MIN(count, (size_t)MOST_GRID_ROWS));
     size_t slabs =
         HW_MIN((scratch_size - together * wave->room_size) / wave->slab.size, (size_t)MOST_GRID_ROWS);
-    wave->rooms = scratch + -(uintptr_t)scratch % ALIGNMENT;
+    wave->rooms = launch->scratch + -(uintptr_t)launch->scratch % ALIGNMENT;
     wave->slabs = wave->rooms + together * wave->room_size;
     for (size_t first = 0; first < count; first += together) {
-        wave->chunks = chunks + first;
+        wave->chunks = launch->chunks + first;
         wave->chunk_count = (uint32_t)HW_MIN(together, count - first);
         uint32_t units = wave->chunk_count * plan->units;
         for (wave->first_unit = 0; wave->first_unit < units; wave->first_unit += wave->units) {
@@ -95,3 +99,15 @@ bool hw_queue_chunks(hw_wave *wave, bool encoding, hw_device_chunk *chunks, size
     }
     return true;
 }
+
+static bool queue_encoding(const void *plan, const hw_launch *launch)
+{
+    return queue_chunks(plan, launch, true);
+}
+
+static bool queue_decoding(const void *plan, const hw_launch *launch)
+{
+    return queue_chunks(plan, launch, false);
+}
+
+const hw_kernels hw_v1_kernels = {scratch_for, queue_encoding, queue_decoding};

@@ -4,9 +4,8 @@
 #ifndef H5WARP_GPU_V1_WAVE_H
 #define H5WARP_GPU_V1_WAVE_H
 
-#include "base/strided.h"
 #include "encoder/v1/encoder.h"
-#include "gpu/runtime/tuning.h"
+#include "gpu/runtime/launch.h"
 
 #include <cuda_runtime_api.h>
 #include <stdalign.h>
@@ -21,19 +20,6 @@ enum {
     HW_SURVEY_BLOCKS = 256,
     HW_SLOTS_PER_WORD = 16,
 };
-
-/* In pinned memory, where the kernels write it and the host reads it after its wait. */
-typedef struct hw_chunk_result {
-    uint32_t size, status;
-} hw_chunk_result;
-
-typedef struct hw_device_chunk {
-    uint8_t *raw, *stored;
-    uint8_t *mirror; /* pinned memory that gets a copy of what is stored, or NULL */
-    hw_chunk_result *result;
-    uint32_t size, method;
-    uint32_t crc, blocks_done, damaged;
-} hw_device_chunk;
 
 /* For each 16 slots of a table: a bit for each where a token starts, and above those how many tokens start
  * earlier. That counts into `tokens`, whose entries are laid out as in a CPU slot table. */
@@ -110,9 +96,6 @@ typedef struct hw_wave {
     cudaStream_t stream;
 } hw_wave;
 
-/* Whether the kernels that the current device runs can wait for one another themselves. */
-cudaError_t hw_can_launch_early(bool *can);
-
 /* Encoding: survey once; then for each attempt, map to pack; then, after the last wave, frame. */
 cudaError_t hw_launch_survey(const hw_wave *wave);
 cudaError_t hw_launch_map(const hw_wave *wave);
@@ -133,10 +116,6 @@ cudaError_t hw_launch_restore(const hw_wave *wave);
 cudaError_t hw_launch_decode_outline(const hw_wave *wave);
 cudaError_t hw_launch_unmap(const hw_wave *wave);
 cudaError_t hw_launch_close(const hw_wave *wave);
-
-/* `largest` is the bytes in the largest box. */
-cudaError_t hw_launch_box_copies(const hw_box_copy *copies, uint32_t count, uint64_t largest,
-                                 cudaStream_t stream);
 
 #ifdef __cplusplus
 }

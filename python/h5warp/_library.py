@@ -2,6 +2,7 @@
 
 import ctypes
 import enum
+import os
 from ctypes import (
     POINTER,
     c_char_p,
@@ -98,7 +99,15 @@ class Options(ctypes.Structure):
     )
 
 
-library = ctypes.CDLL(str(NATIVE_ROOT / "lib" / "libh5warp.so.1"))
+def _load() -> ctypes.CDLL:
+    """The plugin file is the library. If another copy of this release is loaded already, that one serves."""
+    own = ctypes.CDLL(str(Path(PLUGIN_PATH, "libh5warp_plugin.so")))
+    first = ctypes.CDLL("libh5warp.so.1", mode=os.RTLD_NOLOAD)
+    own.h5warp_version.restype = first.h5warp_version.restype = c_char_p
+    return first if first.h5warp_version() == own.h5warp_version() else own
+
+
+library = _load()
 
 # By h5warp_status: a bad argument, no memory, and damage. Any other is an Error.
 _EXCEPTIONS: dict[int, type[Exception]] = {1: ValueError, 2: MemoryError, 4: DamagedError}

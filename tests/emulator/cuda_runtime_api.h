@@ -25,8 +25,10 @@ enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeHost, cudaMemory
 enum cudaDeviceAttr {
     cudaDevAttrMultiProcessorCount,
     cudaDevAttrMaxSharedMemoryPerBlockOptin,
-    cudaDevAttrComputeCapabilityMajor
+    cudaDevAttrComputeCapabilityMajor,
+    cudaDevAttrComputeMode
 };
+enum { cudaComputeModeDefault = 0, cudaComputeModeExclusiveProcess = 3 };
 enum {
     cudaStreamNonBlocking = 1,
     cudaEventDisableTiming = 2,
@@ -77,6 +79,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event);
 void emulator_fail_after(long calls, bool for_good);
 void emulator_before_each_call(void (*hook)(void));
 void emulator_set_driver(int version); /* 0 for none */
+void emulator_set_compute_mode(int mode);
 void emulator_limit_memory(size_t bytes);
 long emulator_calls(void);
 long emulator_launches(void);

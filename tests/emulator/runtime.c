@@ -24,6 +24,8 @@ static atomic_bool fails_for_good;
 static atomic_ullong context_id = 1;
 static _Atomic cudaError_t lasting_error;
 static int driver_version = RUNTIME_VERSION;
+static int compute_mode;
+static atomic_bool has_primary_context;
 static size_t memory_limit = SIZE_MAX;
 static void (*before_each_call)(void);
 static _Thread_local void *current_context;
@@ -37,6 +39,11 @@ void emulator_before_each_call(void (*hook)(void))
 void emulator_set_driver(int version)
 {
     driver_version = version;
+}
+
+void emulator_set_compute_mode(int mode)
+{
+    compute_mode = mode;
 }
 
 void emulator_limit_memory(size_t bytes)
@@ -192,7 +199,7 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int devic
 
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device)
 {
-    const int values[] = {MULTIPROCESSORS, EMULATOR_SHARED_MEMORY, 7};
+    const int values[] = {MULTIPROCESSORS, EMULATOR_SHARED_MEMORY, 7, compute_mode};
     *value = values[attribute];
     return device ? cudaErrorInvalidValue : emulator_call(NULL);
 }
@@ -200,6 +207,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, in
 cudaError_t cudaSetDevice(int device)
 {
     current_context = &context_id;
+    has_primary_context = true;
     return device ? cudaErrorInvalidValue : emulator_call(NULL);
 }
 
@@ -293,6 +301,13 @@ int cuDeviceGetCount(int *count)
 {
     *count = 1;
     return 0;
+}
+
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active)
+{
+    *flags = 0;
+    *active = has_primary_context;
+    return device;
 }
 
 int cuCtxGetCurrent(void **context)

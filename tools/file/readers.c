@@ -157,7 +157,7 @@ void hw_start_readers(const char *path)
                            MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     while (readers.buffers != MAP_FAILED && readers.count < (size_t)cores && start_reader())
         readers.count++;
-    hw_pool_set_size(cores);
+    hw_use_threads(cores);
 }
 
 void hw_stop_readers(void)

@@ -151,7 +151,7 @@ void hw_write_chunks(const hw_chunk_writer *writer, const hw_box *box, const voi
         writer, box, values, 0, hw_allocate(most, sizeof *self.stored), hw_allocate(most, sizeof(char *))};
     for (; self.first < total; self.first += most) {
         size_t count = hw_least(most, total - self.first);
-        hw_pool_run(count, code_chunk, &self);
+        hw_parallel(count, code_chunk, &self);
         for (size_t i = 0; i < count; i++) {
             if (self.failures[i])
                 hw_die_doing(self.failures[i]);

@@ -56,7 +56,7 @@ static void scan_slab(void *context, const hw_box *box, void *values)
     scan->count = hw_volume(&box->size) * scan->number->count;
     size_t parts = hw_divide_up(scan->count, HW_NUMBERS_PER_TASK);
     scan->parts = hw_allocate(parts, sizeof *scan->parts);
-    hw_pool_run(parts, scan_part, scan);
+    hw_parallel(parts, scan_part, scan);
     for (size_t i = 0; i < parts; i++)
         hw_join_ranges(&scan->range, scan->parts[i]);
     free(scan->parts);

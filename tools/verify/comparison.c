@@ -151,7 +151,7 @@ static void compare_slab(void *context, const hw_box *box, void *values)
     self->numbers = count * self->original->number.count;
     size_t tasks = hw_divide_up(self->numbers, HW_NUMBERS_PER_TASK);
     self->parts = hw_allocate(tasks, sizeof *self->parts);
-    hw_pool_run(tasks, compare_numbers, self);
+    hw_parallel(tasks, compare_numbers, self);
     for (size_t i = 0; i < tasks; i++)
         add_part(&self->result, box, &self->parts[i]);
     free(self->parts);

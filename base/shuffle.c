@@ -1,10 +1,16 @@
-#include "hdf5/shuffle.h"
+/* Shuffles and unshuffles bytes on the thread pool. */
+#include "base/shuffle.h"
 
-#include "codec/machine.h"
+#include "base/inline.h"
+#include "base/threads.h"
 
 #include <string.h>
 
-enum { TASK_BYTES = 256 << 10, TILE = 256, MAX_TILED_SIZE = 16 };
+enum {
+    TASK_BYTES = 256 << 10, /* enough work to be worth handing to another thread */
+    TILE = 256,             /* elements that are transposed at once, within the first-level cache */
+    MAX_TILED_SIZE = 16     /* the widest common element, a complex double */
+};
 
 typedef struct shuffle_job {
     uint8_t *to;
@@ -14,7 +20,7 @@ typedef struct shuffle_job {
 } shuffle_job;
 
 /* With a constant `size`, and planes that are local and a constant distance apart, this vectorises. */
-static inline __attribute__((always_inline)) void move_tile(const shuffle_job *job, size_t first, size_t size)
+HW_HOT void move_tile(const shuffle_job *job, size_t first, size_t size)
 {
     uint8_t planes[MAX_TILED_SIZE][TILE];
     if (job->undo) {

@@ -1,35 +1,31 @@
-#include "codec/machine.h"
+/* The GPU runtime's memory calls, behind the check for a forked child. */
+#include "codec/device_memory.h"
 
 #include "base/error.h"
-#include "base/settings.h"
-#include "base/threads.h"
 #include "codec/backend.h"
-#include "gpu/gpu.h"
+#include "codec/gpu_state.h"
 
 static h5warp_status gpu_outcome(bool succeeded)
 {
     return succeeded ? H5WARP_OK : hw_fail(H5WARP_ERROR_GPU, "the GPU failed (%s)", hw_gpu_error());
 }
 
-int hw_thread_count(void)
+h5warp_status hw_check_cuda(void)
 {
-    return hw_get_settings()->threads;
-}
-
-void hw_parallel(size_t count, void (*task)(void *context, size_t index), void *context)
-{
-    hw_get_settings();
-    hw_pool_run(count, task, context);
+    h5warp_status status = hw_check_environment();
+    if (!status && !hw_enter_cuda())
+        return hw_fail(H5WARP_ERROR_NO_GPU, "CUDA cannot be used in the child of a process that has used it");
+    return status;
 }
 
 int hw_device_of(const void *pointer)
 {
-    return hw_gpu_driver_loaded() && hw_enter_cuda() == H5WARP_OK ? hw_gpu_device_of(pointer) : -1;
+    return hw_gpu_driver_loaded() && hw_check_cuda() == H5WARP_OK ? hw_gpu_device_of(pointer) : -1;
 }
 
 void *hw_device_alloc(int device, size_t size)
 {
-    if (hw_enter_cuda())
+    if (hw_check_cuda())
         return NULL;
     void *pointer = hw_gpu_alloc(device, size);
     gpu_outcome(pointer != NULL);
@@ -38,7 +34,7 @@ void *hw_device_alloc(int device, size_t size)
 
 void hw_device_free(void *pointer)
 {
-    if (pointer && hw_enter_cuda() == H5WARP_OK)
+    if (pointer && hw_check_cuda() == H5WARP_OK)
         hw_gpu_free(pointer);
 }
 
@@ -54,12 +50,12 @@ void hw_pinned_free(void *pointer)
 
 h5warp_status hw_device_copy_boxes(int device, const hw_box_copy *copies, size_t count, void *stream)
 {
-    h5warp_status status = hw_enter_cuda();
+    h5warp_status status = hw_check_cuda();
     return status ? status : gpu_outcome(hw_gpu_copy_boxes(device, copies, count, stream));
 }
 
 h5warp_status hw_device_copy(int device, void *to, const void *from, size_t size, void *stream)
 {
-    h5warp_status status = hw_enter_cuda();
+    h5warp_status status = hw_check_cuda();
     return status ? status : gpu_outcome(hw_gpu_copy(device, to, from, size, stream));
 }

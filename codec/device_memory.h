@@ -1,25 +1,13 @@
-/* What the layers above the codec may use of the CPU threads and the GPU, with no CUDA header.
- * Failures set h5warp_last_error(). */
-#ifndef H5WARP_CODEC_MACHINE_H
-#define H5WARP_CODEC_MACHINE_H
+/* Device and pinned memory for the layers above the codec, with no CUDA header. These calls refuse to touch
+ * CUDA in a forked child, and their failures set h5warp_last_error(). */
+#ifndef H5WARP_CODEC_DEVICE_MEMORY_H
+#define H5WARP_CODEC_DEVICE_MEMORY_H
 
 #include "base/strided.h"
 #include "h5warp_codec.h"
 
-#include <stdbool.h>
-
-/* Fails if an H5WARP_ variable has a bad value, or if H5WARP_BACKEND=gpu and no GPU is usable. */
-h5warp_status hw_check_backend(void);
-
-/* Whether a batch of `bytes` in host memory would go to the GPU now. Under `auto` this never waits: it
- * counts the bytes as work ahead, which may start CUDA in the background. */
-bool hw_gpu_expected(size_t bytes);
-
-int hw_thread_count(void);
-
-/* Calls task(context, i) for each i below `count` on the codec's threads, and waits for them all.
- * Several threads may call it at once, and a task may call it too. */
-void hw_parallel(size_t count, void (*task)(void *context, size_t index), void *context);
+/* Fails, naming the cause, where CUDA must not be used. */
+h5warp_status hw_check_cuda(void);
 
 /* The GPU that holds `pointer`, or -1 for host memory. It starts CUDA only if the process has already. */
 int hw_device_of(const void *pointer);

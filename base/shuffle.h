@@ -1,7 +1,7 @@
 /* HDF5's shuffle filter and its inverse. Shuffled data holds the first byte of every element, then every
  * second byte, and so on; bytes left over after the last whole element stay at the end. */
-#ifndef H5WARP_HDF5_SHUFFLE_H
-#define H5WARP_HDF5_SHUFFLE_H
+#ifndef H5WARP_BASE_SHUFFLE_H
+#define H5WARP_BASE_SHUFFLE_H
 
 #include <stddef.h>
 

@@ -1,0 +1,69 @@
+/* Every call that is particular to an operating system. A port implements this header, and nothing else. */
+#ifndef H5WARP_BASE_OS_H
+#define H5WARP_BASE_OS_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* ---- Threads and processes ---- */
+
+/* Starts a thread that receives none of the program's signals. With no `thread` to set, it is detached. */
+bool hw_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+
+bool hw_is_main_thread(void);
+
+/* Either handler may be NULL. False when out of memory. */
+bool hw_at_fork(void (*before)(void), void (*in_child)(void));
+
+/* Has `handler` run when this thread ends or calls exit(), ahead of every handler given to atexit(). */
+void hw_at_thread_exit(void (*handler)(void *unused));
+
+/* A clock that only goes forward. */
+int64_t hw_nanoseconds(void);
+void hw_sleep(int64_t nanoseconds);
+void hw_yield(void);
+
+/* ---- The processor ---- */
+
+/* The cores that this process, or its parent, may run on. */
+int hw_allowed_cores(void);
+int hw_parents_allowed_cores(void);
+
+/* The cores' worth of time that a container or a batch system grants this process, rounded up, or INT_MAX.
+ * `root` stands in front of the paths /proc and /sys, and is empty except in tests. */
+int hw_core_quota(const char *root);
+
+bool hw_has_crc32c_instruction(void);
+
+/* ---- Memory ---- */
+
+#define HW_PAGE_BYTES ((size_t)4 << 10)
+#define HW_HUGE_PAGE_BYTES ((size_t)2 << 20)
+
+/* `alignment` is a power of two. NULL when out of memory. */
+void *hw_aligned_alloc(size_t alignment, size_t size);
+void hw_aligned_free(void *memory);
+
+/* Asks for huge pages wherever whole ones fit, which spares fresh memory most of its page faults. */
+void hw_prefer_huge_pages(void *memory, size_t size);
+
+/* Whether reading the byte would crash, as it would in GPU memory. */
+bool hw_cpu_cannot_read(const void *pointer);
+
+/* ---- Shared libraries ---- */
+
+/* Each gives NULL if there is no such library. It then stays loaded until hw_close_library(). */
+void *hw_load_library(const char *name);
+void *hw_loaded_library(const char *name);
+void *hw_library_at(const void *address); /* which may be the program itself */
+void hw_close_library(void *library);
+
+/* Whether two addresses lie in the same library, or both in the program. */
+bool hw_in_same_library(const void *address, const void *other);
+
+/* Looks in the library and those that it needs, or for a NULL library in the program's global scope. */
+void *hw_find_symbol(void *library, const char *name);
+
+#endif

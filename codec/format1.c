@@ -1,0 +1,76 @@
+/* Format 1 as a coding. Numbers go to a back end, and chunks with opaque bytes are split first. */
+#include "base/error.h"
+#include "codec/coding.h"
+#include "codec/layout.h"
+#include "codec/split.h"
+#include "cpu/cpu.h"
+
+#include <stdlib.h>
+
+static h5warp_status explain(h5warp_status status)
+{
+    if (status == H5WARP_ERROR_MEMORY)
+        return hw_out_of_memory();
+    return status ? hw_fail(status, "the chunk is damaged: its contents are invalid") : status;
+}
+
+static h5warp_status encode(const hw_coding *coding, const uint8_t *raw, uint8_t *stored, size_t *stored_size)
+{
+    if (!hw_plan_is_numeric(coding->plan))
+        return hw_split_encode(coding->plan, &coding->settings, raw, stored, stored_size);
+    return explain(hw_cpu_encode(coding->plan, raw, stored, stored_size));
+}
+
+/* A chunk says how it is laid out. That may differ from the coding's plan, as long as the size is the same.
+ */
+static h5warp_status decode(const hw_coding *coding, const uint8_t *stored, size_t stored_size, uint8_t *raw)
+{
+    hw_plan plan;
+    hw_method method;
+    h5warp_status status = hw_verify_checksum(stored, stored_size);
+    if (!status)
+        status = hw_read_plan(stored, stored_size, &plan, &method);
+    if (!status)
+        status = hw_expect_raw_size(&plan, coding->raw_size);
+    if (status)
+        return status;
+    const uint8_t *body = stored + plan.header_size;
+    size_t body_size = stored_size - plan.header_size - HW_CRC_SIZE;
+    if (method == HW_METHOD_SPLIT)
+        return hw_split_decode(&plan, &coding->settings, body, body_size, raw);
+    return explain(hw_cpu_decode(&plan, method, body, body_size, raw));
+}
+
+h5warp_status hw_new_coding(const h5warp_params *params, const h5warp_settings *settings, hw_coding **coding)
+{
+    struct {
+        hw_coding coding;
+        hw_plan plan;
+    } *own = malloc(sizeof *own);
+    *coding = NULL;
+    if (!own)
+        return hw_out_of_memory();
+    hw_plan *plan = &own->plan;
+    h5warp_settings checked;
+    h5warp_status status = hw_make_plan(params, plan);
+    if (!status)
+        status = hw_copy_settings(settings, &checked);
+    if (status) {
+        free(own);
+        return status;
+    }
+    if (checked.has_limits && plan->params.mode != H5WARP_LOSSLESS && plan->columns == 1) {
+        plan->has_limits = true;
+        plan->valid_min = checked.valid_min;
+        plan->valid_max = checked.valid_max;
+    }
+    own->coding = (hw_coding){.plan = plan,
+                              .raw_size = plan->raw_size,
+                              .stored_bound = h5warp_encode_bound(plan->raw_size),
+                              .settings = checked,
+                              .encode = encode,
+                              .decode = decode,
+                              .kernels = hw_plan_is_numeric(plan) ? &hw_v1_kernels : NULL};
+    *coding = &own->coding;
+    return H5WARP_OK;
+}

@@ -1,8 +1,9 @@
-"""Measures h5warp beside its peers, verifies what it reads back, and sets each figure beside its target."""
+"""Measures h5warp beside its peers, and verifies what it reads back."""
 
 import argparse
 import contextlib
 import fnmatch
+import importlib.util
 import os
 import platform
 import re
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import h5py
 
-from . import arrays, memory, ratio, repack, speed, trials, tune
+from . import arrays, deflate, fresh, memory, ratio, repack, speed, trials, tune
 from .child import Failure
 from .library import BUILD
 from .report import Report, printable
@@ -24,7 +25,18 @@ from .session import FULL_SIZE, Session, Skipped
 
 Suite = Callable[[Session], None]
 GROUPS: dict[str, dict[str, Suite]] = {
+    "run": {
+        "run-arrays": fresh.run_arrays,
+        "run-planes": fresh.run_planes,
+        "run-small": fresh.run_small_calls,
+    },
+    "gzip": {
+        "gzip-calls": deflate.gzip_calls,
+        "gzip-run": deflate.gzip_run,
+        "gzip-ratio": deflate.gzip_ratio,
+    },
     "speed": {
+        "fresh": fresh.fresh,
         "filter": speed.filter_suite,
         "chunks": speed.chunks,
         "frames": speed.frames,
@@ -49,7 +61,8 @@ GROUPS: dict[str, dict[str, Suite]] = {
     },
     "tuning": {"tune": tune.tune},
 }
-DEFAULT_GROUPS = "speed", "scale", "size"
+DEFAULT_GROUPS = "speed", "run", "gzip", "scale", "size"
+SMALLEST_SIZE, LARGEST_SIZE = 32, 2048  # fields of 128 KiB and 32 GiB
 SUITES = {name: suite for group in GROUPS.values() for name, suite in group.items()}
 
 
@@ -73,6 +86,9 @@ def _parser() -> argparse.ArgumentParser:
         type=int,
         default=FULL_SIZE,
         help="edge of the field; all amounts scale with it (default: 512)",
+    )
+    add(
+        "--arrays", type=int, metavar="N", help="arrays that a fresh process moves (default: the suite's own)"
     )
     add("--repeats", type=int, default=3, help="rounds of each race (default: 3)")
     add("--skip", metavar="REGEX", help="leave out the contenders whose names match")
@@ -123,6 +139,17 @@ def _run(session: Session, name: str) -> None:
     print(f"{name} took {time.monotonic() - start:.1f} s\n", file=sys.stderr, flush=True)
 
 
+def _draw(report: Report, folder: Path) -> None:
+    if not importlib.util.find_spec("matplotlib"):
+        report.note(
+            "There are no plots, since matplotlib is missing. `python -m bench.plot` can draw them later."
+        )
+        return
+    from .plot import draw
+
+    draw(folder)
+
+
 def main() -> int:
     parser = _parser()
     options = parser.parse_intermixed_args()
@@ -137,8 +164,10 @@ def main() -> int:
                 raise ValueError(
                     f"no suite is named '{unknown[0]}'; --help lists them, and a file goes after --file"
                 )
-            if not (32 <= options.size <= 2048 and options.repeats >= 1):
-                raise ValueError("--size must be from 32 to 2048, and --repeats at least 1")
+            if not SMALLEST_SIZE <= options.size <= LARGEST_SIZE:
+                raise ValueError(f"--size must be from {SMALLEST_SIZE} to {LARGEST_SIZE}")
+            if options.repeats < 1 or (options.arrays is not None and options.arrays < 1):
+                raise ValueError("--repeats and --arrays must be at least 1")
             datasets, skip = _datasets(options), re.compile(options.skip) if options.skip else None
             scratch = cleanup.enter_context(
                 tempfile.TemporaryDirectory(prefix="h5warp-", dir=options.scratch)
@@ -148,22 +177,18 @@ def main() -> int:
             parser.error(f"--skip is not a regular expression: {error}")
         except (ValueError, OSError) as error:
             parser.error(printable(str(error)))
-        session = Session(report, Path(scratch), options.file, datasets, options.size, options.repeats, skip)
+        session = Session(
+            report, Path(scratch), options.file, datasets, options.size, options.repeats, skip, options.arrays
+        )
         cleanup.callback(session.close)
         try:
             _introduce(session)
         except Failure as failure:
             sys.exit(f"Cannot start h5warp: {failure}\nBuild it, or set H5WARP_BUILD to its build folder.")
-        other_setup = session.file or session.size != FULL_SIZE or not session.has_gpu
-        if other_setup and GROUPS["speed"].keys() & names:
-            report.note("The speed targets are set for generated data of full size, an H100 and 16 cores.")
         for name in names:
             _run(session, name)
-    report.summarise()
     if any(table.get("plot") for table in report.tables):
-        from .plot import draw
-
-        draw(options.out)
+        _draw(report, options.out)
     return 1 if report.failures else 0
 
 

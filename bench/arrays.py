@@ -15,9 +15,12 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from .library import library
+
 KIB, MIB = 1 << 10, 1 << 20
-CHUNK_BYTES = 4 * MIB
-SMALLEST_DATASET = 4 * KIB
+CHUNK_BYTES = 4 * MIB  # the library's default
+SMALLEST_DATASET = 4 * KIB  # in a smaller one, headers decide the ratio
+BLOCK_VALUES = 1 << 18  # few enough to stay in a core's cache
 
 Shape = tuple[int, ...]
 Values = NDArray[Any]
@@ -34,18 +37,17 @@ def in_threads(task: Callable[[int], T], items: Iterable[int]) -> list[T]:
 
 
 def blockwise(task: Callable[..., T], *arrays: Values) -> list[T]:
-    """Calls `task` on matching blocks of the arrays, each small enough to stay in cache."""
-    flat, step = [array.reshape(-1) for array in arrays], 1 << 18
+    """Calls `task` on matching blocks of the arrays, on all cores."""
+    flat, step = [array.reshape(-1) for array in arrays], BLOCK_VALUES
     return in_threads(lambda at: task(*(a[at : at + step] for a in flat)), range(0, flat[0].size, step))
 
 
 def chunk_shape(shape: Shape, itemsize: int, nbytes: int) -> Shape:
-    """Halves the longest axis, the slowest of equals, until the chunk fits in `nbytes`."""
-    chunk = list(shape)
-    while math.prod(chunk) * itemsize > nbytes and max(chunk) > 1:
-        axis = chunk.index(max(chunk))
-        chunk[axis] = (chunk[axis] + 1) // 2
-    return tuple(chunk)
+    """The library's choice for chunks of at most `nbytes`."""
+    library()
+    from h5warp._filter import choose_chunks
+
+    return choose_chunks(shape, itemsize, nbytes)
 
 
 def corner(shape: Shape, chunks: Shape, itemsize: int, nbytes: int) -> Shape:
@@ -59,6 +61,8 @@ def corner(shape: Shape, chunks: Shape, itemsize: int, nbytes: int) -> Shape:
 
 
 def size_text(nbytes: int) -> str:
+    if nbytes >= KIB * MIB:
+        return f"{nbytes / KIB / MIB:.4g} GiB"
     return f"{nbytes / MIB:.4g} MiB" if nbytes >= MIB else f"{nbytes / KIB:.4g} KiB"
 
 
@@ -100,6 +104,10 @@ def _load(path: Path, dtype: np.dtype[Any], whole: Shape, shape: Shape) -> Value
     return np.array(np.memmap(path, dtype, "r", shape=whole)[tuple(map(slice, shape))], order="C")
 
 
+def save(array: Array, path: Path) -> None:
+    array.values().tofile(path)
+
+
 @lru_cache(maxsize=4)
 def _buffer(dtype: np.dtype[Any], shape: Shape) -> Values:
     return np.empty(shape, dtype)
@@ -115,15 +123,17 @@ def blank(dtype: np.dtype[Any], shape: Shape) -> Values:
 def share(
     folder: Path, name: str, values: Values, chunks: Shape | None = None, fill: float | None = None
 ) -> Array:
-    def survey(block: Values) -> tuple[float, float, int]:
-        valid = np.isfinite(block) if fill is None else np.isfinite(block) & (block != fill)
-        kept = block if valid.all() else block[valid]
-        return float(kept.min(initial=np.inf)), float(kept.max(initial=-np.inf)), kept.size
+    """Saves the values where every child can load them, with their range and whether they have a mask."""
+
+    def has_mask(block: Values) -> bool:
+        return not np.isfinite(block).all() or (fill is not None and bool((block == fill).any()))
 
     span, masked = 0.0, False
     if values.dtype.char in "efd":
-        lows, highs, counts = zip(*blockwise(survey, values), strict=True)
-        span, masked = max(0.0, max(highs) - min(lows)), sum(counts) < values.size
+        library()
+        from h5warp._bounds import fraction_of_range
+
+        span, masked = fraction_of_range(1, values, fill), any(blockwise(has_mask, values))
     path = folder / uuid.uuid4().hex
     values.tofile(path)
     chunks = tuple(map(min, chunks or chunk_shape(values.shape, values.itemsize, CHUNK_BYTES), values.shape))

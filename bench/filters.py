@@ -22,25 +22,42 @@ class Filter:
     bound: float = 0
     relative: bool = False
     peer: bool = True
-    slow: bool = False
+    slow: bool = False  # it takes a smaller part of an array
     blosc_threads: int = 1
 
-    def create(self, file: h5py.File, array: Array, copies: int = 1) -> h5py.Dataset:
-        """Makes the dataset "x". Copies of the array follow each other along the first axis."""
+    @property
+    def module(self) -> str | None:
+        """What a program imports to get the filter."""
+        if self.keywords.get("compression") == H5WARP_ID:
+            return "h5warp"
+        return "hdf5plugin" if self.plugin else None
+
+    @property
+    def allowed_error(self) -> float:
+        return self.bound * (PEER_SLACK if self.peer else 1)
+
+    def arguments(self, array: Array) -> dict[str, Any]:
+        """For create_dataset."""
         keywords = {"chunks": array.chunks, "fillvalue": array.fill, **self.keywords}
         if self.plugin:
             # Imported late, so that h5warp's own figures need no hdf5plugin.
             import hdf5plugin
 
-            os.environ["BLOSC_NTHREADS"] = str(self.blosc_threads)
             keywords.update(getattr(hdf5plugin, self.plugin[0])(**self.plugin[1]))
-        return file.create_dataset("x", (copies * array.shape[0], *array.shape[1:]), array.dtype, **keywords)
+        return keywords
+
+    def create(self, file: h5py.File, array: Array, copies: int = 1) -> h5py.Dataset:
+        """Makes the dataset "x". Copies of the array follow each other along the first axis."""
+        os.environ["BLOSC_NTHREADS"] = str(self.blosc_threads)
+        shape = (copies * array.shape[0], *array.shape[1:])
+        return file.create_dataset("x", shape, array.dtype, **self.arguments(array))
 
     def verify(self, written: Values, read: Values) -> None:
-        verify(written, read, self.bound * (PEER_SLACK if self.peer else 1), self.relative)
+        verify(written, read, self.allowed_error, self.relative)
 
 
 def h5warp(bound: float = 0, relative: bool = False) -> Filter:
+    """Modes 3 and 4 take their bound as the two halves of a double."""
     words = (4 if relative else 3, *struct.unpack("<II", struct.pack("<d", bound))) if bound else ()
     keywords = {"compression": H5WARP_ID, "compression_opts": words}
     name = "h5warp lossy" if bound else "h5warp lossless"
@@ -56,6 +73,7 @@ def zfp(bound: float) -> Filter:
 
 
 def sperr(bound: float, swap: bool) -> Filter:
+    """`swap` reverses the order in which SPERR takes the axes, which suits a chunk that is not a cube."""
     name = "SPERR swapped" if swap else "SPERR"
     return Filter(name, plugin=("Sperr", {"absolute": bound, "swap": swap}), bound=bound, slow=True)
 

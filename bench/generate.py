@@ -1,4 +1,7 @@
-"""Seeded stand-ins for real data. The values do not depend on the number of threads."""
+"""Generates seeded stand-ins for real data. The values do not depend on the number of threads.
+
+The numbers in each function only give the data a likeness; to change one changes every published figure.
+"""
 
 import argparse
 import inspect
@@ -69,7 +72,7 @@ def state_vector(qubits: int) -> Values:
 
 
 def field(folder: Path, edge: int) -> Array:
-    return share(folder, "Field", turbulence(edge))
+    return share(folder, "Generated field", turbulence(edge))
 
 
 def frames(folder: Path, count: int) -> Array:
@@ -84,7 +87,7 @@ def frames(folder: Path, count: int) -> Array:
         stack[index] = np.where(gaps, -1, np.where(bad, -2, np.random.default_rng([6, index]).poisson(mean)))
 
     in_threads(expose, range(count))
-    return share(folder, "Frames", stack, (1, *mean.shape))
+    return share(folder, "Generated frames", stack, (1, *mean.shape))
 
 
 def smooth_fields(folder: Path, edge: int) -> list[Array]:
@@ -95,7 +98,7 @@ def smooth_fields(folder: Path, edge: int) -> list[Array]:
         "turbulence": turbulence(edge),
         "wavefield": wavefield(edge),
     }
-    return [share(folder, name, values) for name, values in fields.items()]
+    return [share(folder, f"generated {name}", values) for name, values in fields.items()]
 
 
 def texts(folder: Path, lines: int) -> list[Array]:

@@ -1,6 +1,6 @@
 """libh5warp as a C program calls it, through the package's binding and the structures that it lacks.
 
-The package is imported on use, since only the children that measure h5warp are to load it.
+The package is imported on use, since the peers' process is not to load it.
 """
 
 import ctypes
@@ -10,10 +10,12 @@ import sys
 from ctypes import POINTER, c_char, c_int, c_size_t, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import h5py
 
-from .arrays import Array
+if TYPE_CHECKING:
+    from .arrays import Array
 
 BUILD = Path(os.environ.get("H5WARP_BUILD", Path(__file__).parent.parent / "build")).resolve()
 H5S_ALL = H5P_DEFAULT = 0
@@ -75,7 +77,7 @@ def probe() -> System:
     return system
 
 
-def params(array: Array, bound: float) -> ctypes.Structure:
+def params(array: "Array", bound: float) -> ctypes.Structure:
     """For one chunk of an array of plain numbers."""
     from h5warp._library import Mode, Params
     from h5warp._types import set_type

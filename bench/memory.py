@@ -105,7 +105,7 @@ def _places(backend: str) -> tuple[str, ...]:
 
 
 def memory(session: Session) -> None:
-    """Peak working memory of the filter, against 8 chunks plus 64 MiB"""
+    """Peak working memory of the filter"""
     rows: list[Row] = []
     for backend in session.backends:
         for nbytes, method in (
@@ -117,10 +117,6 @@ def memory(session: Session) -> None:
             used = _in_new_process(backend, _working_memory, part, method)
             label = f"{size_text(part.chunk_bytes)} chunks, {method.name}, {backend}"
             rows.append({"work": label, **used})
-            for place in _places(backend):
-                session.report.target(
-                    f"{label}: {place} MiB", used[place], most=8 * part.chunk_bytes / MIB + 64
-                )
     session.report.table("Working memory through h5py, MiB, with HDF5's own chunk buffers", rows)
 
 
@@ -135,6 +131,7 @@ def endurance(session: Session) -> None:
         first, *_, last = _in_new_process(backend, _levels, part, h5warp(session.bound), rounds)
         for place in _places(backend):
             rows.append({"back end": backend, "memory": place, "before": first[place], "after": last[place]})
-            what = f"{backend}, {(rounds - 1) * per_round} chunks: growth of {place} memory, MiB"
-            session.report.target(what, last[place] - first[place], -math.inf, most=2)
-    session.report.table(f"MiB in use, writing and reading chunks of {size_text(part.chunk_bytes)}", rows)
+    session.report.table(
+        f"MiB in use, writing and reading {(rounds - 1) * per_round} chunks of {size_text(part.chunk_bytes)}",
+        rows,
+    )

@@ -60,4 +60,4 @@ def ans(array: Array, piece: int) -> Timing:
     write = timed(bind("CompressAsync", *encode, options, statuses, stream), calls=KERNEL_CALLS)
     read = timed(bind("DecompressAsync", *decode, options, statuses, stream), calls=KERNEL_CALLS)
     verify(values, from_device(result))
-    return Timing(array.nbytes, int(stored_sizes.get().sum()), write, read)
+    return Timing.of(array.nbytes, int(stored_sizes.get().sum()), write, read)

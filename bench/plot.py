@@ -25,7 +25,7 @@ def draw(folder: Path) -> None:
                 ours = name.startswith("h5warp")
                 marker = "*" if ours else PEER_MARKERS[index % len(PEER_MARKERS)]
                 panel.loglog(speed, row["ratio"], marker, markersize=17 if ours else 7, label=name)
-                if name == "no filter":
+                if name.startswith("no filter"):
                     panel.axvline(speed, color="grey", linestyle=":", zorder=0)
             panel.set_xlabel(f"{direction.capitalize()}, GB/s of raw data")
             panel.grid(alpha=0.25)

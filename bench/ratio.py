@@ -1,8 +1,8 @@
 """The suites that measure size. Their figures do not depend on the machine."""
 
 import math
-from collections.abc import Iterable, Sequence
-from statistics import geometric_mean
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import geometric_mean, median
 
 from . import filters, generate, sizes
 from .arrays import KIB, Array
@@ -14,8 +14,19 @@ from .session import RANGE_FRACTION, Session
 FRACTIONS = {"lossless": 0, "1e-2": 1e-2, "1e-3": 1e-3, "1e-4": 1e-4}
 
 
-def _mean(gains: Sequence[float]) -> float | None:
-    return geometric_mean(gains) if gains else None
+def summary(gains: Mapping[str, Sequence[float]]) -> list[Row]:
+    """The rows that end a table of arrays, for columns of equal length. One array can sway a mean."""
+    count = min(map(len, gains.values()))
+    measures: dict[str, Callable[[Sequence[float]], float]] = {
+        f"geometric mean of {count}": geometric_mean,
+        f"median of {count}": median,
+        "least": min,
+    }
+    return [
+        {"array": name, **{title: measure(column) for title, column in gains.items()}}
+        for name, measure in measures.items()
+        if count
+    ]
 
 
 def _peer(session: Session, array: Array, method: Filter) -> float | str:
@@ -28,8 +39,7 @@ def _peer(session: Session, array: Array, method: Filter) -> float | str:
         return "wrong values" if str(failure).startswith("wrong values") else "no result"
 
 
-def _against_peers(session: Session, title: str, arrays: Iterable[Array], fraction: float) -> list[float]:
-    """Shows a table, and returns our ratio over the best peer's for each array that counts."""
+def _against_peers(session: Session, title: str, arrays: Iterable[Array], fraction: float) -> None:
     rows, gains = list[Row](), []
     for array in arrays:
         if fraction and not array.span:
@@ -45,9 +55,7 @@ def _against_peers(session: Session, title: str, arrays: Iterable[Array], fracti
         elif best:
             gains.append(gain := ours / best)
         rows.append({"array": array.name, "h5warp": ours, **peers, "h5warp ÷ best": gain})
-    if rows:
-        session.report.table(title, [*rows, {"array": "geometric mean", "h5warp ÷ best": _mean(gains)}])
-    return gains
+    session.report.table(title, [*rows, *summary({"h5warp ÷ best": gains})])
 
 
 def _setting(name: str) -> str:
@@ -56,27 +64,18 @@ def _setting(name: str) -> str:
 
 def ratio(session: Session) -> None:
     """Ratios array by array, against the best peer"""
-    lossy, lossless = (1.15, 1.2) if session.file else (0.95, 1.0)
     for name, fraction in FRACTIONS.items():
-        setting = _setting(name)
-        gains = _against_peers(session, f"Ratio, {setting}", session.corpus, fraction)
-        session.report.target(
-            f"{setting}: mean of h5warp ÷ best peer", _mean(gains), lossy if fraction else lossless
-        )
-        if fraction and session.file:
-            session.report.target(f"{setting}: the worst array", min(gains, default=None), 0.75)
+        _against_peers(session, f"Ratio, {_setting(name)}", session.corpus, fraction)
 
 
 def small_chunks(session: Session) -> None:
     """Ratios in chunks of 64 KiB, and the size of a constant chunk"""
     arrays = [array.chunked(64 * KIB) for array in session.corpus]
     for name, fraction in FRACTIONS.items():
-        setting = f"64 KiB chunks, {_setting(name)}"
-        gains = _against_peers(session, f"Ratio, {setting}", arrays, fraction)
-        session.report.target(f"{setting}: mean of h5warp ÷ best peer", _mean(gains), 1)
+        _against_peers(session, f"Ratio, 64 KiB chunks, {_setting(name)}", arrays, fraction)
     plain = [array.first(0) for array in session.corpus if not array.dtype.names]
     largest = max((session.child().call(sizes.constant_chunk, array) for array in plain), default=None)
-    session.report.target("bytes in the largest constant chunk", largest, most=99)
+    session.report.figure("the largest constant chunk", bytes=largest)
 
 
 def text(session: Session) -> None:
@@ -84,8 +83,15 @@ def text(session: Session) -> None:
     rows: list[Row] = []
     for array in session.make(generate.texts, max(1000, session.scaled(20_000))):
         ours, theirs = (session.child().call(sizes.ratio, array, method) for method in (h5warp(), GZIP))
-        rows.append({"data": array.name, "type": array.dtype.str[1:], "h5warp": ours, GZIP.name: theirs})
-        session.report.target(f"{array.name}: h5warp ÷ {GZIP.name}", ours / theirs, 0.9)
+        rows.append(
+            {
+                "data": array.name,
+                "type": array.dtype.str[1:],
+                "h5warp": ours,
+                GZIP.name: theirs,
+                "gain": ours / theirs,
+            }
+        )
     session.report.table("Ratio of text and opaque bytes", rows)
 
 
@@ -99,8 +105,7 @@ def relative(session: Session) -> None:
                 theirs = session.child("peers").call(sizes.rounded_ratio, array, bound)
                 gains.append(ours / theirs)
                 rows.append({"array": array.name, "h5warp": ours, "rounding": theirs, "gain": gains[-1]})
-        session.report.table(f"Ratio at a relative bound of {bound:g}", rows)
-        session.report.target(f"relative {bound:g}: mean of h5warp ÷ rounding", _mean(gains), 1.3)
+        session.report.table(f"Ratio at a relative bound of {bound:g}", [*rows, *summary({"gain": gains})])
 
 
 def slices(session: Session) -> None:
@@ -111,20 +116,19 @@ def slices(session: Session) -> None:
             once, singly = session.child().call(sizes.slice_by_slice, array, RANGE_FRACTION * array.span)
             kept.append(singly / once)
             rows.append({"array": array.name, "one write": once, "16 writes": singly, "kept": kept[-1]})
-    session.report.table("Ratio at 1e-3 of the range", rows)
-    session.report.target("mean of 16 writes ÷ one write", _mean(kept), 0.85)
+    session.report.table("Ratio at 1e-3 of the range", [*rows, *summary({"kept": kept})])
 
 
-def _worst_case(session: Session, title: str, figures: dict[str, dict[str, float]], most: float) -> None:
+def _worst_case(session: Session, title: str, figures: dict[str, dict[str, float]]) -> None:
     session.report.table(title, [{"array": name, **row} for name, row in figures.items()])
     worst = max((figure for row in figures.values() for figure in row.values()), default=None)
-    session.report.target(f"{title}: the worst", worst, -math.inf, most)
+    session.report.figure(title, worst=worst)
 
 
 def tight(session: Session) -> None:
     """Lossy against lossless, at bounds near and below the type's precision"""
     figures = {a.name: session.child().call(sizes.tight_bounds, a) for a in session.corpus if a.span}
-    _worst_case(session, "Lossy ÷ lossless size of a chunk", figures, 1.02)
+    _worst_case(session, "Lossy ÷ lossless size of a chunk", figures)
 
 
 def masks(session: Session) -> None:
@@ -139,4 +143,4 @@ def masks(session: Session) -> None:
         }
         for array in fields
     }
-    _worst_case(session, "Bits a value added by a 30% mask", figures, 0.1)
+    _worst_case(session, "Bits a value added by a 30% mask", figures)

@@ -45,8 +45,7 @@ def _compare(session: Session, source: Path, raw: int, method: Filter) -> None:
         speed = {"seconds": seconds[name], "GB/s": raw / seconds[name] / 1e9}
         rows.append({"command": name, "ratio": raw / stored, **speed, "peak MiB": peak[name] / MIB})
     session.report.table(label, rows)
-    session.report.target(f"{label}: {TOOL} ÷ {PEER}", seconds[PEER] / seconds[TOOL], 3)
-    session.report.target(f"{label}: {TOOL}, peak MiB", peak[TOOL] / MIB, most=2048)
+    session.report.figure(f"{label}: {TOOL} ÷ {PEER}", speed=seconds[PEER] / seconds[TOOL])
 
 
 def repack(session: Session) -> None:

@@ -1,7 +1,6 @@
 """Results, printed and saved as they come."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -35,15 +34,14 @@ class Report:
         self._folder = folder
         self._text: list[str] = []
         self.tables: list[dict[str, Any]] = []
-        self.targets: list[Row] = []
+        self._figures: list[Row] = []
         self.failures: list[str] = []
         self.suite = ""
 
-    def _emit(self, markdown: str, show: bool = True) -> None:
-        if show:
-            print(markdown, end="\n\n", flush=True)
+    def _emit(self, markdown: str) -> None:
+        print(markdown, end="\n\n", flush=True)
         self._text.append(markdown)
-        results = {"tables": self.tables, "targets": self.targets, "failures": self.failures}
+        results = {"tables": self.tables, "failures": self.failures}
         (self._folder / "results.md").write_text("\n\n".join(self._text) + "\n", encoding="utf-8")
         (self._folder / "results.json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
 
@@ -63,25 +61,10 @@ class Report:
             self.tables.append({"suite": self.suite, "title": title, "rows": rows, **details})
             self._emit(f"{_cell(title)}\n\n{_markdown(rows)}")
 
-    def target(self, what: str, measured: float | None, least: float = 0, most: float = math.inf) -> None:
-        """`measured` is None if a contender gave no result."""
-        result = "not measured" if measured is None else "met" if least <= measured <= most else "MISSED"
-        limit = f"≥ {least:g}" if most == math.inf else f"≤ {most:g}"
-        self.targets.append(
-            {"suite": self.suite, "what": what, "measured": measured, "target": limit, "result": result}
-        )
+    def figure(self, what: str, **values: float | None) -> None:
+        """Keeps a row for the table that ends the suite. None stands for a contender with no result."""
+        self._figures.append({"what": what, **values})
 
     def end(self) -> None:
-        """Shows the targets of the suite that has just run."""
-        if rows := [row for row in self.targets if row["suite"] == self.suite]:
-            self._emit(_markdown([{k: v for k, v in row.items() if k != "suite"} for row in rows]))
-
-    def summarise(self) -> None:
-        self.begin("summary")
-        if self.targets:
-            self._emit(_markdown(self.targets), show=False)
-        results = [row["result"] for row in self.targets]
-        self.note(
-            f"Targets: {results.count('met')} met, {results.count('MISSED')} missed, "
-            f"{results.count('not measured')} not measured. Failures: {len(self.failures)}."
-        )
+        figures, self._figures = self._figures, []
+        self.table("In short", figures)

@@ -8,15 +8,19 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from . import arrays, generate, trials
-from .arrays import CHUNK_BYTES, MIB, Array, size_text
+from . import generate, trials
+from .arrays import CHUNK_BYTES, MIB, Array, save, share_dataset, size_text
 from .child import Child, Failure, silence
 from .filters import Filter
 from .report import Report, Row
 from .trials import Timing
 
-FULL_SIZE = 512
-RANGE_FRACTION = 1e-3
+FULL_SIZE = 512  # the field's edge
+FIELD_BYTES = 512 * MIB  # at full size; also the most that is read of a user's dataset
+FRAMES = 32
+RANGE_FRACTION = 1e-3  # the bound that "lossy" stands for
+# The part of an array that a peer takes, so that it needs about a second at most.
+PEER_BYTES, SLOW_PEER_BYTES = 128 * MIB, 16 * MIB
 DIRECTIONS = "write", "read"
 
 
@@ -29,6 +33,7 @@ class Contender:
     name: str
     trial: Callable[[], Timing]
     peer: bool = False
+    once: bool = False  # too slow to take part in every round
 
 
 class Race:
@@ -51,11 +56,15 @@ class Race:
         best = max((self.speeds(rival, direction) for rival in rivals), key=statistics.median)
         return statistics.median(a / b for a, b in zip(self.speeds(ours, direction), best, strict=True))
 
-    def target(self, ours: str, *rivals: str, write: float, read: float | None = None) -> None:
+    def compare(self, ours: str, *rivals: str) -> None:
         against = " or ".join(rivals) + (", the faster" if len(rivals) > 1 else "")
-        for direction, least in zip(DIRECTIONS, (write, read or write), strict=True):
-            what = f"{self._label}, {direction}: {ours} ÷ {against}"
-            self._report.target(what, self.over(ours, rivals, direction), least)
+        gains = {direction: self.over(ours, rivals, direction) for direction in DIRECTIONS}
+        self._report.figure(f"{self._label}: {ours} ÷ {against}", **gains)
+
+    def cores(self, name: str, direction: str) -> float:
+        """CPU time over wall time: how many cores were kept busy."""
+        busy = (getattr(t, f"{direction}_cpu") / getattr(t, direction) for t in self.timings[name])
+        return float(statistics.median(busy))
 
 
 @dataclass
@@ -67,13 +76,16 @@ class Session:
     size: int
     repeats: int
     skip: re.Pattern[str] | None
+    arrays: int | None = None  # that a fresh process moves, if not the suite's own number
     backend: str = "cpu"
     has_gpu: bool = False
     _children: dict[tuple[str, bool], Child] = field(default_factory=dict)
 
-    def close(self) -> None:
-        for child in self._children.values():
-            child.close()
+    def close(self, keep: str = "") -> None:
+        """Ends the children, but for those of one back end. A child starts again when it is next called."""
+        for (backend, _), child in self._children.items():
+            if backend != keep:
+                child.close()
 
     def child(self, backend: str = "", one_core: bool = False) -> Child:
         """A process with h5warp running. The one for "peers" does not load it."""
@@ -103,7 +115,7 @@ class Session:
         return self.child("cpu").call(function, self.scratch, *arguments)
 
     def dataset(self, name: str) -> Array:
-        array: Array = self.make(arrays.share_dataset, self.file, name, self.scaled(512 * MIB))
+        array: Array = self.make(share_dataset, self.file, name, self.scaled(FIELD_BYTES))
         return array
 
     def _largest(self, codes: str, kind: str) -> Array:
@@ -128,7 +140,7 @@ class Session:
         return (
             self._largest("bBhHiIlLqQ", "integers")
             if self.file
-            else self.make(generate.frames, self.scaled(32))
+            else self.make(generate.frames, self.scaled(FRAMES))
         )
 
     @cached_property
@@ -137,12 +149,24 @@ class Session:
             return [self.dataset(name) for name, _ in sorted(self.datasets)]
         return list(self.make(generate.smooth_fields, max(16, self.size // 4)))
 
+    def part_for(self, peer: Filter, array: Array) -> Array:
+        return array.first(self.scaled(SLOW_PEER_BYTES if peer.slow else PEER_BYTES))
+
+    def source_file(self, array: Array) -> Path:
+        """A file that holds the array's values and no others."""
+        if array.shape == array.whole:
+            return array.path.resolve()
+        path = array.path.with_suffix("." + "x".join(map(str, array.shape)))
+        if not path.exists():
+            self.child("peers").call(save, array, path)
+        return path.resolve()
+
     def through_h5py(
         self, array: Array, method: Filter, backend: str = "", one_core: bool = False
     ) -> Contender:
-        """Peers get a process of their own, and only the first part of the array."""
+        """Peers get a process of their own."""
         if method.peer:
-            backend, array = "peers", array.first(self.scaled(16 * MIB if method.slow else 128 * MIB))
+            backend, array = "peers", self.part_for(method, array)
         call = self.child(backend, one_core).call
         return Contender(method.name, partial(call, trials.through_hdf5, array, method), method.peer)
 
@@ -151,7 +175,7 @@ class Session:
         timings: dict[str, list[Timing]] = {c.name: [] for c in contenders if not self.skips(c.name)}
         for number in range(self.repeats):
             for contender in contenders[:: -1 if number % 2 else 1]:
-                if contender.name not in timings:
+                if contender.name not in timings or (contender.once and number):
                     continue
                 try:
                     timings[contender.name].append(contender.trial())
@@ -170,6 +194,7 @@ class Session:
                 "data": size_text(first.raw),
                 "ratio": first.raw / first.stored,
                 **{f"{direction} GB/s": race.speed(name, direction) for direction in DIRECTIONS},
+                **{f"{direction} cores": race.cores(name, direction) for direction in DIRECTIONS},
             }
             for name, (first, *_) in race.timings.items()
         ]

@@ -12,6 +12,7 @@ from .arrays import Array, Values, verify
 from .filters import SHUFFLE_ZSTD, Filter, blosc2, h5warp
 
 SLICES = 16
+MASKED_SHARE = 0.3
 
 
 def _read_back(image: io.BytesIO, values: Values, method: Filter) -> list[int]:
@@ -32,6 +33,16 @@ def chunk_sizes(array: Array, method: Filter, values: Values | None = None) -> l
 
 def ratio(array: Array, method: Filter, values: Values | None = None) -> float:
     return array.nbytes / sum(chunk_sizes(array, method, values))
+
+
+def batched_ratio(array: Array, method: Filter) -> float:
+    """The ratio when h5warp.write stores the array. It is HDF5's own filters that read it back."""
+    from h5warp import write
+
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        write(method.create(file, array), array.values())
+    return array.nbytes / sum(_read_back(image, array.values(), method))
 
 
 def constant_chunk(array: Array) -> int:
@@ -77,7 +88,7 @@ def tight_bounds(array: Array) -> dict[str, float]:
 
 def mask_cost(array: Array, bound: float) -> dict[str, float]:
     """Bits a value that the array gains when 30% of it is NaN, or a declared fill value."""
-    mask, method = generate.patches(array.shape, 0.3), h5warp(bound)
+    mask, method = generate.patches(array.shape, MASKED_SHARE), h5warp(bound)
     plain = sum(chunk_sizes(array, method))
     costs = {}
     for name, fill in ("NaN", math.nan), ("fill", float(np.finfo(array.dtype).max)):

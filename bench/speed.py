@@ -1,4 +1,4 @@
-"""The suites that measure speed."""
+"""The suites that measure speed in a process that has CUDA running already."""
 
 from dataclasses import replace
 from functools import partial
@@ -20,23 +20,23 @@ def filter_suite(session: Session) -> None:
     """The field through h5py, lossy and lossless, against every peer"""
     field, bound = session.field, session.bound
     methods = [NONE, h5warp(bound), h5warp(), SHUFFLE_GZIP, BITSHUFFLE, filters.blosc(1), filters.blosc(16)]
-    methods += [filters.zfp(bound), filters.sz3(bound)]
+    methods += [filters.zfp(bound), filters.sz3(bound), filters.sperr(bound, swap=True)]
     contenders = [session.through_h5py(field, method) for method in methods]
     race = session.race(_label(field, session.backend), contenders, plot="field")
-    race.target(LOSSY, NONE.name, write=1.0)
-    race.target(LOSSY, "SZ3", write=10, read=5)
-    race.target(LOSSLESS, NONE.name, write=0.8)
+    race.compare(LOSSY, NONE.name)
+    race.compare(LOSSY, "SZ3")
+    race.compare(LOSSLESS, NONE.name)
 
 
-def _against_no_filter(session: Session, array: Array, backend: str, least: float) -> None:
+def _against_no_filter(session: Session, array: Array, backend: str) -> None:
     contenders = [session.through_h5py(array, method, backend) for method in (NONE, h5warp(session.bound))]
-    session.race(_label(array, backend), contenders).target(LOSSY, NONE.name, write=least)
+    session.race(_label(array, backend), contenders).compare(LOSSY, NONE.name)
 
 
 def chunks(session: Session) -> None:
     """The field through h5py in chunks of 1 MiB and 16 MiB"""
     for nbytes in MIB, 16 * MIB:
-        _against_no_filter(session, session.field.chunked(nbytes), session.backend, 0.8)
+        _against_no_filter(session, session.field.chunked(nbytes), session.backend)
 
 
 def frames(session: Session) -> None:
@@ -52,7 +52,7 @@ def frames(session: Session) -> None:
     )
     contenders = [session.through_h5py(stack, method) for method in methods]
     race = session.race(_label(stack, session.backend), contenders, plot="frames")
-    race.target(LOSSLESS, BITSHUFFLE.name, write=1.3)
+    race.compare(LOSSLESS, BITSHUFFLE.name)
 
 
 def one_core(session: Session) -> None:
@@ -61,19 +61,19 @@ def one_core(session: Session) -> None:
     methods = h5warp(session.bound), filters.sz3(session.bound), h5warp(), SHUFFLE_GZIP
     contenders = [session.through_h5py(part, method, "cpu", one_core=True) for method in methods]
     race = session.race(_label(part, "one core"), contenders)
-    race.target(LOSSY, "SZ3", write=3)
-    race.target(LOSSLESS, SHUFFLE_GZIP.name, write=10, read=3)
+    race.compare(LOSSY, "SZ3")
+    race.compare(LOSSLESS, SHUFFLE_GZIP.name)
 
 
 def all_cores(session: Session) -> None:
     """The field through h5py on every CPU core"""
-    _against_no_filter(session, session.field, "cpu", 0.7)
+    _against_no_filter(session, session.field, "cpu")
 
 
 def auto(session: Session) -> None:
     """The automatic back end in h5py's own chunks, and at sizes from 4 KiB to 64 MiB"""
     field = session.field
-    _against_no_filter(session, replace(field, chunks=trials.h5py_chunks(field)), "auto", 0.5)
+    _against_no_filter(session, replace(field, chunks=trials.h5py_chunks(field)), "auto")
     rows: list[Row] = []
     for nbytes in (4 * KIB << 2 * step for step in range(8)):
         if nbytes > field.nbytes:
@@ -82,7 +82,7 @@ def auto(session: Session) -> None:
         names = ["auto", *session.backends]
         contenders = [replace(session.through_h5py(part, h5warp(session.bound), n), name=n) for n in names]
         race = session.run(f"{size_text(part.chunk_bytes)} chunks", contenders)
-        race.target(*names, write=0.9)
+        race.compare(*names)
         speeds = {f"{name} {way}": race.speed(name, way) for way in DIRECTIONS for name in names}
         rows.append({"chunk": size_text(part.chunk_bytes), "data": size_text(part.nbytes), **speeds})
     session.report.table(f"{field.name}, lossy, through h5py: GB/s on each back end", rows)
@@ -104,7 +104,7 @@ def kernels(session: Session) -> None:
     run = partial(session.child("gpu").call, nvcomp.ans, session.field)
     peers = [Contender(f"nvCOMP ANS {size_text(n)}", partial(run, n), peer=True) for n in (4 * MIB, 64 * KIB)]
     race = session.race(_label(session.field, "kernels alone"), _codec(session, "gpu", True) + peers)
-    race.target(LOSSY, *(peer.name for peer in peers), write=0.4)
+    race.compare(LOSSY, *(peer.name for peer in peers))
 
 
 def transfers(session: Session) -> None:
@@ -123,8 +123,8 @@ def from_host(session: Session) -> None:
     in_c, in_python = _routes(session, session.backend, False)
     pipeline = replace(session.through_h5py(session.field, h5warp(session.bound)), name="h5warp filter")
     race = session.race(_label(session.field, f"host memory, {session.backend}"), [pipeline, in_c, in_python])
-    race.target(in_c.name, pipeline.name, write=5)
-    race.target(in_python.name, in_c.name, write=0.9)
+    race.compare(in_c.name, pipeline.name)
+    race.compare(in_python.name, in_c.name)
 
 
 def from_gpu(session: Session) -> None:
@@ -135,13 +135,9 @@ def from_gpu(session: Session) -> None:
     copies = [Contender(f"copy + {m.name}", partial(run, m, "h5py", True)) for m in (NONE, CONTIGUOUS)]
     label = _label(session.field, "GPU memory")
     race = session.race(label, [*copies, in_c, in_python])
-    for direction in DIRECTIONS:
-        session.report.target(
-            f"{label}, {direction}: {in_c.name}, GB/s", race.speed(in_c.name, direction), 15
-        )
     for copy in copies:
-        race.target(in_c.name, copy.name, write=10)
-    race.target(in_python.name, in_c.name, write=0.9)
+        race.compare(in_c.name, copy.name)
+    race.compare(in_python.name, in_c.name)
 
 
 def growth(session: Session) -> None:
@@ -151,4 +147,4 @@ def growth(session: Session) -> None:
     part = replace(part, shape=(part.shape[0] - part.shape[0] % part.chunks[0], *part.shape[1:]))
     run = partial(session.child().call, trials.stacked, part, h5warp(session.bound))
     small, large = Contender("once", partial(run, 1)), Contender("tenfold", partial(run, 10))
-    session.race(_label(part, session.backend), [small, large]).target(large.name, small.name, write=0.9)
+    session.race(_label(part, session.backend), [small, large]).compare(large.name, small.name)

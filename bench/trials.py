@@ -3,7 +3,6 @@
 import contextlib
 import io
 import math
-import statistics
 import time
 import zlib
 from collections.abc import Callable, Iterator
@@ -20,9 +19,15 @@ from .arrays import Array, Shape, Values, blank, verify
 from .filters import Filter
 
 Route = Literal["h5py", "C", "Python"]
-ALIGNMENT = 256
-ENOUGH_SECONDS = 0.1
+ALIGNMENT = 256  # bytes, as cudaMalloc aligns
+ENOUGH_SECONDS = 0.1  # a step this long needs no repeating
+SHORT_CALLS = 9  # enough for a steady median
 KERNEL_CALLS = 100  # enough for an idle GPU to raise its clocks
+
+
+class Duration(NamedTuple):
+    wall: float  # seconds
+    cpu: float  # seconds, summed over the process's threads
 
 
 class Timing(NamedTuple):
@@ -30,23 +35,29 @@ class Timing(NamedTuple):
     stored: int
     write: float  # seconds
     read: float
+    write_cpu: float = 0  # seconds, summed over the process's threads
+    read_cpu: float = 0
+
+    @classmethod
+    def of(cls, raw: int, stored: int, write: Duration, read: Duration) -> "Timing":
+        return cls(raw, stored, write.wall, read.wall, write.cpu, read.cpu)
 
 
 def timed(
-    action: Callable[[], object], prepare: Callable[[], object] = lambda: None, calls: int = 9
-) -> float:
-    """Seconds for one call. A short action runs several times, for the median."""
-    times: list[float] = []
-    while sum(times) < ENOUGH_SECONDS and len(times) < calls:
+    action: Callable[[], object], prepare: Callable[[], object] = lambda: None, calls: int = SHORT_CALLS
+) -> Duration:
+    """The time of one call. A short action runs several times, for the median."""
+    times: list[Duration] = []
+    while sum(each.wall for each in times) < ENOUGH_SECONDS and len(times) < calls:
         prepare()
-        start = time.perf_counter()
+        cpu, start = time.process_time(), time.perf_counter()
         action()
-        times.append(time.perf_counter() - start)
-    return statistics.median_low(times)
+        times.append(Duration(time.perf_counter() - start, time.process_time() - cpu))
+    return sorted(times)[(len(times) - 1) // 2]
 
 
 def start() -> None:
-    """Starts CUDA and registers libh5warp's filter. The plugin's copy would have to start CUDA anew."""
+    """Starts CUDA and registers libh5warp's filter."""
     library.probe()
 
 
@@ -124,7 +135,7 @@ def _time_file(
     create: Callable[[h5py.File], h5py.Dataset],
     write: Callable[[h5py.Dataset], object],
     read: Callable[[h5py.Dataset], object],
-) -> tuple[int, float, float]:
+) -> tuple[int, Duration, Duration]:
     """Stored bytes, and seconds from opening the file to closing it. Each write is to a new file."""
 
     def write_file() -> None:
@@ -168,7 +179,9 @@ def through_hdf5(array: Array, method: Filter, route: Route = "h5py", device: bo
             dataset.read_direct(result)
 
     with scratch_file(array) as path:
-        timing = Timing(array.nbytes, *_time_file(path, lambda file: method.create(file, array), write, read))
+        timing = Timing.of(
+            array.nbytes, *_time_file(path, lambda file: method.create(file, array), write, read)
+        )
     method.verify(values, from_device(result) if device else result)
     return timing
 
@@ -212,7 +225,7 @@ def stacked(array: Array, method: Filter, copies: int) -> Timing:
         )
         method.verify(values, result)
         verify_stack(path, array, method)
-    return Timing(array.nbytes * copies, *measured)
+    return Timing.of(array.nbytes * copies, *measured)
 
 
 def aligned(size: int) -> int:
@@ -251,7 +264,7 @@ def code_chunks(array: Array, bound: float, device: bool, singly: bool) -> tuple
         stored = blank(np.dtype(np.uint8), (count, slot))
     chunks = (library.Chunk * count)()
 
-    def run(function: Any, description: Any, raw: Any) -> float:
+    def run(function: Any, description: Any, raw: Any) -> Duration:
         for index, chunk in enumerate(chunks):
             chunk.raw, chunk.stored = _address(raw) + index * rows.strides[0], _address(stored) + index * slot
         firsts = [pointer(chunks[index]) for index in range(0, count, per_call)]
@@ -277,7 +290,7 @@ def code_chunks(array: Array, bound: float, device: bool, singly: bool) -> tuple
         return total
 
     stored_size = sum(chunk.stored_size for chunk in chunks)
-    return Timing(count * array.chunk_bytes, stored_size, write, read), checksum
+    return Timing.of(count * array.chunk_bytes, stored_size, write, read), checksum
 
 
 def through_codec(array: Array, bound: float, device: bool, singly: bool = False) -> Timing:

@@ -28,26 +28,48 @@ def results(folder):
 
 
 def rows_of(folder, suite):
-    return [row for table in results(folder)["tables"] if table["suite"] == suite for row in table["rows"]]
+    tables = (t for t in results(folder)["tables"] if t["suite"] == suite and t["title"] != "In short")
+    return [row for table in tables for row in table["rows"]]
 
 
 def assert_all_measured(folder, suites):
     for suite in suites:
         assert rows_of(folder, suite), suite
-    assert [target for target in results(folder)["targets"] if target["measured"] is None] == []
+    figures = [
+        row for table in results(folder)["tables"] if table["title"] == "In short" for row in table["rows"]
+    ]
+    assert [row for row in figures if None in row.values()] == []
 
 
-def test_speed_suites_give_tables_targets_and_plots(tmp_path):
+def test_speed_suites_give_tables_and_plots(tmp_path):
     suites = "filter", "chunks", "frames", "one-core", "all-cores", "auto", "transfers", "from-host"
     output = bench(tmp_path, *suites).stdout
     assert_all_measured(tmp_path, suites)
     ratios = {row["contender"]: row["ratio"] for row in rows_of(tmp_path, "filter")}
-    assert len(ratios) == 9
+    assert len(ratios) == 10
     assert ratios["no filter"] == 1 < ratios["shuffle + gzip 4"] < ratios["ZFP"] < ratios["SZ3"]
     assert "| SZ3 | 1 MiB |" in output
     assert "| SZ3 | 1 MiB |" in (tmp_path / "results.md").read_text()
     for name in "field.png", "frames.png":
         assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_fresh_process_races_the_peers(tmp_path):
+    bench(tmp_path, "fresh", "--arrays", 2, "--skip", "ZFP|SZ3|LZ4$|gzip")
+    rows = {row["contender"]: row for row in rows_of(tmp_path, "fresh") if "ratio" in row}
+    assert len(rows) == 7
+    assert rows["h5warp lossy, filter"]["data"] == "2 MiB"
+    assert rows["no filter, contiguous"]["ratio"] < 1 < rows["h5warp lossless, filter"]["ratio"]
+    assert rows["h5warp lossy, write and read"]["ratio"] > rows["SPERR swapped"]["ratio"] > 5
+    assert all(row["write cores"] > 0 for row in rows.values())
+
+
+def test_gzip_suites_compare_with_zlib(tmp_path):
+    bench(tmp_path, "gzip-calls", "gzip-ratio")
+    assert_all_measured(tmp_path, ("gzip-calls", "gzip-ratio"))
+    mean, median, least = rows_of(tmp_path, "gzip-ratio")[-3:]
+    assert (mean["array"], median["array"]) == ("geometric mean of 5", "median of 5")
+    assert 0.8 < least["cpu ÷ zlib"] <= median["cpu ÷ zlib"]
 
 
 def test_scale_and_size_groups(tmp_path):
@@ -116,8 +138,8 @@ def test_a_file_of_awkward_datasets(tmp_path):
         for t in results(tmp_path)["tables"]
         if t["title"].endswith(("lossless", "1e-2 of the range"))
     )
-    assert [row["array"] for row in lossless[:-1]] == [odd_name, "counts", "group/sea", "records"]
-    plain, masked, mean = lossy
+    assert [row["array"] for row in lossless[:-3]] == [odd_name, "counts", "group/sea", "records"]
+    plain, masked, mean, _median, _least = lossy
     assert masked["array"] == "group/sea"
     assert mean["h5warp ÷ best"] == pytest.approx(plain["h5warp ÷ best"])
 

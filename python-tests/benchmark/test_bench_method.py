@@ -1,11 +1,13 @@
 """The parts on which the benchmark's figures rest."""
 
 import contextlib
+import dataclasses
 import os
 import signal
 import sys
 import time
 
+import h5py
 import numpy as np
 import pytest
 from conftest import ROOT
@@ -13,7 +15,7 @@ from conftest import ROOT
 pytest.importorskip("scipy")
 sys.path.insert(0, str(ROOT))
 
-from bench import arrays, generate, sizes
+from bench import arrays, generate, program, sizes
 from bench.child import Child, Failure, silence
 from bench.report import Report
 from bench.session import Contender, Session
@@ -108,7 +110,25 @@ def test_a_race_alternates_and_takes_the_median_of_ratios(tmp_path):
     race = session.race("x", [ours, theirs, contender("c", [], peer=True), contender("d", [])])
     assert "".join(order) == "abcdbaab"
     assert report.failures == [": d gave no result on x: gone"]
-    race.target("a", "b", write=2.5)
-    race.target("a", "c", write=1)
-    assert [target["measured"] for target in report.targets] == pytest.approx([3, 2, None, None])
-    assert [target["result"] for target in report.targets] == ["met", "MISSED", *["not measured"] * 2]
+    race.compare("a", "b")
+    race.compare("a", "c")
+    report.end()
+    gains = [row[direction] for row in report.tables[-1]["rows"] for direction in ("write", "read")]
+    assert gains == pytest.approx([3, 2, None, None])
+
+
+def test_a_fresh_process_checks_every_array(tmp_path):
+    values = np.arange(8 * 40 * 40, dtype="f4").reshape(8, 40, 40)
+    values.tofile(tmp_path / "source")
+    job = program.Job(
+        "write", tmp_path / "a.h5", tmp_path / "source", "f4", values.shape, 3, "planes", {}, None, 0.5
+    )
+    assert len(program.move_arrays(job)["ends"]) == 3
+    reading = dataclasses.replace(job, action="read")
+    for name, place in ("field0", (0, 0, 0)), ("field2", (7, 39, 39)):
+        program.move_arrays(job)
+        program.move_arrays(reading)
+        with h5py.File(job.path, "r+") as file:
+            file[name][place] += 1
+        with pytest.raises(arrays.WrongValues):
+            program.move_arrays(reading)

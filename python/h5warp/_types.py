@@ -25,7 +25,7 @@ def _walk(dtype: np.dtype[Any], name: str = "", offset: int = 0) -> Type:
         members = [_walk(dtype[name], name, dtype.fields[name][1]) for name in dtype.names]
         result.members = (Type * len(members))(*sorted(members, key=lambda member: member.offset))
         result.member_count = len(members)
-    elif not (dtype.metadata or {}).get("h5py_opaque"):
+    elif "h5py_opaque" not in (dtype.metadata or ()):
         result.kind = Kind.BFLOAT if dtype.name == "bfloat16" else _KINDS.get(dtype.kind, Kind.OPAQUE)
         result.big_endian = dtype.byteorder == ">" or (dtype.byteorder == "=" and sys.byteorder == "big")
         if dtype.kind == "c":

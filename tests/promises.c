@@ -38,7 +38,7 @@ static bool column_keeps_promises(const sample *s, const uint8_t *decoded, bool 
     for (size_t at = start; at < s->size; at += stride) {
         uint64_t word = get_word(field, s->raw + at);
         double value = value_of(field, word);
-        if (isfinite(value) && !(fill && word == fill)) {
+        if (isfinite(value) && value != 0 && !(fill && word == fill)) { /* zeros may be padding */
             least = fmin(least, value);
             greatest = fmax(greatest, value);
         }

@@ -68,11 +68,12 @@ TEST(the_oracle_sees_each_broken_promise)
         size_t index;
         double read;
         bool fair;
-    } readings[] = {{1, 2, true},      {1, 0x1.0000000000001p1, false},
-                    {0, -0.25, false}, {3, 8, false},
-                    {4, 8.5, false},   {6, 0.5, false},
-                    {7, 8.5, false},   {8, -NAN, false},
-                    {5, 1, true},      {2, INFINITY, false}};
+    } readings[] = {{1, 2, true},        {1, 0x1.0000000000001p1, false},
+                    {0, -0.25, false},   {3, 8, false},
+                    {4, 8.5, false},     {6, 0.5, false},
+                    {7, 8.5, false},     {8, -NAN, false},
+                    {5, 0.5, false},     {0, 1.25, true},
+                    {2, INFINITY, false}};
     sample s = {
         .params = {plain_layout(H5WARP_FLOAT, 8, 1, 1, 1, COUNT(written)), H5WARP_ABSOLUTE, 1, 1, {0}},
         .raw = (uint8_t *)written,
@@ -172,6 +173,35 @@ TEST(undeclared_sentinels)
     }
 }
 
+/* HDF5 fills the rest of an edge chunk with zeros or the fill value. The data here rest on a floor. */
+TEST(padding_is_not_an_extreme)
+{
+    const double bounds[] = {1e-3, 0.03, 0.4};
+    const double offsets[] = {1.3, 27.7, -1.3, -27.7};
+    unsigned failures = 0;
+    for (size_t i = 0; i < TYPES * COUNT(offsets) * 3; i++) {
+        sample s = small_field(i % TYPES, NOISY, CLEAN);
+        const h5warp_field *field = s.params.layout.fields;
+        hw_type type = type_of(&s);
+        double offset = offsets[i / TYPES % COUNT(offsets)], scale = pattern_scale(NOISY, type);
+        size_t padding = i / TYPES / COUNT(offsets); /* zeros; zeros of both signs; zeros and fill values */
+        uint64_t other = padding == 2 ? hw_from_double(type, -999) : padding ? hw_sign_bit(type) : 0;
+        s.params.has_fill = padding == 2;
+        put_word(field, s.params.fill, other);
+        put_word(field, s.params.fill + field->width, other);
+        for (size_t at = 0; at < s.size / field->width; at++) {
+            uint8_t *value = s.raw + at * field->width;
+            double height = fmax(hw_to_double(type, get_word(field, value)) / scale, -0.3);
+            uint64_t word = hw_from_double(type, offset + (offset < 0 ? -height : height));
+            put_word(field, value, at % 41 < 33 ? word : at % 2 * other);
+        }
+        failures += failures_at(&s, H5WARP_ABSOLUTE, bounds, COUNT(bounds), 1);
+        failures += failures_at(&s, H5WARP_RELATIVE, bounds, COUNT(bounds), 0.1);
+        free_sample(&s);
+    }
+    assert_int_equal(failures, 0);
+}
+
 /* Codes the array as chunks of a new, random shape. */
 static void rechunk(const sample *s, uint8_t *values, size_t element, uint64_t *random)
 {
@@ -240,6 +270,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(decimal_data_under_round_bounds),
         cmocka_unit_test(every_16_bit_value),
         cmocka_unit_test(undeclared_sentinels),
+        cmocka_unit_test(padding_is_not_an_extreme),
         cmocka_unit_test(partial_writes_appends_and_new_chunks),
     };
     return RUN_TESTS(tests, argc, argv);

@@ -57,7 +57,8 @@ HW_HOT bool hw_even_suspect(const hw_map *map, const hw_even_map *even, uint32_t
     bool between_points = fabsf(spacings - whole) > fabsf(spacings) * 0x1p-22F + 0x1p-20F;
     bool within = fabsf(value - decoded) < (float)even->bound;
     float fill = map->fill ? hw_float_of_bits((uint32_t)map->fill) : NAN;
-    bool plain = (value > even->lowest) & (value < even->highest) & (value != fill) & (decoded != fill);
+    bool plain =
+        (value > even->screen_low) & (value < even->screen_high) & (value != fill) & (decoded != fill);
     return !((plain | ((word == 0) & !map->hides)) &
              ((hw_bits_of_float(decoded) == word) | (between_points & within)));
 }

@@ -83,17 +83,6 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
     HW_SYNC();
 }
 
-HW_INLINE void hw_prepare_lattice(hw_map *map, const hw_place *place, const hw_plan *plan,
-                                  const hw_survey *survey)
-{
-    bool relative = plan->params.mode == H5WARP_RELATIVE;
-    uint64_t least_normal = (uint64_t)1 << hw_type_of(place->kind, place->width).mantissa;
-    hw_map_begin(map, relative ? HW_MAP_RELATIVE : HW_MAP_ABSOLUTE, place, survey,
-                 relative ? least_normal : 0);
-    map->bound = plan->params.bound;
-    hw_map_set_range(map, survey);
-}
-
 /* For a team, once the lossless map is chosen and the lossy one prepared. */
 HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, const void *words,
                                  hw_map_tally *tally)

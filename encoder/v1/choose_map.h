@@ -5,6 +5,7 @@
 #include "encoder/v1/choose_float_map.h"
 #include "encoder/v1/choose_lattice.h"
 #include "encoder/v1/choose_outline.h"
+#include "encoder/v1/prepare_lattice.h"
 #include "encoder/v1/ranks.h"
 
 /* For a team. Where both maps are to be tried, the smaller result is kept. */

@@ -58,6 +58,9 @@ typedef struct hw_map {
     /* The encoder's. A value is visible if its order and magnitude are in range, and it is not the fill. */
     uint64_t lowest, highest, smallest, fill;
     bool hides;
+    /* Lossy: a value strictly between these has only the bound and the fill value to fear, which the back
+     * ends test in bulk. Any other goes through hw_map_check. */
+    double screen_low, screen_high;
 } hw_map;
 
 HW_HOT bool hw_map_lossy(const hw_map *map)
@@ -165,8 +168,8 @@ HW_HOT uint64_t hw_key_index(const hw_map *map, uint64_t key)
 typedef struct hw_even_map {
     double spacing, density, base, bound;
     int32_t step, first, last;
-    uint32_t beyond;       /* the least key that is out of range */
-    float lowest, highest; /* the encoder's, for float32 */
+    uint32_t beyond;               /* the least key that is out of range */
+    float screen_low, screen_high; /* the encoder's, for float32 */
 } hw_even_map;
 
 HW_HOT hw_even_map hw_even_map_of(const hw_map *map)
@@ -180,8 +183,8 @@ HW_HOT hw_even_map hw_even_map_of(const hw_map *map)
                         first,
                         (int32_t)(first + map->span),
                         (uint32_t)map->top + 1,
-                        hw_float_of_bits((uint32_t)hw_unorder(map->type, map->lowest)),
-                        hw_float_of_bits((uint32_t)hw_unorder(map->type, map->highest))};
+                        (float)map->screen_low,
+                        (float)map->screen_high};
     return even;
 }
 

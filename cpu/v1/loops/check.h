@@ -19,8 +19,8 @@ static void screen_even_floats(const hw_map *shared, const hw_stretch *piece, ui
 static void screen_even_doubles(const hw_map *map, const hw_stretch *piece, uint8_t *restrict symbols)
 {
     const hw_even_map even = hw_even_map_of(map);
-    const double lowest = hw_double_of_bits(hw_unorder(map->type, map->lowest));
-    const double highest = hw_double_of_bits(hw_unorder(map->type, map->highest));
+    const double lowest = map->screen_low;
+    const double highest = map->screen_high;
     const double fill = map->fill ? hw_double_of_bits(map->fill) : NAN;
     const uint64_t *words = piece->words;
     const int32_t *keys = piece->main;
@@ -53,8 +53,8 @@ static void screen_floats(const hw_map *map, const hw_stretch *piece, uint8_t *r
     }
     float_values(map, given, count, decoded);
     const uint32_t signs = map->signs == HW_SIGNS_IN_SYMBOLS ? SIGN_BIT : 0;
-    const float lowest = hw_float_of_bits((uint32_t)hw_unorder(map->type, map->lowest));
-    const float highest = hw_float_of_bits((uint32_t)hw_unorder(map->type, map->highest));
+    const float lowest = (float)map->screen_low;
+    const float highest = (float)map->screen_high;
     const float fill = map->fill ? hw_float_of_bits((uint32_t)map->fill) : NAN;
     /* The relative bound is shrunk by more than its two roundings can add. */
     const bool relative = map->kind == HW_MAP_RELATIVE;

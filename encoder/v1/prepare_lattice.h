@@ -1,0 +1,52 @@
+/* Sets up a unit's lossy map: its lattice and range, and the values that need more care than the bound
+ * gives. */
+#ifndef H5WARP_ENCODER_V1_PREPARE_LATTICE_H
+#define H5WARP_ENCODER_V1_PREPARE_LATTICE_H
+
+#include "encoder/v1/map_candidates.h"
+
+/* Gives a visible value an entry in the palette, by which it comes back exactly. A lattice point needs none.
+ */
+HW_INLINE void hw_keep_exact(hw_map *map, uint64_t word)
+{
+    if (map->palette_size == HW_MAX_PALETTE || hw_map_hidden(map, word))
+        return;
+    uint64_t nearest = hw_map_value(map, hw_map_index(map, word));
+    hw_add_to_palette(map, hw_magnitude(map->type, nearest ^ word) != 0, word);
+}
+
+/* HDF5 pads an edge chunk with zeros, which cannot be told from data. So where a zero is the least or
+ * greatest value, the next one may be the data's real extreme, and is kept too. The palette has space:
+ * hw_map_begin allowed one entry for the zero and another for the extreme. */
+HW_INLINE void hw_keep_extreme_beside_zero(hw_map *map, const hw_survey *survey)
+{
+    hw_type type = map->type;
+    if (survey->least_magnitude == HW_NONE)
+        return; /* there are only zeros */
+    double nearest_zero = hw_to_double(type, survey->least_magnitude);
+    if (!hw_magnitude(type, hw_unorder(type, survey->least[0]))) {
+        hw_keep_exact(map, survey->least_magnitude);
+        map->screen_low = HW_MAX(map->screen_low, nearest_zero);
+    } else if (!hw_magnitude(type, hw_unorder(type, ~survey->greatest[0]))) {
+        hw_keep_exact(map, survey->least_magnitude | hw_sign_bit(type));
+        map->screen_high = HW_MIN(map->screen_high, -nearest_zero);
+    }
+}
+
+HW_INLINE void hw_prepare_lattice(hw_map *map, const hw_place *place, const hw_plan *plan,
+                                  const hw_survey *survey)
+{
+    bool relative = plan->params.mode == H5WARP_RELATIVE;
+    uint64_t least_normal = (uint64_t)1 << hw_type_of(place->kind, place->width).mantissa;
+    hw_map_begin(map, relative ? HW_MAP_RELATIVE : HW_MAP_ABSOLUTE, place, survey,
+                 relative ? least_normal : 0);
+    map->bound = plan->params.bound;
+    hw_map_set_range(map, survey);
+    map->screen_low = hw_to_double(map->type, hw_unorder(map->type, map->lowest));
+    map->screen_high = hw_to_double(map->type, hw_unorder(map->type, map->highest));
+    if (!(survey->saw & HW_SAW_ORDINARY))
+        return;
+    hw_keep_extreme_beside_zero(map, survey);
+}
+
+#endif

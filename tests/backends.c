@@ -23,6 +23,15 @@ hw_plan plan_of(const h5warp_params *params)
     return plan;
 }
 
+hw_plan plan_of_sample(const sample *s)
+{
+    hw_plan plan = plan_of(&s->params);
+    plan.has_limits = s->has_limits;
+    plan.valid_min = s->valid_min;
+    plan.valid_max = s->valid_max;
+    return plan;
+}
+
 void use_cpu(bool vectors, int threads)
 {
     hw_cpu_use_set(vectors ? INT_MAX : 0);
@@ -31,14 +40,19 @@ void use_cpu(bool vectors, int threads)
 
 bytes cpu_encoded(const h5warp_params *params, const uint8_t *raw)
 {
-    hw_plan plan = plan_of(params);
+    return cpu_encoded_like(&(sample){.params = *params}, raw);
+}
+
+bytes cpu_encoded_like(const sample *s, const uint8_t *raw)
+{
+    hw_plan plan = plan_of_sample(s);
     size_t bound = h5warp_encode_bound(plan.raw_size);
     bytes stored = {allocate(bound), 0};
     static _Thread_local uint8_t litter; /* a byte that is never written then differs from call to call */
     memset(stored.data, ++litter, bound);
     h5warp_status status = hw_plan_is_numeric(&plan)
                                ? hw_cpu_encode(&plan, raw, stored.data, &stored.size)
-                               : h5warp_encode(params, raw, stored.data, bound, &stored.size);
+                               : h5warp_encode(&s->params, raw, stored.data, bound, &stored.size);
     require(status == H5WARP_OK, "the CPU did not encode", h5warp_last_error());
     return stored;
 }

@@ -14,11 +14,14 @@ typedef struct bytes {
 /* Ends the program if the parameters are invalid. */
 hw_plan plan_of(const h5warp_params *params);
 
+hw_plan plan_of_sample(const sample *s); /* with its limits */
+
 /* For this thread's calls that follow. */
 void use_cpu(bool vectors, int threads);
 
-/* Both end the program on failure. A plan that is not numeric goes through the public functions. */
+/* These end the program on failure. A plan that is not numeric goes through the public functions. */
 bytes cpu_encoded(const h5warp_params *params, const uint8_t *raw);
+bytes cpu_encoded_like(const sample *s, const uint8_t *raw); /* with its parameters and limits */
 bytes cpu_decoded(bytes stored, size_t raw_size);
 
 h5warp_status cpu_decode(bytes stored, uint8_t *raw, size_t raw_size);

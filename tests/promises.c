@@ -29,6 +29,12 @@ static bool within_bound(const h5warp_params *params, double written, double rea
     return (high - (error - part)) + (-low - part) <= 0;
 }
 
+static bool crosses_a_limit(const sample *s, double written, double read)
+{
+    return s->has_limits && ((written < s->valid_min) != (read < s->valid_min) ||
+                             (written > s->valid_max) != (read > s->valid_max));
+}
+
 static bool column_keeps_promises(const sample *s, const uint8_t *decoded, bool written_whole, size_t column)
 {
     const h5warp_field *field = s->params.layout.fields;
@@ -56,6 +62,7 @@ static bool column_keeps_promises(const sample *s, const uint8_t *decoded, bool 
             : !isfinite(read) || !within_bound(&s->params, written, read) ? "the bound is broken"
             : written_whole && (written == least || written == greatest)  ? "an extreme changed"
             : least >= 0 && signbit(read)                                 ? "a negative value appeared"
+            : crosses_a_limit(s, written, read)                           ? "a value crossed a limit"
             : filled ? "a value turned into the fill value"
                      : NULL;
         if (fault)

@@ -151,6 +151,27 @@ sample make_sample(unsigned number)
     return cook(&r);
 }
 
+static double draw_limit(const sample *s, uint64_t *random, double none)
+{
+    const h5warp_field *field = s->params.layout.fields;
+    hw_type type = hw_type_of(field->kind, field->width);
+    uint64_t word = get_word(field, s->raw + next_random(random) % (s->size / field->width) * field->width);
+    uint64_t how = next_random(random) % 8;
+    if (!type.mantissa || hw_magnitude(type, word) >= hw_infinity(type) || how == 0)
+        return none;
+    return how == 1 ? 0 : hw_to_double(type, word) * (how == 2 ? 1 - 0x1p-30 : 1);
+}
+
+sample with_limits(const sample *s, uint64_t seed)
+{
+    sample limited = *s;
+    double low = draw_limit(s, &seed, -INFINITY), high = draw_limit(s, &seed, INFINITY);
+    limited.has_limits = true;
+    limited.valid_min = fmin(low, high);
+    limited.valid_max = fmax(low, high);
+    return limited;
+}
+
 void free_sample(sample *s)
 {
     free(s->raw);

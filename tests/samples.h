@@ -58,6 +58,8 @@ typedef struct sample {
     size_t size;
     unsigned number; /* the seed */
     char description[200];
+    bool has_limits; /* as in hw_plan; only with_limits() sets them */
+    double valid_min, valid_max;
 } sample;
 
 /* The small samples come first. The large ones have millions of values. Later numbers give more small ones,
@@ -68,6 +70,9 @@ recipe sample_recipe(unsigned number);
 sample cook(const recipe *from);
 sample make_sample(unsigned number);
 void free_sample(sample *s);
+
+/* The same array, not a copy, with valid limits that lie among its values, or at zero or infinity. */
+sample with_limits(const sample *s, uint64_t seed);
 
 /* A layout of one native field. */
 h5warp_layout plain_layout(h5warp_kind kind, int width, uint32_t a, uint32_t b, uint32_t c, uint32_t d);

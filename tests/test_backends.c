@@ -10,13 +10,13 @@
 static bool cpu_agrees(const sample *s)
 {
     use_cpu(false, 1);
-    bytes stored = cpu_encoded(&s->params, s->raw), values = cpu_decoded(stored, s->size);
+    bytes stored = cpu_encoded_like(s, s->raw), values = cpu_decoded(stored, s->size);
     bool agrees = plan_of(&s->params).params.mode != H5WARP_LOSSLESS ||
                   same_bytes(s, "the scalar round trip", s->raw, s->size, values.data, values.size);
     for (int set = 1; hw_cpu_use_set(set); set++)
         for (int threads = 1; threads <= 3; threads += 2) {
             hw_use_threads(threads);
-            bytes own = cpu_encoded(&s->params, s->raw), own_values = cpu_decoded(stored, s->size);
+            bytes own = cpu_encoded_like(s, s->raw), own_values = cpu_decoded(stored, s->size);
             char what[64];
             snprintf(what, sizeof what, "%s on %d threads, encoding", hw_cpu_vectors(), threads);
             agrees &= same_bytes(s, what, stored.data, stored.size, own.data, own.size);
@@ -33,6 +33,17 @@ static bool cpu_agrees(const sample *s)
 TEST(cpu_stages_and_threads_agree)
 {
     assert_int_equal(count_failures(SAMPLES, cpu_agrees), 0);
+}
+
+static bool cpu_agrees_with_limits(const sample *s)
+{
+    sample limited = with_limits(s, s->number);
+    return !s->params.mode || cpu_agrees(&limited);
+}
+
+TEST(cpu_agrees_under_valid_limits)
+{
+    assert_int_equal(count_failures(SMALL_SAMPLES, cpu_agrees_with_limits), 0);
 }
 
 /* One thread keeps a large plane's slices in a ring, and several do not. The first level halves the slowest
@@ -72,7 +83,7 @@ typedef struct expected {
 /* After the sample come a constant chunk, an incompressible one, and the sample turned by two amounts. */
 static expected expect(const sample *s, size_t count)
 {
-    expected e = {.sample = s, .plan = plan_of(&s->params), .count = count};
+    expected e = {.sample = s, .plan = plan_of_sample(s), .count = count};
     size_t element = e.plan.element_size;
     uint64_t random = 1;
     for (size_t i = 0; i < count; i++) {
@@ -81,7 +92,7 @@ static expected expect(const sample *s, size_t count)
         for (size_t at = 0; at < s->size; at++)
             e.raw[i][at] = i == 2 ? (uint8_t)next_random(&random)
                                   : s->raw[i == 1 ? at % element : (at + turn) % s->size];
-        e.stored[i] = cpu_encoded(&s->params, e.raw[i]);
+        e.stored[i] = cpu_encoded_like(s, e.raw[i]);
         e.values[i] = cpu_decoded(e.stored[i], s->size);
     }
     return e;
@@ -169,6 +180,18 @@ TEST(gpu_agrees_on_single_chunks)
     assert_int_equal(count_failures(SAMPLES, single_chunk_agrees), 0);
 }
 
+static bool single_chunk_agrees_with_limits(const sample *s)
+{
+    sample limited = with_limits(s, s->number);
+    return !s->params.mode || single_chunk_agrees(&limited);
+}
+
+TEST(gpu_agrees_under_valid_limits)
+{
+    need_gpu();
+    assert_int_equal(count_failures(SMALL_SAMPLES, single_chunk_agrees_with_limits), 0);
+}
+
 TEST(gpu_agrees_on_mixed_batches)
 {
     need_gpu();
@@ -194,7 +217,9 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpu_stages_and_threads_agree),
         cmocka_unit_test(cpu_threads_agree_with_a_ring_of_slices),
+        cmocka_unit_test(cpu_agrees_under_valid_limits),
         cmocka_unit_test(gpu_agrees_on_single_chunks),
+        cmocka_unit_test(gpu_agrees_under_valid_limits),
         cmocka_unit_test(gpu_agrees_on_mixed_batches),
         cmocka_unit_test(gpu_agrees_by_every_route),
     };

@@ -1,4 +1,6 @@
-/* The promises of the lossy modes, through the public functions, so H5WARP_BACKEND picks the back end. */
+/* The promises of the lossy modes, through the public functions, so H5WARP_BACKEND picks the back end.
+ * Samples with valid limits go straight to the CPU; test_backends.c shows that the GPU agrees. */
+#include "tests/backends.h"
 #include "tests/promises.h"
 #include "tests/testing.h"
 
@@ -10,15 +12,16 @@ static const h5warp_field types[] = {{H5WARP_FLOAT, 2, 0, 1}, {H5WARP_BFLOAT, 2,
 enum { TYPES = COUNT(types) };
 
 /* Encodes and decodes in place, and returns the stored size. */
-static size_t pass_through(const h5warp_params *params, uint8_t *values)
+static size_t pass_through(const sample *s, uint8_t *values)
 {
-    size_t size = h5warp_raw_size(&params->layout), bound = h5warp_encode_bound(size), stored_size = 0;
-    uint8_t *stored = allocate(bound);
-    if (h5warp_encode(params, values, stored, bound, &stored_size) ||
-        h5warp_decode(stored, stored_size, memset(values, 0x5a, size), size))
+    const h5warp_params *params = &s->params;
+    size_t size = h5warp_raw_size(&params->layout), bound = h5warp_encode_bound(size);
+    bytes stored = s->has_limits ? cpu_encoded_like(s, values) : (bytes){allocate(bound), 0};
+    if ((!s->has_limits && h5warp_encode(params, values, stored.data, bound, &stored.size)) ||
+        h5warp_decode(stored.data, stored.size, memset(values, 0x5a, size), size))
         fail_msg("%s", h5warp_last_error());
-    free(stored);
-    return stored_size;
+    free(stored.data);
+    return stored.size;
 }
 
 static uint8_t *copy_of(const sample *s)
@@ -32,7 +35,7 @@ static bool survives(const sample *s)
     uint8_t *values = copy_of(s);
     bool kept = true;
     for (int pass = 0; pass < 2 && kept; pass++) {
-        pass_through(&s->params, values);
+        pass_through(s, values);
         kept = keeps_promises(s, values, pass == 0);
     }
     free(values);
@@ -45,7 +48,8 @@ static unsigned failures_at(sample *s, h5warp_mode mode, const double *bounds, s
     s->params.mode = mode;
     for (size_t i = 0; i < count; i++) {
         s->params.bound = HW_CLAMP(bounds[i] * unit, DBL_TRUE_MIN, DBL_MAX);
-        failures += !survives(s);
+        sample limited = with_limits(s, s->number + i);
+        failures += !survives(s) + !survives(&limited);
     }
     return failures;
 }
@@ -86,6 +90,16 @@ TEST(the_oracle_sees_each_broken_promise)
         read[readings[i].index] = readings[i].read;
         assert_int_equal(keeps_promises(&s, (uint8_t *)read, true), readings[i].fair);
     }
+    /* Limits may not be crossed from either side. */
+    s.has_limits = true;
+    s.valid_min = 1.5;
+    s.valid_max = 3;
+    for (size_t i = 0; i < 3; i++) {
+        memcpy(read, written, sizeof read);
+        read[i ? 2 : 1] = (double[]){1.5, 3.5, 2.5}[i];
+        assert_int_equal(keeps_promises(&s, (uint8_t *)read, true), i == 2);
+    }
+    s.has_limits = false;
     /* An error that rounds to the bound, but is over it. */
     s.raw = (uint8_t *)(double[COUNT(written)]){-0x1p-1000, -5, 5};
     assert_false(keeps_promises(&s, (uint8_t *)(double[COUNT(written)]){1, -5, 5}, true));
@@ -165,7 +179,7 @@ TEST(undeclared_sentinels)
         float *values = (float *)s.raw;
         for (size_t i = 0; i < s.size / sizeof *values; i += 37)
             values[i] = i % 2 ? -999.9F : 9.97e36F;
-        size_t stored_size = pass_through(&s.params, s.raw);
+        size_t stored_size = pass_through(&s, s.raw);
         for (size_t i = 0; i < s.size / sizeof *values; i += 37)
             assert_true(values[i] == (i % 2 ? -999.9F : 9.97e36F));
         assert_true(stored_size < s.size / 3); /* so loss was allowed */
@@ -205,14 +219,14 @@ TEST(padding_is_not_an_extreme)
 /* Codes the array as chunks of a new, random shape. */
 static void rechunk(const sample *s, uint8_t *values, size_t element, uint64_t *random)
 {
-    h5warp_params params = s->params;
+    sample part = *s;
     size_t count = s->size / element, row = 1 + next_random(random) % 70;
     size_t most_rows = 1 + next_random(random) % HW_DIVIDE_UP(count, row) + count / row / 8;
     for (size_t done = 0; done < count;) {
         row = HW_MIN(row, count - done);
         size_t rows = HW_MIN(most_rows, (count - done) / row);
-        assert_int_equal(h5warp_set_shape(&params.layout, 2, (uint64_t[]){rows, row}), H5WARP_OK);
-        pass_through(&params, values + done * element);
+        assert_int_equal(h5warp_set_shape(&part.params.layout, 2, (uint64_t[]){rows, row}), H5WARP_OK);
+        pass_through(&part, values + done * element);
         done += rows * row;
     }
 }
@@ -247,7 +261,7 @@ static bool survives_rewriting(const sample *source)
         if (round % 3 == 2)
             rechunk(source, values, element, &random);
         else
-            pass_through(&source->params, values);
+            pass_through(source, values);
         kept = keeps_promises(&written, values, false) || complain(source, "that was in round %d", round);
     }
     free(values);
@@ -258,6 +272,48 @@ static bool survives_rewriting(const sample *source)
 TEST(partial_writes_appends_and_new_chunks)
 {
     assert_int_equal(count_failures(SMALL_SAMPLES, survives_rewriting), 0);
+}
+
+static bool survives_with_limits(const sample *s)
+{
+    sample limited = with_limits(s, s->number);
+    return !s->params.mode || (survives(&limited) && survives_rewriting(&limited));
+}
+
+TEST(no_value_crosses_a_valid_limit)
+{
+    assert_int_equal(count_failures(SMALL_SAMPLES, survives_with_limits), 0);
+}
+
+/* Humidity, say: much of it is saturated, at or just under the limit, and with `spill` some is invalid. */
+TEST(values_crowded_at_a_limit_stay_compact)
+{
+    for (unsigned i = 0; i < 8; i++) {
+        const bool near = i & 1, spill = i & 2;
+        sample s = cook(
+            &(recipe){plain_layout(H5WARP_FLOAT, 4, 1, 1, 200, 200), NOISY, CLEAN, H5WARP_LOSSLESS, 0, 0});
+        s.params.mode = i & 4 ? H5WARP_RELATIVE : H5WARP_ABSOLUTE;
+        s.params.bound = i & 4 ? 1e-3 : 0.1;
+        float *values = (float *)s.raw;
+        const size_t count = s.size / sizeof *values;
+        const double scale = pattern_scale(NOISY, type_of(&s));
+        uint64_t random = i;
+        for (size_t at = 0; at < count; at++) {
+            double value = 97 + 20 * values[at] / scale,
+                   jitter = (double)(next_random(&random) % 1000) * 1e-4;
+            values[at] = (float)(value < 100 || (spill && value > 112) ? value : 100 - near * jitter);
+        }
+        uint8_t *copy = copy_of(&s);
+        size_t unlimited = pass_through(&s, copy);
+        s.has_limits = true;
+        s.valid_min = 0;
+        s.valid_max = 100;
+        size_t limited = pass_through(&s, memcpy(copy, s.raw, s.size));
+        assert_true(keeps_promises(&s, copy, true));
+        assert_in_range(limited, 0, unlimited + count / 8); /* a bit a value; a listed one takes 56 */
+        free(copy);
+        free_sample(&s);
+    }
 }
 
 int main(int argc, char **argv)
@@ -272,6 +328,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(undeclared_sentinels),
         cmocka_unit_test(padding_is_not_an_extreme),
         cmocka_unit_test(partial_writes_appends_and_new_chunks),
+        cmocka_unit_test(no_value_crosses_a_valid_limit),
+        cmocka_unit_test(values_crowded_at_a_limit_stay_compact),
     };
     return RUN_TESTS(tests, argc, argv);
 }

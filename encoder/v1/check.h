@@ -16,35 +16,78 @@ HW_HOT bool hw_map_needs_check(const hw_map *map)
     return map->hides || map->signs == HW_SIGNS_IN_SYMBOLS || map->kind == HW_MAP_SCALED || hw_map_lossy(map);
 }
 
-/* The encoder's check of each value against what the decoder will make of `key`. It gives the symbol that
- * keeps every promise, with HW_LISTED if no symbol does. */
+/* The greatest patch that the encoder tries, to bring a value back across a limit. A bin is this many
+ * indices. */
+#define HW_MAX_LIMIT_PATCH HW_BIN
+
+/* 0 inside the valid limits, 1 above them and -1 below. */
+HW_HOT int hw_side_of_limits(const hw_map *map, uint64_t word)
+{
+    double value = hw_to_double(map->type, word);
+    return (value > map->valid_max) - (value < map->valid_min);
+}
+
+/* Whether a lossy map may decode `word` as another value. */
+HW_HOT bool hw_may_decode_as(const hw_map *map, uint64_t word, uint64_t decoded)
+{
+    return hw_within_bound(map->type, map->kind == HW_MAP_RELATIVE, map->bound, word, decoded) &&
+           !(map->fill && decoded == map->fill) &&
+           hw_side_of_limits(map, word) == hw_side_of_limits(map, decoded);
+}
+
+/* The symbol that moves a lossy value's index by `patch`. */
+HW_HOT uint32_t hw_patch_symbol(const hw_map *map, int32_t patch, uint32_t sign)
+{
+    return (map->palette_size + hw_zigzag(patch)) << (map->signs == HW_SIGNS_IN_SYMBOLS) | sign;
+}
+
+/* For a value whose key takes it across a limit: the least patch that leads to a lattice point on the right
+ * side, within the bound and the unit's range. That costs a few bits where the list would take several bytes.
+ */
+HW_INLINE uint32_t hw_patch_across_limit(const hw_map *map, uint64_t word, uint64_t key, uint32_t sign)
+{
+    uint64_t offset = hw_key_index(map, key) - map->least;
+    for (uint32_t folded = 1; folded <= 2 * HW_MAX_LIMIT_PATCH; folded++) {
+        int32_t patch = hw_unzigzag(folded);
+        uint32_t symbol = hw_patch_symbol(map, patch, sign);
+        if (offset + (uint64_t)(int64_t)patch <= map->span &&
+            hw_may_decode_as(map, word, hw_map_decode(map, key, symbol, NULL, NULL)))
+            return symbol;
+    }
+    return HW_LISTED;
+}
+
+/* Returns the symbol with which the decoder makes an acceptable value of `key`, or one with HW_LISTED if
+ * there is none. */
 HW_INLINE uint32_t hw_map_check(const hw_map *map, uint64_t word, uint64_t key)
 {
     hw_type type = map->type;
     int shift = map->signs == HW_SIGNS_IN_SYMBOLS;
-    uint32_t sign = shift && word & hw_sign_bit(type);
+    uint32_t sign = shift && (word & hw_sign_bit(type));
     bool hidden = hw_map_hidden(map, word);
     if (!hidden && map->kind != HW_MAP_SCALED && !hw_map_lossy(map))
-        return sign;
+        return sign; /* the other maps are exact */
     uint64_t decoded = hidden ? ~word : hw_map_decode(map, key, sign, NULL, NULL);
     if (decoded == word)
         return sign;
     for (uint32_t i = 0; i < map->palette_size; i++)
         if (map->palette[i] == word)
             return (i + 1) << shift;
-    if (hidden)
+    if (hidden) /* it also takes a hidden entry's symbol, which tells the decoder that it has no tail */
         return HW_LISTED | (uint32_t)(map->hidden_count != 0) << shift;
 
     uint64_t own = hw_map_index(map, word), patch = own - hw_key_index(map, key);
-    if (!hw_map_lossy(map))
+    if (!hw_map_lossy(map)) /* scaled: the patch is the low bits that the key leaves out */
         return patch < map->step && hw_map_value(map, own) == word ? map->palette_size + (uint32_t)patch
                                                                    : HW_LISTED;
-    if (hw_magnitude(type, hw_map_value(map, own) ^ word) == 0) {
-        uint32_t symbol = (map->palette_size + hw_zigzag((int32_t)patch)) << shift | sign;
-        return patch && patch + 2 <= 4 ? symbol : HW_LISTED;
-    }
-    bool kept = hw_within_bound(type, map->kind == HW_MAP_RELATIVE, map->bound, word, decoded);
-    return kept && !(map->fill && decoded == map->fill) ? sign : HW_LISTED;
+    /* A lattice point may have been rounded once already, so it must not move again. Its key is at most 2
+     * off. */
+    if (hw_magnitude(type, hw_map_value(map, own) ^ word) == 0)
+        return patch && patch + 2 <= 4 ? hw_patch_symbol(map, (int32_t)patch, sign) : HW_LISTED;
+    if (hw_may_decode_as(map, word, decoded))
+        return sign;
+    bool crossed = hw_side_of_limits(map, word) != hw_side_of_limits(map, decoded);
+    return crossed ? hw_patch_across_limit(map, word, key, sign) : HW_LISTED;
 }
 
 /* False only where hw_map_check gives 0, for a float32 under an even map. It has no branch. Rounding keeps

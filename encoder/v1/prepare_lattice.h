@@ -33,6 +33,38 @@ HW_INLINE void hw_keep_extreme_beside_zero(hw_map *map, const hw_survey *survey)
     }
 }
 
+/* A distance from a limit beyond which the bound itself keeps a value from crossing it. */
+HW_INLINE double hw_limit_margin(const hw_map *map, double limit)
+{
+    if (isinf(limit))
+        return 0;
+    if (map->kind == HW_MAP_ABSOLUTE)
+        return map->bound;
+    /* The relative bound is of the value, not the limit. Under 1/4, twice the limit's bound covers that. */
+    return map->bound < 0.25 ? 2 * map->bound * fabs(limit) + hw_ulp(map->type, 0) : INFINITY;
+}
+
+/* Data that were clipped hold the limit itself many times, and an entry in the palette is the cheapest way to
+ * keep those. A limit nearer zero than any value is not among them, and may have no index. */
+HW_INLINE void hw_keep_limit(hw_map *map, uint64_t word, const hw_survey *survey)
+{
+    if (hw_magnitude(map->type, word) >= survey->least_magnitude)
+        hw_keep_exact(map, word);
+}
+
+/* Sends the values near or beyond a limit to hw_map_check. */
+HW_INLINE void hw_prepare_limits(hw_map *map, const hw_plan *plan, const hw_survey *survey)
+{
+    map->valid_min = plan->valid_min;
+    map->valid_max = plan->valid_max;
+    hw_keep_limit(map, hw_from_double(map->type, plan->valid_min), survey);
+    hw_keep_limit(map, hw_from_double(map->type, plan->valid_max), survey);
+    double low = plan->valid_min + hw_limit_margin(map, plan->valid_min);
+    double high = plan->valid_max - hw_limit_margin(map, plan->valid_max);
+    map->screen_low = HW_MAX(map->screen_low, low);
+    map->screen_high = HW_MIN(map->screen_high, high);
+}
+
 HW_INLINE void hw_prepare_lattice(hw_map *map, const hw_place *place, const hw_plan *plan,
                                   const hw_survey *survey)
 {
@@ -44,9 +76,13 @@ HW_INLINE void hw_prepare_lattice(hw_map *map, const hw_place *place, const hw_p
     hw_map_set_range(map, survey);
     map->screen_low = hw_to_double(map->type, hw_unorder(map->type, map->lowest));
     map->screen_high = hw_to_double(map->type, hw_unorder(map->type, map->highest));
+    map->valid_min = -INFINITY;
+    map->valid_max = INFINITY;
     if (!(survey->saw & HW_SAW_ORDINARY))
         return;
     hw_keep_extreme_beside_zero(map, survey);
+    if (plan->has_limits)
+        hw_prepare_limits(map, plan, survey);
 }
 
 #endif

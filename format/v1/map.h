@@ -61,6 +61,7 @@ typedef struct hw_map {
     /* Lossy: a value strictly between these has only the bound and the fill value to fear, which the back
      * ends test in bulk. Any other goes through hw_map_check. */
     double screen_low, screen_high;
+    double valid_min, valid_max; /* lossy: no value may cross these; infinite where there is none */
 } hw_map;
 
 HW_HOT bool hw_map_lossy(const hw_map *map)

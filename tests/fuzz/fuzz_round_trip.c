@@ -54,12 +54,12 @@ static void edit(hw_bits *input, sample *s)
 static bytes round_trip(const sample *s, const uint8_t *raw, bool written_whole)
 {
     use_cpu(true, 1);
-    bytes stored = cpu_encoded(&s->params, raw), values = cpu_decoded(stored, s->size);
+    bytes stored = cpu_encoded_like(s, raw), values = cpu_decoded(stored, s->size);
     if (stored.size == s->size || !keeps_promises(s, values.data, written_whole))
         abort();
     for (int set = 0; written_whole && hw_cpu_use_set(set + 1); set++) { /* all but the last, used above */
         hw_cpu_use_set(set);
-        bytes own = cpu_encoded(&s->params, raw);
+        bytes own = cpu_encoded_like(s, raw);
         if (!same_bytes(s, hw_cpu_vectors(), stored.data, stored.size, own.data, own.size))
             abort();
         free(own.data);
@@ -75,6 +75,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t width = s.params.layout.fields[0].width, fresh = take(&input, 2) * width % s.size;
     for (int edits = 0; edits < 32 && input.used < input.size; edits++)
         edit(&input, &s);
+    if (size % 2)
+        s = with_limits(&s, size);
     bytes first = round_trip(&s, s.raw, true);
     memcpy(first.data, s.raw, fresh);
     free(round_trip(&s, first.data, false).data);

@@ -1,5 +1,6 @@
 """Whatever goes wrong, repack leaves no OUT, an untouched IN, and the cause."""
 
+import contextlib
 import os
 import resource
 import signal
@@ -83,11 +84,43 @@ def test_input_that_is_absent_or_being_written(source):
 
 def test_a_missing_filter_is_named(source):
     with h5py.File(source, "a") as file:
-        file.create_dataset("zeros", data=np.zeros(9000), compression="lzf")
+        options = {"compression": 60001, "allow_unknown_filter": True}
+        file.create_dataset("zeros", (9,), "u1", chunks=(9,), **options).id.write_direct_chunk((0,), b"?")
     message = refused(source)
     assert "/zeros" in message
-    assert "32000 (lzf)" in message
+    assert "filter 60001" in message
     assert "HDF5_PLUGIN_PATH" in message
+    assert "filter 60001" in tool("verify", source, status=1).stderr
+
+
+@pytest.mark.parametrize("options", [{}, {"shuffle": True, "fletcher32": True}, {"scaleoffset": 0}])
+def test_lzf_needs_no_plugin(tmp_path, options):
+    smooth, noise = np.arange(400_000) // 3, np.random.default_rng(0).integers(0, 2**62, 200_000)
+    source = write(tmp_path / "in.h5", {"smooth": smooth, "noise": noise}, compression="lzf", **options)
+    with h5py.File(source, "a") as file:
+        file.create_dataset("words", data=["same"] * 900, compression="lzf")
+    target = repack(source)
+    np.testing.assert_array_equal(read(target, "smooth"), smooth)
+    np.testing.assert_array_equal(read(target, "noise"), noise)
+    assert read(target, "words").tolist() == [b"same"] * 900
+    tool("verify", source, target)
+
+
+@pytest.mark.parametrize("length", [100, 400_000], ids=["read by the tool", "read by its readers"])
+def test_an_lzf_chunk_that_does_not_decode(tmp_path, length):
+    values = np.random.default_rng(0).integers(0, 2**30, length)
+    source = write(tmp_path / "in.h5", {"t": values}, chunks=(length // 4,), compression="lzf")
+    with h5py.File(source, "a") as file:
+        file["t"].id.write_direct_chunk((length // 2,), b"\xff" * 50)
+    assert "cannot read /t in " in refused(source, H5WARP_THREADS=2)
+    assert f"chunk at ({length // 2}) is damaged" in tool("verify", source, status=1).stdout
+
+
+def test_an_output_that_is_larger_gets_a_warning(tmp_path):
+    noise = write(tmp_path / "noise.h5", {"t": np.random.default_rng(0).integers(0, 256, 300_000, "u1")})
+    assert "larger than" in tool("repack", noise, tmp_path / "larger.h5").stderr
+    smooth = write(tmp_path / "smooth.h5", {"t": field()})
+    assert tool("repack", smooth, tmp_path / "smaller.h5").stderr == ""
 
 
 def test_other_filters_are_read_through_their_plugins(tmp_path):
@@ -125,35 +158,59 @@ def test_a_disk_that_fills(source, words, share):
     assert snapshot(source.parent) == before
 
 
-@pytest.fixture
-def running(tmp_path):
-    """A repack that is under way, with gigabytes still to inflate."""
+@contextlib.contextmanager
+def running(folder, chunks=4000):
+    """A repack that is under way, with 4 MiB to inflate for each chunk. Its hidden file exists."""
     zeros = zlib.compress(bytes(1 << 22))
-    with h5py.File(tmp_path / "in.h5", "w") as file:
-        dataset = file.create_dataset("t", (4000, 1024, 1024), "f4", chunks=(1, 1024, 1024), compression=1)
-        for n in range(len(dataset)):
+    with h5py.File(folder / "in.h5", "w") as file:
+        dataset = file.create_dataset("t", (chunks, 1024, 1024), "f4", chunks=(1, 1024, 1024), compression=1)
+        for n in range(chunks):
             dataset.id.write_direct_chunk((n, 0, 0), zeros)
-    before = snapshot(tmp_path)
-    command = [TOOL, "repack", tmp_path / "in.h5", tmp_path / "out.h5"]
+    command = [TOOL, "repack", folder / "in.h5", folder / "out.h5"]
     # The log's first line comes when the first dataset is created.
     environment = {**os.environ, "H5WARP_LOG": "1", "H5WARP_THREADS": "2"}
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, env=environment, start_new_session=True
     ) as process:
-        assert process.stderr.readline()
-        assert len(snapshot(tmp_path)) == 2
-        yield process
-        process.kill()
-    assert snapshot(tmp_path) == before
+        try:
+            assert process.stderr.readline()
+            assert len(os.listdir(folder)) == 2
+            yield process
+        finally:
+            process.kill()
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_a_kill_leaves_nothing_behind(running, send, number):
-    send(running.pid, number)
-    said = running.communicate(timeout=60)[1]
-    assert running.returncode == -number
-    assert ("interrupted" in said) == (number != signal.SIGKILL)
+def test_a_signal_leaves_nothing_behind(tmp_path, send, number):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        pytest.skip("the tests were started with this signal ignored")
+    with running(tmp_path) as process:
+        send(process.pid, number)
+        assert "interrupted" in process.communicate(timeout=60)[1]
+        assert process.returncode == -number
+    assert os.listdir(tmp_path) == ["in.h5"]
+
+
+def test_sigkill_leaves_no_output_and_the_next_run_tidies_up(tmp_path):
+    with running(tmp_path) as process:
+        process.kill()
+        process.communicate(timeout=60)
+    assert not (tmp_path / "out.h5").exists()
+    source = write(tmp_path / "in.h5", {"t": field()})
+    repack(source)
+    assert sorted(os.listdir(tmp_path)) == ["in.h5", "out.h5"]
+
+
+def test_a_file_that_appears_meanwhile_is_not_replaced(tmp_path):
+    with running(tmp_path, chunks=40) as process:
+        process.send_signal(signal.SIGSTOP)
+        with open(tmp_path / "out.h5", "x") as rival:
+            rival.write("precious")
+        process.send_signal(signal.SIGCONT)
+        assert "already exists" in process.communicate(timeout=60)[1]
+    assert (tmp_path / "out.h5").read_text() == "precious"
+    assert sorted(os.listdir(tmp_path)) == ["in.h5", "out.h5"]
 
 
 def test_a_forced_gpu_that_is_absent_is_an_error(source):

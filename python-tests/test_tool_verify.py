@@ -191,3 +191,92 @@ def test_data_with_no_checksum_is_not_called_sound(tmp_path):
         said = tool("verify", path).stdout
         assert row(said, "/t") == ["0", "no", "checksums"]
         assert "nothing was checked" in said
+
+
+def annotated(path):
+    with h5py.File(path, "w") as file:
+        file["g/t"] = file["again"] = file.create_dataset("t", data=field((9,)))
+        file["u"] = field((9,))
+        file["type"] = np.dtype("i4")
+        file["soft"], file["dangling"] = h5py.SoftLink("/t"), h5py.SoftLink("/nowhere")
+        file["outside"] = h5py.ExternalLink("absent.h5", "/t")
+        for name in "/", "g", "t", "type":
+            file[name].attrs.update(scale=2.0, units="K", missing=np.nan, about=file["u"].ref)
+        file.attrs["part"] = file["u"].regionref[[1, 2, 7]]
+        add_virtual(file, "t", np.s_[:4])
+    return path
+
+
+def add_virtual(file, name, part, fill=0):
+    layout = h5py.VirtualLayout((4,), "f4")
+    layout[:] = h5py.VirtualSource(".", name, (9,))[part]
+    file.pop("virtual", None)
+    file.create_virtual_dataset("virtual", layout, fillvalue=fill)
+
+
+def replace(file, name, item):
+    del file[name]
+    file[name] = item
+
+
+def annotate(name, **attributes):
+    return lambda file: file[name].attrs.update(attributes)
+
+
+@pytest.mark.parametrize(
+    ("change", "place", "verdict"),
+    [
+        (annotate("t", scale=3.0), "/again, attribute scale", "the values differ"),
+        (annotate("g", scale=np.float32(2)), "/g, attribute scale", "the types differ"),
+        (annotate("g", units=b"K"), "/g, attribute units", "the types differ"),
+        (annotate("/", scale=[2.0]), "/, attribute scale", "the shapes differ"),
+        (annotate("type", units="C"), "/type, attribute units", "the values differ"),
+        (annotate("u", add_offset=1), "/u, attribute add_offset", "not in the original"),
+        (lambda f: f.attrs.pop("units"), "/, attribute units", "missing"),
+        (lambda f: f.attrs.update(about=f["t"].ref), "/, attribute about", "the values differ"),
+        (
+            lambda f: f.attrs.update(part=f["u"].regionref[[1, 6, 7]]),
+            "/, attribute part",
+            "the values differ",
+        ),
+        (lambda f: f.id.set_comment(b"g", b"new"), "/g", "the comments differ"),
+        (lambda f: f.pop("g"), "/g", "missing"),
+        (lambda f: f.id.unlink(b"dangling"), "/dangling", "missing"),
+        (lambda f: f.create_group("g/more"), "/g/more", "not in the original"),
+        (lambda f: replace(f, "soft", h5py.SoftLink("/u")), "/soft", "the link leads elsewhere"),
+        (lambda f: replace(f, "soft", f["t"]), "/soft", "the kinds of link differ"),
+        (lambda f: replace(f, "g/t", f["u"]), "/g/t", "the link leads elsewhere"),
+        (
+            lambda f: replace(f, "outside", h5py.ExternalLink("b", "/t")),
+            "/outside",
+            "the link leads elsewhere",
+        ),
+        (lambda f: replace(f, "type", np.dtype("u4")), "/type", "the types differ"),
+        (lambda f: replace(f, "type", 1), "/type", "the kinds of object differ"),
+        (lambda f: add_virtual(f, "u", np.s_[:4]), "/virtual", "the sources differ"),
+        (lambda f: add_virtual(f, "t", np.s_[1:5]), "/virtual", "the sources differ"),
+        (lambda f: add_virtual(f, "t", np.s_[:4], fill=1), "/virtual", "the fill values differ"),
+    ],
+)
+def test_attributes_links_and_types_are_compared(tmp_path, change, place, verdict):
+    source, target = annotated(tmp_path / "in.h5"), annotated(tmp_path / "out.h5")
+    tool("verify", source, target)
+    with h5py.File(target, "a") as file:
+        change(file)
+    lines = [" ".join(line.split()) for line in tool("verify", source, target, status=1).stdout.splitlines()]
+    assert f"{place} - - - FAILED: {verdict}" in lines
+
+
+def test_an_attribute_of_h5warps_own_is_no_difference(tmp_path):
+    source = annotated(tmp_path / "in.h5")
+    with h5py.File(repack(source), "a") as file:
+        file["t"].attrs["h5warp_bound"] = "abs 0.1"
+    assert "FAILED" not in tool("verify", source, tmp_path / "out.h5").stdout
+
+
+def test_an_attribute_that_cannot_be_read_fails(tmp_path):
+    source = annotated(tmp_path / "in.h5")
+    target = repack(source)
+    target.write_bytes(target.read_bytes().replace(b"GCOL", b"????"))  # the heap that holds the strings
+    for files in [source, target], [target]:
+        assert "out.h5" in tool("verify", *files, status=1).stderr

@@ -2,17 +2,19 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
+find_path(LZF_INCLUDE_DIR liblzf/lzf.h REQUIRED)
+find_library(LZF_LIBRARY lzf REQUIRED)
 
 add_executable(h5warp_tool doctor.c info.c
   cli/args.c cli/main.c cli/message.c cli/progress.c cli/request.c cli/table.c cli/text.c
   file/dataset.c file/geometry.c file/inventory.c file/neighbours.c file/numbers.c file/readers.c
-  file/references.c file/stored.c
+  file/array_conversion.c file/attributes.c file/lzf.c file/references.c file/stored.c
   repack/chunk_writer.c repack/chunking.c repack/coordinates.c repack/output.c repack/plan.c
   repack/properties.c repack/repack.c repack/structure.c
-  verify/comparison.c verify/verify.c)
-target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
+  verify/comparison.c verify/pairing.c verify/verify.c)
+target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${LZF_INCLUDE_DIR})
 target_link_libraries(h5warp_tool PRIVATE h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec
-                                          ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY} ZLIB::ZLIB)
+                                          ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY} ${LZF_LIBRARY} ZLIB::ZLIB)
 
 target_compile_definitions(h5warp_tool PRIVATE HW_PLUGIN_NAME="${H5WARP_PLUGIN_NAME}")
 set_target_properties(h5warp_tool PROPERTIES

@@ -1,3 +1,4 @@
+/* The doctor command: examines the machine and the plugin path, and says how to mend each fault. */
 #include "h5warp.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/table.h"

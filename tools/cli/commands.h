@@ -1,4 +1,4 @@
-/* Each command returns the exit status. */
+/* The subcommands of h5warp. Each returns the exit status. */
 #ifndef H5WARP_TOOLS_CLI_COMMANDS_H
 #define H5WARP_TOOLS_CLI_COMMANDS_H
 

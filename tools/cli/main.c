@@ -1,7 +1,10 @@
+/* The h5warp command: its help, its options, and the choice of a subcommand. */
 #include "h5warp.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/message.h"
 #include "tools/cli/text.h"
+#include "tools/file/array_conversion.h"
+#include "tools/file/lzf.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -46,9 +49,10 @@ static const char repack_help[] =
 static const char verify_help[] =
     "Usage: h5warp verify ORIGINAL COMPRESSED\n"
     "  or:  h5warp verify FILE\n"
-    "With two files, check each value against its dataset's bound, and print the\n"
-    "largest error and the PSNR. With one, check every chunk's checksum, and name the\n"
-    "damaged chunks. Exit status is 1 on a mismatch or on damage.\n"
+    "With two files, check each value against its dataset's bound, print the largest\n"
+    "error and the PSNR, and compare attributes, links and types. With one, check\n"
+    "every chunk's checksum, and name the damaged chunks. Exit status is 1 on a\n"
+    "mismatch, on damage, or if anything cannot be opened.\n"
     "\n"
     "Example:\n"
     "  h5warp verify run.h5 small.h5\n";
@@ -76,7 +80,7 @@ static const char args_help[] = "Usage: h5warp args [--abs E | --rel E]\n"
                                 "Example:\n"
                                 "  h5warp args --abs 1e-3\n";
 
-/* Above the characters, which are the short options. */
+/* getopt gives a short option as its character, so the codes of long options start above those. */
 enum { OPTION_RULE = 256, OPTION_GZIP = OPTION_RULE + HW_RULE_CHUNKS + 1, OPTION_JSON };
 
 // clang-format off
@@ -120,7 +124,7 @@ static const command *find_command(const char *name)
     hw_die_of_usage("'%s' is not a command; try repack, verify, info, doctor, args or --help", name);
 }
 
-/* getopt gives the letter of a bad short option, and has passed the word of a bad long one. */
+/* getopt leaves a bad short option in optopt. A bad long one is the last word that it has read. */
 static _Noreturn void refuse_option(const command *chosen, const char *last_word)
 {
     bool is_short = optopt > 0 && optopt < OPTION_RULE && !strchr(chosen->short_options, optopt);
@@ -161,6 +165,8 @@ static int run(const command *chosen, int count, char **words)
     if (parse(chosen, count, words, &request)) {
         hw_capture_hdf5_errors();
         hw_must(h5warp_register());
+        hw_register_lzf();
+        hw_register_array_conversion();
         status = chosen->run(&request);
     } else {
         fputs(chosen->help, stdout);

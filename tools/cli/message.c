@@ -1,9 +1,12 @@
+/* Messages on stderr, the ends of the tool, and allocation that dies when it fails. */
 #include "tools/cli/message.h"
 
+#include "base/error.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/text.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +20,6 @@
         va_end(arguments);                                                                                   \
     } while (0)
 
-static char hdf5_cause[HW_MESSAGE_SIZE / 2] = "HDF5 gives no cause";
 static char step[HW_MESSAGE_SIZE / 2] = "start";
 static void (*before_dying)(const char *message);
 
@@ -25,7 +27,7 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *un
 {
     (void)unused;
     if (depth == 0 && error->desc)
-        snprintf(hdf5_cause, sizeof hdf5_cause, "%s", error->desc);
+        hw_fail(H5WARP_ERROR_HDF5, "%s", error->desc);
     return 0;
 }
 
@@ -41,7 +43,8 @@ void hw_capture_hdf5_errors(void)
 
 const char *hw_hdf5_cause(void)
 {
-    return hdf5_cause;
+    on_hdf5_error(H5E_DEFAULT, NULL); /* H5Aiterate2() fails without calling it */
+    return *h5warp_last_error() ? h5warp_last_error() : "HDF5 gives no cause";
 }
 
 static void say(const char *prefix, const char *message)
@@ -83,9 +86,9 @@ void hw_die_of_usage(const char *format, ...)
     end(HW_EXIT_USAGE, message);
 }
 
-void hw_before_dying(void (*last_words)(const char *message))
+void hw_before_dying(void (*handler)(const char *message))
 {
-    before_dying = last_words;
+    before_dying = handler;
 }
 
 void hw_doing(const char *format, ...)
@@ -93,9 +96,33 @@ void hw_doing(const char *format, ...)
     FORMAT_INTO(step, format);
 }
 
+void hw_die_of_new_format(const char *sign)
+{
+    unsigned major = 0, minor = 0, release = 0;
+    H5get_libversion(&major, &minor, &release);
+    hw_die("cannot %s: it is too new for this tool's HDF5, %u.%u.%u (%s); build h5warp against a later HDF5, "
+           "or have the file written in an older format, as with libver='earliest' in h5py",
+           step, major, minor, release, sign);
+}
+
+/* HDF5 has no error code for a later format, only messages such as "bad version number for datatype message".
+ * A bad version of an object header is what it says of any address that leads to damaged bytes. */
+static bool tells_of_new_format(const char *cause)
+{
+    static const char *const signs[] = {"bad version number for", "wrong version number in",
+                                        "bad version # ",         "bad superblock version",
+                                        "unknown datatype class", "'fail if unknown' flag"};
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+        if (strstr(cause, signs[i]))
+            return true;
+    return false;
+}
+
 void hw_die_doing(const char *cause)
 {
-    /* HDF5 buries the system's message among offsets and addresses, so that part is taken alone. */
+    if (tells_of_new_format(cause))
+        hw_die_of_new_format(cause);
+    /* When a system call fails, HDF5 adds offsets and addresses to its message. Only the message helps. */
     static const char marker[] = "error message = '";
     const char *system = strstr(cause, marker);
     if (system)

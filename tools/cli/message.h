@@ -11,7 +11,8 @@
 
 enum { HW_EXIT_SUCCESS = 0, HW_EXIT_FAILURE = 1, HW_EXIT_USAGE = 2 };
 
-/* Stops HDF5 from printing its error stack, and keeps the cause for hw_hdf5_cause() instead. */
+/* Stops HDF5 from printing its error stack, and keeps the innermost cause as the thread's last error,
+ * which hw_hdf5_cause() gives. */
 void hw_capture_hdf5_errors(void);
 const char *hw_hdf5_cause(void);
 
@@ -20,12 +21,15 @@ void hw_warn(const char *format, ...) HW_PRINTF;
 _Noreturn void hw_die(const char *format, ...) HW_PRINTF;
 _Noreturn void hw_die_of_usage(const char *format, ...) HW_PRINTF;
 
-/* `last_words` is given the message of hw_die() first, and need not return. */
-void hw_before_dying(void (*last_words)(const char *message));
+/* Has hw_die() pass its message to `handler` before printing it. The handler need not return. */
+void hw_before_dying(void (*handler)(const char *message));
 
 /* Names the step under way, as the words that follow "cannot" in a message. */
 void hw_doing(const char *format, ...) HW_PRINTF;
 _Noreturn void hw_die_doing(const char *cause);
+
+/* Says that the step needs a later HDF5 than the tool's. `sign` is what shows that. */
+_Noreturn void hw_die_of_new_format(const char *sign);
 
 /* Passes on the result of an HDF5 call, and dies if it is a failure. */
 static inline int64_t hw_must(int64_t result)
@@ -43,7 +47,7 @@ void hw_close(const hid_t *id);
 void *hw_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 char *hw_format(const char *format, ...) HW_PRINTF __attribute__((returns_nonnull));
 
-/* Makes room for one more item in an array of `count`, which only this function has allocated. */
+/* Makes room for one more item in an array of `count`. The array starts as NULL, and grows only so. */
 void *hw_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 
 #endif

@@ -1,3 +1,4 @@
+/* Draws the progress bar, and erases it before anything else is printed. */
 #include "tools/cli/progress.h"
 
 #include "tools/cli/text.h"

@@ -1,3 +1,4 @@
+/* Collects the rows of a table, and prints them in aligned columns. */
 #include "tools/cli/table.h"
 
 #include "tools/cli/progress.h"

@@ -1,3 +1,4 @@
+/* Makes names safe to print, and spells numbers, sizes and shapes. */
 #include "tools/cli/text.h"
 
 #include "tools/cli/message.h"

@@ -107,9 +107,15 @@ hw_dataset hw_dataset_open(const hw_inventory *inventory, const hw_object *objec
     dataset.space = hw_must(H5Dget_space(dataset.id));
     dataset.creation = hw_must(H5Dget_create_plist(dataset.id));
     dataset.layout = (H5D_layout_t)hw_must(H5Pget_layout(dataset.creation));
+    hw_require_known_type(dataset.type);
     describe_type(&dataset);
     describe_filters(&dataset);
     describe_shape(&dataset);
+    if (dataset.indirect && dataset.layout == H5D_CHUNKED) {
+        hw_close(&dataset.id);
+        dataset.id = hw_open_with_large_cache(inventory->file, object->path,
+                                              hw_bytes(&dataset.chunk, dataset.array.element_size));
+    }
     return dataset;
 }
 
@@ -227,12 +233,21 @@ const char *hw_fault_of(const hw_dataset *dataset, h5warp_status status)
     hw_die_doing(h5warp_last_error());
 }
 
-const char *hw_read_box(const hw_dataset *dataset, const hw_box *box, void *values)
+const char *hw_read_part(const hw_dataset *dataset, const hw_box *part, const hw_box *box, void *values)
 {
-    HW_SCOPED in_file = hw_select(dataset->space, box);
-    HW_SCOPED in_memory = hw_memory_space(&box->size);
+    hw_box within = *part;
+    for (int axis = 0; axis < box->size.rank; axis++)
+        within.start[axis] -= box->start[axis];
+    HW_SCOPED in_file = hw_select(dataset->space, part);
+    HW_SCOPED memory = hw_memory_space(&box->size);
+    HW_SCOPED in_memory = hw_select(memory, &within);
     return hw_fault_of(
         dataset, h5warp_read(dataset->id, dataset->type, in_memory, in_file, H5P_DEFAULT, values, &options));
+}
+
+const char *hw_read_box(const hw_dataset *dataset, const hw_box *box, void *values)
+{
+    return hw_read_part(dataset, box, box, values);
 }
 
 void hw_write_box(const hw_dataset *like, hid_t dataset, const hw_box *box, const void *values)

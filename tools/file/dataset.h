@@ -75,6 +75,9 @@ const char *hw_fault_of(const hw_dataset *dataset, h5warp_status status);
 const char *hw_read_box(const hw_dataset *dataset, const hw_box *box, void *values);
 void hw_write_box(const hw_dataset *like, hid_t dataset, const hw_box *box, const void *values);
 
+/* As hw_read_box(), but reads only a part of the box, into its place. */
+const char *hw_read_part(const hw_dataset *dataset, const hw_box *part, const hw_box *box, void *values);
+
 hw_words hw_setting_words(hw_setting setting);
 
 #endif

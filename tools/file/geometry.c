@@ -1,3 +1,4 @@
+/* Arithmetic on shapes, boxes and sets of chunks. */
 #include "tools/file/geometry.h"
 
 #include "tools/cli/message.h"
@@ -53,6 +54,28 @@ hw_box hw_cell(const hw_box *box, const hw_shape *cell, hsize_t index)
     return part;
 }
 
+hw_box hw_align_start(const hw_box *box, const hw_shape *cell)
+{
+    hw_box aligned = *box;
+    for (int axis = 0; axis < box->size.rank; axis++) {
+        hsize_t lead = box->start[axis] % cell->extent[axis];
+        aligned.start[axis] -= lead;
+        aligned.size.extent[axis] += lead;
+    }
+    return aligned;
+}
+
+hw_box hw_overlap(const hw_box *a, const hw_box *b)
+{
+    hw_box shared = *a;
+    for (int axis = 0; axis < a->size.rank; axis++) {
+        hsize_t end = hw_least(a->start[axis] + a->size.extent[axis], b->start[axis] + b->size.extent[axis]);
+        shared.start[axis] = a->start[axis] > b->start[axis] ? a->start[axis] : b->start[axis];
+        shared.size.extent[axis] = end - shared.start[axis];
+    }
+    return shared;
+}
+
 hsize_t hw_chunk_index(const hw_shape *shape, const hw_shape *chunk, const hsize_t *position)
 {
     hsize_t index = 0;
@@ -105,11 +128,7 @@ void hw_tidy_region(hw_region *region)
 
 static void add_chunks_under(hw_region *cover, const hw_shape *shape, hw_box box)
 {
-    for (int axis = 0; axis < shape->rank; axis++) {
-        hsize_t lead = box.start[axis] % cover->chunk.extent[axis];
-        box.start[axis] -= lead;
-        box.size.extent[axis] += lead;
-    }
+    box = hw_align_start(&box, &cover->chunk);
     hw_shape grid = hw_grid(&box.size, &cover->chunk);
     for (hsize_t n = 0, count = hw_volume(&grid); n < count; n++) {
         hw_box chunk = hw_cell(&box, &cover->chunk, n);

@@ -48,6 +48,12 @@ bool hw_same_shape(const hw_shape *a, const hw_shape *b);
 hw_shape hw_grid(const hw_shape *size, const hw_shape *cell);
 hw_box hw_cell(const hw_box *box, const hw_shape *cell, hsize_t index);
 
+/* The box, with its start moved back to the start of a cell. */
+hw_box hw_align_start(const hw_box *box, const hw_shape *cell);
+
+/* The part that two boxes share, which must not be empty. */
+hw_box hw_overlap(const hw_box *a, const hw_box *b);
+
 /* The number of the chunk that holds an element. */
 hsize_t hw_chunk_index(const hw_shape *shape, const hw_shape *chunk, const hsize_t *position);
 

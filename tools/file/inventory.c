@@ -1,3 +1,4 @@
+/* Opens a file, and lists its objects and links breadth first. */
 #include "tools/file/inventory.h"
 
 #include "tools/cli/message.h"
@@ -59,6 +60,17 @@ hid_t hw_open_address(hid_t file, hobj_ref_t address)
     return hw_must(H5Rdereference2(file, H5P_DEFAULT, H5R_OBJECT, &address));
 }
 
+hid_t hw_open_with_large_cache(hid_t file, const char *path, double chunk_bytes)
+{
+    /* A value is up to twice as large in a chunk as in memory. The slots are a prime, as HDF5 advises, and
+     * enough for a row of chunks. */
+    enum { STORED_PER_MEMORY_BYTE = 2, SLOTS = 1021 };
+    size_t bytes = HW_CHUNK_CACHE_BYTES + (size_t)(STORED_PER_MEMORY_BYTE * chunk_bytes);
+    HW_SCOPED access = hw_must(H5Pcreate(H5P_DATASET_ACCESS));
+    hw_must(H5Pset_chunk_cache(access, SLOTS, bytes, H5D_CHUNK_CACHE_W0_DEFAULT));
+    return hw_must(H5Dopen2(file, path, access));
+}
+
 static int compare_addresses(const void *left, const void *right)
 {
     hobj_ref_t a = *(const hobj_ref_t *)left, b = *(const hobj_ref_t *)right;
@@ -88,6 +100,36 @@ const hw_object *hw_add_unnamed_type(hw_inventory *inventory, hobj_ref_t address
     return add_object(inventory, address, "an unnamed type");
 }
 
+static hid_t refuse_to_follow(const char *name, hid_t group, const void *value, size_t size, hid_t access,
+                              hid_t transfer)
+{
+    (void)name, (void)group, (void)value, (void)size, (void)access, (void)transfer;
+    return H5I_INVALID_HID;
+}
+
+static ssize_t give_value(const char *name, const void *value, size_t size, void *buffer, size_t capacity)
+{
+    (void)name;
+    if (buffer && size > 0)
+        memcpy(buffer, value, size < capacity ? size : capacity);
+    return (ssize_t)size;
+}
+
+static void read_link_value(hid_t group, hw_link *link)
+{
+    /* HDF5 reads and makes links of a program's own class only once that class is registered. */
+    if (link->info.type != H5L_TYPE_SOFT && H5Lis_registered(link->info.type) <= 0)
+        hw_must(H5Lregister(&(H5L_class_t){.version = H5L_LINK_CLASS_T_VERS,
+                                           .id = link->info.type,
+                                           .trav_func = refuse_to_follow,
+                                           .query_func = give_value}));
+    H5L_info_t info;
+    hw_must(H5Lget_info(group, link->name, &info, H5P_DEFAULT));
+    link->value_size = info.u.val_size;
+    link->value = hw_allocate(link->value_size + 1, 1);
+    hw_must(H5Lget_val(group, link->name, link->value, link->value_size, H5P_DEFAULT));
+}
+
 typedef struct listing {
     hw_inventory *inventory;
     const hw_object *group;
@@ -100,12 +142,15 @@ static herr_t add_link(hid_t group, const char *name, const H5L_info_t *info, vo
     hw_link link = {.group = list->group, .info = *info};
     link.path = hw_format("%s/%s", list->group->index ? list->group->path : "", name);
     link.name = link.path + strlen(link.path) - strlen(name);
+    hw_doing("read %s in %s", link.path, inventory->path);
     if (info->type == H5L_TYPE_HARD) {
         hobj_ref_t address = 0;
         hw_must(H5Rcreate(&address, group, name, H5R_OBJECT, H5I_INVALID_HID));
         link.target = hw_object_at(inventory, address);
         if (!link.target)
             link.target = add_object(inventory, address, link.path);
+    } else {
+        read_link_value(group, &link);
     }
     inventory->links = hw_grow(inventory->links, inventory->link_count, sizeof link);
     inventory->links[inventory->link_count++] = link;
@@ -142,8 +187,10 @@ static void free_object(void *object)
 
 void hw_inventory_close(hw_inventory *inventory)
 {
-    for (size_t i = 0; i < inventory->link_count; i++)
+    for (size_t i = 0; i < inventory->link_count; i++) {
         free(inventory->links[i].path);
+        free(inventory->links[i].value);
+    }
     tdestroy(inventory->by_address, free_object);
     free(inventory->links);
     free(inventory->objects);

@@ -5,8 +5,8 @@
 #include <hdf5.h>
 #include <stdbool.h>
 
-/* Every version of HDF5 makes and follows object references in the same way, unlike addresses and tokens,
- * so they serve as the objects' identities. */
+/* An object is identified by its object reference, here called its address. HDF5's own addresses and tokens
+ * have different calls in each version, and references do not. */
 typedef struct hw_object {
     hobj_ref_t address; /* first, as the key of the search tree */
     H5O_type_t kind;
@@ -20,6 +20,8 @@ typedef struct hw_link {
     char *path;
     const char *name; /* the end of `path` */
     H5L_info_t info;
+    char *value; /* where any other link leads, as HDF5 stores it, and then a NUL */
+    size_t value_size;
 } hw_link;
 
 /* The root is the first object. A group's links are listed together, in the order of their creation if the
@@ -31,9 +33,10 @@ typedef struct hw_inventory {
     size_t object_count;
     hw_link *links;
     size_t link_count;
-    void *by_address;
+    void *by_address; /* a search tree of the objects */
 } hw_inventory;
 
+/* Holds any chunk of a usual size, and is small beside a slab. */
 #define HW_CHUNK_CACHE_BYTES ((size_t)32 << 20)
 
 /* A file access list with that much chunk cache. */
@@ -47,6 +50,10 @@ void hw_inventory_close(hw_inventory *inventory);
 
 hobj_ref_t hw_address_of(hid_t object);
 hid_t hw_open_address(hid_t file, hobj_ref_t address);
+
+/* Opens a dataset that is read or written a few values at a time, with a cache that holds its chunks whatever
+ * their size. It must not be open already, or HDF5 keeps the cache that it has. */
+hid_t hw_open_with_large_cache(hid_t file, const char *path, double chunk_bytes);
 
 /* Both give NULL if there is no such object. A path may go through soft links, but not to another file. */
 const hw_object *hw_object_at(const hw_inventory *inventory, hobj_ref_t address);

@@ -1,3 +1,4 @@
+/* The reader processes, and the walk through a dataset's slabs that hands them their work. */
 #include "tools/file/readers.h"
 
 #include "base/threads.h"
@@ -6,129 +7,135 @@
 #include "tools/file/references.h"
 #include "tools/repack/chunking.h"
 
+#include <malloc.h>
 #include <math.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* More would wait for the tool to code what they have read. */
 #define MOST_READERS 32
+
+/* A slab of this size holds a 4 MiB chunk for each of 32 threads. */
 #define SLAB_BYTES (128 * HW_MIB)
+
+/* Under `ulimit -v` a slab takes at most this fraction of the limit. The readers' two buffers have room for
+ * two slabs each, which leaves seven eighths for libraries, threads and coding. */
+#define SLABS_IN_ADDRESS_LIMIT 32
+
+/* HDF5 allocates a few KiB for each chunk that one read or write touches. */
+#define MOST_CHUNKS_IN_CALL 1024
 
 /* A variable-length value may be a whole image, so few are read at a time. */
 #define INDIRECT_VALUES 256
 
-/* A smaller slab takes less time to read than to hand out. */
+/* A smaller slab takes less time to read than to hand out, and a smaller file than to start the readers. */
 #define SMALLEST_SHARED_BYTES (1.0 * HW_MIB)
 
 /* A reader holds a chunk about three times over, so large chunks keep some readers idle. */
 #define GRAIN_BYTES_IN_ALL_READERS (256.0 * HW_MIB)
 
-/* So that shares differ by a quarter at most. */
-#define PIECES_PER_SHARE 4
+/* So that no reader gets over a quarter more of a slab than another. */
+#define PIECES_PER_READER 4
 
-typedef struct request {
+/* What one reader is asked to read: its share of a slab. */
+typedef struct read_order {
     hobj_ref_t address;
-    hw_box box;
-    hw_shape grain;
+    hw_box slab;
     size_t buffer_offset;
-    size_t share, shares;
-} request;
+    size_t reader, reader_count;
+} read_order;
 
 static struct {
     const char *path;
-    uint8_t *buffers; /* two slabs, shared with the readers */
+    uint8_t *buffers; /* two, shared with the readers */
+    size_t capacity;  /* of each buffer */
     size_t count;
     pid_t processes[MOST_READERS];
     int sockets[MOST_READERS];
 } readers;
 
-/* ---- In a reader ---- */
-
-static int parent_socket;
-
-/* An empty reply is success. */
-static void reply(const char *message)
+static size_t address_limit(void)
 {
-    char text[HW_MESSAGE_SIZE] = "";
-    snprintf(text, sizeof text, "%s", message);
-    if (send(parent_socket, text, sizeof text, MSG_NOSIGNAL) < 0 || *message)
-        _exit(HW_EXIT_FAILURE);
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : SIZE_MAX;
 }
 
-/* Reads the part of `piece` that lies in the slab. */
-static void read_piece(hid_t dataset, const request *job, hw_box piece)
+/* This is a fixed share of the limit, not whatever can be had: or a higher limit could leave less over. */
+static size_t slab_bytes(void)
 {
-    hw_box in_slab = piece;
-    for (int axis = 0; axis < piece.size.rank; axis++) {
-        hsize_t end = piece.start[axis] + piece.size.extent[axis];
-        if (piece.start[axis] < job->box.start[axis])
-            piece.start[axis] = job->box.start[axis];
-        in_slab.size.extent[axis] = piece.size.extent[axis] = end - piece.start[axis];
-        in_slab.start[axis] = piece.start[axis] - job->box.start[axis];
-    }
-    HW_SCOPED type = hw_must(H5Dget_type(dataset));
-    HW_SCOPED file_space = hw_must(H5Dget_space(dataset));
-    HW_SCOPED slab_space = hw_memory_space(&job->box.size);
-    HW_SCOPED from = hw_select(file_space, &piece);
-    HW_SCOPED to = hw_select(slab_space, &in_slab);
-    if (H5Dread(dataset, type, to, from, H5P_DEFAULT, readers.buffers + job->buffer_offset) < 0)
-        reply(hw_hdf5_cause());
+    return hw_least(SLAB_BYTES, address_limit() / SLABS_IN_ADDRESS_LIMIT);
 }
 
-/* Cuts the slab between grains, along as few axes as give enough pieces, and reads one share of those. */
-static void read_share(hid_t dataset, const request *job)
+/* Cuts a slab, between grains, into at least `wanted` pieces of few chunks each, if it has enough grains.
+ * Reads the share of those that falls to one of `reader_count` readers. */
+static const char *read_share(const hw_dataset *dataset, const read_order *order, hsize_t wanted,
+                              void *values)
 {
-    hw_box aligned = job->box;
-    for (int axis = 0; axis < aligned.size.rank; axis++) {
-        hsize_t lead = aligned.start[axis] % job->grain.extent[axis];
-        aligned.start[axis] -= lead;
-        aligned.size.extent[axis] += lead;
-    }
-    hw_shape piece = aligned.size;
-    hsize_t pieces = 1, wanted = PIECES_PER_SHARE * job->shares;
+    const hw_shape *grain = &dataset->array.grain;
+    hw_box aligned = hw_align_start(&order->slab, grain);
+    hw_shape grains = hw_grid(&aligned.size, grain), piece = aligned.size;
+    if (dataset->layout == H5D_CHUNKED && hw_volume(&grains) / MOST_CHUNKS_IN_CALL > wanted &&
+        hw_same_shape(grain, &dataset->chunk))
+        wanted = hw_volume(&grains) / MOST_CHUNKS_IN_CALL;
+    hsize_t pieces = 1;
     for (int axis = 0; axis < piece.rank && pieces < wanted; axis++) {
-        hsize_t grains = hw_divide_up(piece.extent[axis], job->grain.extent[axis]);
-        hsize_t in_piece = grains / hw_divide_up(wanted, pieces);
-        piece.extent[axis] = (in_piece ? in_piece : 1) * job->grain.extent[axis];
+        hsize_t in_piece = grains.extent[axis] / hw_divide_up(wanted, pieces);
+        piece.extent[axis] = (in_piece ? in_piece : 1) * grain->extent[axis];
         pieces *= hw_divide_up(aligned.size.extent[axis], piece.extent[axis]);
     }
-    for (hsize_t n = pieces * job->share / job->shares; n < pieces * (job->share + 1) / job->shares; n++)
-        read_piece(dataset, job, hw_cell(&aligned, &piece, n));
+    const char *cause = NULL;
+    hsize_t end = pieces * (order->reader + 1) / order->reader_count;
+    for (hsize_t n = pieces * order->reader / order->reader_count; n < end && !cause; n++) {
+        hw_box cell = hw_cell(&aligned, &piece, n), part = hw_overlap(&cell, &order->slab);
+        cause = hw_read_part(dataset, &part, &order->slab, values);
+    }
+    return cause;
 }
 
+const char *hw_read_slab(const hw_dataset *dataset, const hw_box *box, void *values)
+{
+    return read_share(dataset, &(read_order){.slab = *box, .reader_count = 1}, 1, values);
+}
+
+/* ---- In a reader ---- */
+
+static void exit_silently(const char *message)
+{
+    (void)message;
+    _exit(HW_EXIT_FAILURE);
+}
+
+/* Answers each order with one byte, once it is done. On any failure it just ends: the tool then reads the
+ * slab itself, and so learns the cause. */
 static _Noreturn void serve(int socket)
 {
-    parent_socket = socket;
-    hw_before_dying(reply);
-    hid_t file = H5I_INVALID_HID, dataset = H5I_INVALID_HID;
-    hobj_ref_t address = 0;
-    for (request job; recv(socket, &job, sizeof job, MSG_WAITALL) == sizeof job; reply("")) {
-        if (file < 0)
-            file = hw_open_file(readers.path);
-        if (dataset < 0 || address != job.address) {
-            hw_close(&dataset);
-            dataset = hw_open_address(file, address = job.address);
+    hw_before_dying(exit_silently);
+    hw_inventory file = {.path = readers.path, .file = H5I_INVALID_HID};
+    hw_object object = {.path = ""};
+    hw_dataset dataset = {.id = H5I_INVALID_HID};
+    for (read_order order; recv(socket, &order, sizeof order, MSG_WAITALL) == sizeof order;) {
+        if (file.file < 0)
+            file.file = hw_open_file(readers.path);
+        if (dataset.id < 0 || object.address != order.address) {
+            if (dataset.id >= 0)
+                hw_dataset_close(&dataset);
+            object.address = order.address;
+            dataset = hw_dataset_open(&file, &object);
         }
-        read_share(dataset, &job);
+        if (read_share(&dataset, &order, PIECES_PER_READER * order.reader_count,
+                       readers.buffers + order.buffer_offset) ||
+            send(socket, "", 1, MSG_NOSIGNAL) < 0)
+            break;
     }
     _exit(HW_EXIT_SUCCESS);
 }
 
 /* ---- In the tool ---- */
-
-/* h5warp_probe() knows this too, but it waits for CUDA to start. */
-static int core_count(void)
-{
-    const char *setting = getenv("H5WARP_THREADS");
-    long count = setting ? strtol(setting, NULL, 10) : 0;
-    cpu_set_t allowed;
-    if (count <= 0)
-        count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : MOST_READERS;
-    return (int)hw_least((hsize_t)count, MOST_READERS);
-}
 
 static bool start_reader(void)
 {
@@ -148,119 +155,147 @@ static bool start_reader(void)
     return process > 0;
 }
 
-/* Where the system refuses memory or processes, the tool does its own reading. */
 void hw_start_readers(const char *path)
 {
-    int cores = core_count();
+    /* glibc reserves 64 MiB of addresses for each thread's allocations while it can, and starves the rest. */
+    if (address_limit() != SIZE_MAX)
+        mallopt(M_ARENA_MAX, 1);
+    size_t wanted = hw_least((hsize_t)hw_thread_count(), MOST_READERS);
+    struct stat status;
+    if (wanted == 1 || stat(path, &status) < 0 || (double)status.st_size < SMALLEST_SHARED_BYTES)
+        return;
     readers.path = path;
-    readers.buffers = mmap(NULL, 2 * HW_SLAB_CAPACITY, PROT_READ | PROT_WRITE,
-                           MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    while (readers.buffers != MAP_FAILED && readers.count < (size_t)cores && start_reader())
+    readers.capacity = 2 * slab_bytes(); /* large chunks may make a slab larger than was asked for */
+    void *buffers = mmap(NULL, 2 * readers.capacity, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    readers.buffers = buffers == MAP_FAILED ? NULL : buffers;
+    while (readers.buffers && readers.count < wanted && start_reader())
         readers.count++;
-    hw_use_threads(cores);
+}
+
+/* Returns whether a signal had ended any. */
+static bool end_processes(void)
+{
+    bool signalled = false;
+    for (size_t i = 0; i < readers.count; i++)
+        shutdown(readers.sockets[i], SHUT_RDWR);
+    for (size_t i = 0; i < readers.count; i++) {
+        int status = 0;
+        waitpid(readers.processes[i], &status, 0);
+        signalled |= WIFSIGNALED(status);
+        close(readers.sockets[i]);
+    }
+    readers.count = 0;
+    return signalled;
 }
 
 void hw_stop_readers(void)
 {
-    for (size_t i = 0; i < readers.count; i++)
-        shutdown(readers.sockets[i], SHUT_RDWR);
-    for (size_t i = 0; i < readers.count; i++) {
-        waitpid(readers.processes[i], NULL, 0);
-        close(readers.sockets[i]);
-    }
-    readers.count = 0;
+    end_processes();
+    if (readers.buffers)
+        munmap(readers.buffers, 2 * readers.capacity);
+    readers.buffers = NULL;
+    readers.capacity = 0;
 }
 
-typedef struct stream {
+typedef struct slab_stream {
     const hw_dataset *dataset;
     bool sparse;
     hw_slab_user *use;
     void *context;
-    size_t shares; /* 0 if the readers cannot help */
-    request pending;
-    bool reading;
-} stream;
+    read_order pending; /* its `reader_count` is 0 if the readers cannot help */
+    bool reading;       /* the readers are at work on `pending` */
+    void *own_buffer;   /* for slabs that the tool reads itself, where the readers' buffers cannot serve */
+    size_t own_capacity;
+} slab_stream;
 
-static size_t slab_size(const stream *self, const hw_box *box)
+static size_t slab_size(const slab_stream *self, const hw_box *box)
 {
     return (size_t)hw_bytes(&box->size, self->dataset->array.element_size);
 }
 
-static void use_slab(const stream *self, const hw_box *box, void *values)
+static void use_slab(const slab_stream *self, const hw_box *box, void *values)
 {
     self->use(self->context, box, values);
     hw_progress_add((double)slab_size(self, box));
 }
 
-static _Noreturn void die_reading(const stream *self, const char *cause)
+static void read_here(const slab_stream *self, const hw_box *box, void *values)
 {
-    hw_doing_read(self->dataset);
-    hw_die_doing(cause);
-}
-
-static void ask_readers(stream *self, const hw_box *box)
-{
-    request *job = &self->pending;
-    job->box = *box;
-    job->buffer_offset = job->buffer_offset ? 0 : HW_SLAB_CAPACITY;
-    if (self->sparse)
-        memset(readers.buffers + job->buffer_offset, 0, slab_size(self, box));
-    /* A reader that has gone shows when its reply is due. */
-    for (job->share = 0; job->share < job->shares; job->share++)
-        send(readers.sockets[job->share], job, sizeof *job, MSG_NOSIGNAL);
-}
-
-static void await_readers(const stream *self)
-{
-    for (size_t i = 0; i < self->shares; i++) {
-        char cause[HW_MESSAGE_SIZE];
-        if (recv(readers.sockets[i], cause, sizeof cause, MSG_WAITALL) != sizeof cause)
-            die_reading(self, "the process that was reading it crashed or was killed");
-        if (*cause)
-            die_reading(self, cause);
+    const char *cause = hw_read_slab(self->dataset, box, values);
+    if (cause) {
+        hw_doing_read(self->dataset);
+        hw_die_doing(cause);
     }
 }
 
+static void ask_readers(slab_stream *self, const hw_box *box)
+{
+    read_order *order = &self->pending;
+    order->slab = *box;
+    order->buffer_offset = order->buffer_offset ? 0 : readers.capacity;
+    if (self->sparse)
+        memset(readers.buffers + order->buffer_offset, 0, slab_size(self, box));
+    /* If a reader has gone, await_readers() finds out. */
+    for (order->reader = 0; order->reader < hw_least(order->reader_count, readers.count); order->reader++)
+        send(readers.sockets[order->reader], order, sizeof *order, MSG_NOSIGNAL);
+}
+
+static void await_readers(const slab_stream *self)
+{
+    const read_order *order = &self->pending;
+    bool done = readers.count > 0;
+    for (size_t i = 0; i < order->reader_count && done; i++)
+        done = recv(readers.sockets[i], &(char){0}, 1, 0) == 1;
+    if (done)
+        return;
+    hw_doing_read(self->dataset);
+    if (end_processes())
+        hw_die_doing("the process that was reading it crashed or was killed");
+    read_here(self, &order->slab, readers.buffers + order->buffer_offset);
+}
+
 /* Has the readers start on `next`, if any, and meanwhile uses the slab that they have finished. */
-static void advance(stream *self, const hw_box *next)
+static void advance(slab_stream *self, const hw_box *next)
 {
     bool finished_one = self->reading;
-    request finished = self->pending;
+    read_order finished = self->pending;
     if (finished_one)
         await_readers(self);
     if (next)
         ask_readers(self, next);
     self->reading = next != NULL;
     if (finished_one)
-        use_slab(self, &finished.box, readers.buffers + finished.buffer_offset);
+        use_slab(self, &finished.slab, readers.buffers + finished.buffer_offset);
 }
 
-static void read_here(const stream *self, const hw_box *box, void *values)
+static void *buffer_for(slab_stream *self, size_t size)
 {
-    const char *cause = hw_read_box(self->dataset, box, values);
-    if (cause)
-        die_reading(self, cause);
-    use_slab(self, box, values);
-    if (self->dataset->indirect)
-        hw_reclaim(self->dataset->type, hw_volume(&box->size), values);
+    if (size <= readers.capacity)
+        return readers.buffers;
+    if (size > self->own_capacity) {
+        free(self->own_buffer);
+        self->own_buffer = hw_allocate(self->own_capacity = size, 1);
+    }
+    return self->own_buffer;
 }
 
 static void visit_slab(void *context, const hw_box *box)
 {
-    stream *self = context;
+    slab_stream *self = context;
     size_t size = slab_size(self, box);
-    bool fits = readers.buffers != MAP_FAILED && size <= HW_SLAB_CAPACITY;
-    if (fits && self->shares > 0 && (double)size >= SMALLEST_SHARED_BYTES) {
+    if (self->pending.reader_count > 0 && size <= readers.capacity && (double)size >= SMALLEST_SHARED_BYTES) {
         advance(self, box);
         return;
     }
     advance(self, NULL);
-    void *values = fits ? readers.buffers : hw_allocate(size, 1);
-    if (fits && (self->sparse || self->dataset->indirect))
+    void *values = buffer_for(self, size);
+    if (self->sparse || self->dataset->indirect)
         memset(values, 0, size);
     read_here(self, box, values);
-    if (!fits)
-        free(values);
+    use_slab(self, box, values);
+    if (self->dataset->indirect)
+        hw_reclaim(self->dataset->type, hw_volume(&box->size), values);
 }
 
 static void visit_in_parts(void *context, const hw_box *box)
@@ -274,22 +309,50 @@ static void visit_in_parts(void *context, const hw_box *box)
     }
 }
 
+static bool decodes_on_pool(const hw_dataset *dataset)
+{
+    for (int i = 0; i < dataset->filter_count; i++) {
+        H5Z_filter_t id = dataset->filters[i].id;
+        if (id != H5Z_FILTER_DEFLATE && id != H5Z_FILTER_SHUFFLE && id != H5Z_FILTER_FLETCHER32)
+            return dataset->h5warp_filter >= 0;
+    }
+    return hw_has_filter(dataset, H5Z_FILTER_DEFLATE);
+}
+
+static size_t readers_for(const hw_dataset *dataset)
+{
+    /* Indirect values point into the memory of the process that read them. */
+    if (dataset->indirect || decodes_on_pool(dataset))
+        return 0;
+    double room = GRAIN_BYTES_IN_ALL_READERS / hw_bytes(&dataset->array.grain, dataset->array.element_size);
+    return hw_least(readers.count, (hsize_t)fmax(1, room));
+}
+
+static size_t wanted_slab_bytes(const hw_dataset *dataset, const hw_region *region)
+{
+    size_t element_size = dataset->array.element_size;
+    if (dataset->indirect)
+        return INDIRECT_VALUES * element_size;
+    /* The user may write the slab in one call. A region of single elements is for data with no chunks. */
+    bool has_chunks = dataset->layout == H5D_CHUNKED || hw_volume(&region->chunk) > 1;
+    double most = has_chunks ? MOST_CHUNKS_IN_CALL * hw_bytes(&region->chunk, element_size) : INFINITY;
+    return (size_t)fmin((double)slab_bytes(), most);
+}
+
 void hw_read_slabs(const hw_dataset *dataset, const hw_region *region, bool sparse, hw_slab_user *use,
                    void *context)
 {
     if (region->count == 0)
         return;
+    slab_stream self = {
+        .dataset = dataset,
+        .sparse = sparse,
+        .use = use,
+        .context = context,
+        .pending = {.address = dataset->object->address, .reader_count = readers_for(dataset)}};
     const hw_array *array = &dataset->array;
-    stream self = {.dataset = dataset, .sparse = sparse, .use = use, .context = context};
-    /* h5warp's own chunks are decoded here, where the GPU is. */
-    if (!dataset->indirect && dataset->h5warp_filter < 0) {
-        double room = GRAIN_BYTES_IN_ALL_READERS / hw_bytes(&array->grain, array->element_size);
-        self.shares = hw_least(readers.count, (hsize_t)fmax(1, room));
-    }
-    self.pending =
-        (request){.address = dataset->object->address, .grain = array->grain, .shares = self.shares};
-    size_t bytes = dataset->indirect ? INDIRECT_VALUES * array->element_size : SLAB_BYTES;
-    hw_shape slab = hw_choose_slab(array, &region->chunk, bytes);
+    hw_shape slab = hw_choose_slab(array, &region->chunk, wanted_slab_bytes(dataset, region));
     hw_for_each_slab(region, &array->shape, &slab, dataset->indirect ? visit_in_parts : visit_slab, &self);
     advance(&self, NULL);
+    free(self.own_buffer);
 }

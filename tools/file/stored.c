@@ -1,12 +1,10 @@
+/* Finds which chunks of a dataset are written, and reads and checks their stored bytes. */
 #include "tools/file/stored.h"
 
 #include "tools/cli/message.h"
 #include "tools/file/references.h"
 
 #include <stdlib.h>
-
-/* A look-up by position takes about as long as this many steps of a walk through the chunk index. */
-#define STEPS_PER_LOOKUP 100.0
 
 /* Versions of HDF5 answer for an unwritten chunk with an error, or with a size of 0. */
 static hsize_t stored_size(const hw_dataset *dataset, const hsize_t *start)
@@ -21,14 +19,16 @@ typedef struct search {
     hsize_t expected;
 } search;
 
-static void add_if_written(search *self, const hsize_t *start)
+static bool add_if_written(search *self, const hsize_t *start)
 {
     const hw_shape *shape = &self->dataset->array.shape;
     for (int axis = 0; axis < shape->rank; axis++)
         if (start[axis] >= shape->extent[axis])
-            return;
-    if (self->found.count < self->expected && stored_size(self->dataset, start) > 0)
-        self->found.indices[self->found.count++] = hw_chunk_index(shape, &self->found.chunk, start);
+            return false;
+    if (self->found.count == self->expected || stored_size(self->dataset, start) == 0)
+        return false;
+    self->found.indices[self->found.count++] = hw_chunk_index(shape, &self->found.chunk, start);
+    return true;
 }
 
 #if H5_VERSION_GE(1, 14, 0)
@@ -39,21 +39,39 @@ static int add_listed(const hsize_t *start, unsigned skipped, haddr_t address, h
     return H5_ITER_CONT;
 }
 
-static void search_by_listing(search *self, hsize_t positions)
+static void search_by_listing(search *self, const hw_region *all)
 {
-    (void)positions;
+    (void)all;
     hw_must(H5Dchunk_iter(self->dataset->id, H5P_DEFAULT, add_listed, self));
 }
 #else
-/* Each call walks the index from its start, so this is only for a dataset that is mostly unwritten. */
-static void search_by_listing(search *self, hsize_t positions)
+/* Looking a chunk up by its position takes about as long as this many steps of a walk through the index. */
+#define STEPS_PER_LOOKUP 100.0
+
+/* An index that is an array fetches each entry through the metadata cache, which is slower than a step. */
+#define STEPS_PER_ARRAY_ENTRY 10.0
+
+/* Before 1.14, HDF5 finds the nth chunk only by walking the index from its start. A walk steps over each
+ * written chunk in a B-tree, and over each position, written or not, in the other indexes. This gives up
+ * once the walks have cost as much as looking up every position would. */
+static void search_by_listing(search *self, const hw_region *all)
 {
-    if ((double)self->expected * (double)self->expected > STEPS_PER_LOOKUP * (double)positions)
-        return;
-    for (hsize_t n = 0; n < self->expected; n++) {
-        hsize_t start[H5S_MAX_RANK];
-        hw_must(H5Dget_chunk_info(self->dataset->id, self->dataset->space, n, start, NULL, NULL, NULL));
-        add_if_written(self, start);
+    const hw_dataset *dataset = self->dataset;
+    H5D_chunk_index_t index;
+    hw_must(H5Dget_chunk_index_type(dataset->id, &index));
+    bool is_tree = index == H5D_CHUNK_IDX_BTREE || index == H5D_CHUNK_IDX_BT2;
+    double steps_left = STEPS_PER_LOOKUP * (double)all->count;
+    while (self->found.count < self->expected && steps_left > 0) {
+        hsize_t n = self->found.count, start[H5S_MAX_RANK];
+        hw_must(H5Dget_chunk_info(dataset->id, dataset->space, n, start, NULL, NULL, NULL));
+        if (!add_if_written(self, start))
+            return;
+        /* Written chunks tend to come in runs, and the rest of a run needs no walk. */
+        hsize_t position = self->found.indices[n];
+        steps_left -= is_tree ? (double)n : STEPS_PER_ARRAY_ENTRY * (double)position;
+        while (++position < all->count &&
+               add_if_written(self, hw_region_chunk(all, &dataset->array.shape, position).start))
+            continue;
     }
 }
 #endif
@@ -72,9 +90,10 @@ static hw_region find_written_chunks(const hw_dataset *dataset, const hw_region 
     if (self.expected == all->count)
         return *all;
     self.found.indices = hw_allocate(self.expected, sizeof *self.found.indices);
-    search_by_listing(&self, all->count);
+    search_by_listing(&self, all);
     hw_tidy_region(&self.found);
-    /* HDF5 lists wrong positions for some indexes, such as one whose unlimited axis is not the first. */
+    /* The listing may have given up. HDF5 also lists wrong positions if the unlimited axis is not the first.
+     */
     if (self.found.count < self.expected)
         search_every_position(&self, all);
     if (self.found.count < self.expected)
@@ -114,8 +133,8 @@ static bool read_bytes(const hw_dataset *dataset, const hsize_t *start, hw_store
 #endif
 }
 
-/* Whether the stored bytes are known to be one h5warp stream and nothing else. */
-static bool is_bare_stream(const hw_dataset *dataset)
+/* Whether a stored chunk is just what h5warp wrote, with no later filter around it. */
+static bool is_bare_chunk(const hw_dataset *dataset)
 {
     unsigned raw_edges = 0;
     hw_must(H5Pget_chunk_opts(dataset->creation, &raw_edges));
@@ -127,7 +146,7 @@ const char *hw_read_stored(const hw_dataset *dataset, const hw_box *box, hw_stor
 {
     if (!read_bytes(dataset, box->start, chunk))
         return hw_hdf5_cause();
-    if (dataset->h5warp_filter >= 0 && chunk->skipped == 0 && is_bare_stream(dataset)) {
+    if (dataset->h5warp_filter >= 0 && chunk->skipped == 0 && is_bare_chunk(dataset)) {
         h5warp_layout layout;
         const char *damage = hw_fault_of(dataset, h5warp_inspect(chunk->bytes, chunk->size, &layout));
         if (damage || h5warp_raw_size(&layout) == hw_volume(&dataset->chunk) * dataset->array.element_size)
@@ -142,4 +161,27 @@ const char *hw_read_stored(const hw_dataset *dataset, const hw_box *box, hw_stor
         hw_reclaim(dataset->type, 1, element);
     free(element);
     return damage;
+}
+
+void *hw_read_fill(const hw_dataset *dataset)
+{
+    void *fill = hw_allocate(1, dataset->array.element_size);
+    H5D_fill_value_t state;
+    hw_must(H5Pfill_value_defined(dataset->creation, &state));
+    if (state == H5D_FILL_VALUE_USER_DEFINED)
+        hw_must(H5Pget_fill_value(dataset->creation, dataset->type, fill));
+    return fill;
+}
+
+bool hw_same_fill(const hw_dataset *a, const hw_dataset *b)
+{
+    void *fill_a = hw_read_fill(a), *fill_b = hw_read_fill(b);
+    bool same = hw_count_changed(a->type, 1, a->inventory, fill_a, b->inventory, fill_b, NULL) == 0;
+    if (a->indirect) {
+        hw_reclaim(a->type, 1, fill_a);
+        hw_reclaim(b->type, 1, fill_b);
+    }
+    free(fill_a);
+    free(fill_b);
+    return same;
 }

@@ -1,9 +1,12 @@
+/* The hidden file that becomes the output, and its removal if the tool ends early. */
 #include "tools/repack/output.h"
 
 #include "tools/cli/message.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,7 +14,6 @@
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static struct {
@@ -20,8 +22,7 @@ static struct {
     struct stat input_at_start;
     bool replace;
     int descriptor;
-    pid_t janitor;
-    int janitor_pipe;
+    volatile sig_atomic_t unfinished; /* the hidden file exists */
 } output;
 
 static long must(long result)
@@ -39,41 +40,70 @@ static void remove_on_error(const char *message)
 
 static void remove_on_signal(int number)
 {
-    static const char message[] = "\nh5warp: interrupted; no output was written\n";
-    unlink(output.hidden_path);
-    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    bool crashed = number == SIGABRT || number == SIGBUS || number == SIGFPE || number == SIGSEGV;
+    const char *message = crashed ? "\nh5warp: crashed, perhaps on damaged input; no output was written\n"
+                                  : "\nh5warp: interrupted; no output was written\n";
+    if (output.unfinished) {
+        unlink(output.hidden_path);
+        (void)!write(STDERR_FILENO, message, strlen(message));
+    }
     signal(number, SIG_DFL);
     raise(number);
 }
 
-/* No handler runs on SIGKILL, so a second process waits for this one to end, and tidies up. */
-static void start_janitor(void)
-{
-    int ends[2];
-    must(pipe2(ends, O_CLOEXEC));
-    output.janitor = (pid_t)must(fork());
-    if (output.janitor == 0) {
-        char byte;
-        close(ends[1]);
-        if (read(ends[0], &byte, 1) == 0)
-            unlink(output.hidden_path);
-        _exit(0);
-    }
-    setpgid(output.janitor, 0); /* out of reach of a kill aimed at the whole job */
-    close(ends[0]);
-    output.janitor_pipe = ends[1];
-}
-
 static void guard_hidden_file(void)
 {
-    static const int endings[] = {SIGHUP, SIGINT, SIGTERM};
+    /* What a user or a batch system sends, and a crash of HDF5 on damaged input. */
+    static const int endings[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
+                                  SIGXCPU, SIGPIPE, SIGABRT, SIGBUS,  SIGFPE,  SIGSEGV};
+    output.unfinished = true;
     hw_before_dying(remove_on_error);
-    start_janitor();
     for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
         if (signal(endings[i], remove_on_signal) == SIG_IGN)
             signal(endings[i], SIG_IGN); /* as under nohup */
     /* A limit on file size then fails the write, which names the cause. */
     signal(SIGXFSZ, SIG_IGN);
+}
+
+/* A run that is still writing the same output loses its file too, and then fails at its end. */
+static void remove_leftovers(const char *folder, const char *prefix)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
+            unlinkat(dirfd(listing), entry->d_name, 0);
+    closedir(listing);
+}
+
+/* FNV-1a */
+static uint64_t hash_of(const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (; *text; text++)
+        hash = (hash ^ (uint8_t)*text) * 0x100000001b3;
+    return hash;
+}
+
+/* The hidden name holds a hash of the output's, which itself may be too long to fit. */
+static void create_hidden_file(void)
+{
+    char *path = hw_format("%s", output.path);
+    const char *slash = strrchr(output.path, '/'), *name = slash ? slash + 1 : output.path;
+    const char *folder = dirname(path);
+    char *prefix = hw_format(".h5warp-%016" PRIx64 "-", hash_of(name));
+    remove_leftovers(folder, prefix);
+    output.hidden_path = hw_format("%s/%sXXXXXX", folder, prefix);
+    output.descriptor = (int)must(mkostemp(output.hidden_path, O_CLOEXEC));
+    guard_hidden_file();
+    free(prefix);
+    free(path);
+}
+
+static _Noreturn void refuse_to_replace(void)
+{
+    hw_die("%s already exists; --force replaces it", output.path);
 }
 
 static void check_name_is_free(void)
@@ -92,7 +122,7 @@ static void check_name_is_free(void)
         must(-1);
     }
     if (!output.replace && lstat(output.path, &existing) == 0)
-        hw_die("%s already exists; --force replaces it", output.path);
+        refuse_to_replace();
 }
 
 const char *hw_output_begin(const char *path, const char *input_path, bool replace)
@@ -113,11 +143,7 @@ const char *hw_output_begin(const char *path, const char *input_path, bool repla
         output.path = link_target;
     }
 
-    char *folder = hw_format("%s", output.path);
-    output.hidden_path = hw_format("%s/.h5warp-XXXXXX", dirname(folder));
-    free(folder);
-    output.descriptor = (int)must(mkostemp(output.hidden_path, O_CLOEXEC));
-    guard_hidden_file();
+    create_hidden_file();
     return output.hidden_path;
 }
 
@@ -154,6 +180,24 @@ static void sync_folder(void)
     close(folder);
 }
 
+/* Without --force, a file that has appeared under the name must survive, so the test and the naming are one
+ * system call. NFS has only link() for that, FAT only renameat2(), and some FUSE file systems neither. */
+static void give_name(void)
+{
+    check_name_is_free();
+    if (!output.replace) {
+        if (renameat2(AT_FDCWD, output.hidden_path, AT_FDCWD, output.path, RENAME_NOREPLACE) == 0)
+            return;
+        if (errno != EEXIST && link(output.hidden_path, output.path) == 0) {
+            unlink(output.hidden_path);
+            return;
+        }
+        if (errno == EEXIST)
+            refuse_to_replace();
+    }
+    must(rename(output.hidden_path, output.path));
+}
+
 void hw_output_finish(size_t user_block)
 {
     hw_doing("write %s", output.path);
@@ -168,12 +212,10 @@ void hw_output_finish(size_t user_block)
     /* The user may delete the input next, so the data must be on the disk by then. */
     must(fsync(output.descriptor));
     must(close(output.descriptor));
-    check_name_is_free();
-    must(rename(output.hidden_path, output.path));
-    sync_folder();
-
+    give_name();
+    output.unfinished = false;
     hw_before_dying(NULL);
-    kill(output.janitor, SIGKILL);
-    waitpid(output.janitor, NULL, 0);
-    close(output.janitor_pipe);
+    sync_folder();
+    free(output.path);
+    free(output.hidden_path);
 }

@@ -105,8 +105,7 @@ static void copy_fill(const hw_dataset *source, hid_t to)
     HW_SCOPED type = hw_must(H5Tcopy(source->type));
     if (state == H5D_FILL_VALUE_UNDEFINED)
         hw_must(H5Pset_fill_value(to, type, NULL));
-    /* A reference cannot be made before its target is, so the fill value of those is always null. */
-    if (state != H5D_FILL_VALUE_USER_DEFINED || H5Tdetect_class(type, H5T_REFERENCE) > 0)
+    if (state != H5D_FILL_VALUE_USER_DEFINED)
         return;
     void *fill = hw_allocate(1, source->array.element_size);
     hw_must(H5Pget_fill_value(source->creation, type, fill));

@@ -1,10 +1,14 @@
+/* The repack command: plans a copy, writes it, checks it, and only then gives it its name. */
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/table.h"
+#include "tools/file/neighbours.h"
 #include "tools/file/readers.h"
 #include "tools/repack/chunk_writer.h"
 #include "tools/repack/output.h"
 #include "tools/repack/structure.h"
+#include "tools/verify/comparison.h"
+#include "tools/verify/pairing.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -101,7 +105,10 @@ static void copy_dataset(hw_object_map *map, const hw_object *object, const hw_s
     HW_SCOPED_DATASET source = hw_dataset_open(map->source, object);
     transfer self = {&source, plan, map, output_path, {.chunk = plan->chunk}};
     doing_write(&self);
-    HW_SCOPED copy = hw_open_address(map->file, map->addresses[object->index]);
+    HW_SCOPED copy = source.indirect
+                         ? hw_open_with_large_cache(map->file, object->path,
+                                                    hw_bytes(&plan->chunk, source.array.element_size))
+                         : hw_open_address(map->file, map->addresses[object->index]);
     self.writer.dataset = copy;
     self.writer.element_size = source.array.element_size;
     if (plan->route == HW_ROUTE_KEEP_CHUNKS)
@@ -110,6 +117,49 @@ static void copy_dataset(hw_object_map *map, const hw_object *object, const hw_s
         recode_values(&self);
     add_row(table, &source, plan, (double)H5Dget_storage_size(copy));
 }
+
+/* ---- Reading the copy back ---- */
+
+/* HDF5 rebuilds variable-length values and references as it writes them, and has damaged nested ones without
+ * reporting an error. Other values are copied as bytes, or coded under checks of their own. */
+static bool needs_reading_back(const hw_dataset *dataset)
+{
+    return dataset->indirect && dataset->layout != H5D_VIRTUAL && H5Tis_variable_str(dataset->type) <= 0;
+}
+
+static _Noreturn void refuse_damaged_copy(const hw_inventory *input, const char *place, const char *what)
+{
+    hw_die("cannot copy %s in %s: read back, the copy is wrong (%s); try h5warp built against a later HDF5",
+           place, input->path, what);
+}
+
+static void check_values(const hw_inventory *input, const hw_object *object, const hw_inventory *output,
+                         const hw_object *counterpart)
+{
+    HW_SCOPED_DATASET original = hw_dataset_open(input, object);
+    if (!needs_reading_back(&original))
+        return;
+    HW_SCOPED_DATASET copy = hw_dataset_open(output, counterpart);
+    hw_comparison result = hw_compare(&original, &copy);
+    if (result.unreadable || result.errors.mismatches > 0)
+        refuse_damaged_copy(input, object->path, result.unreadable ? result.unreadable : "the values differ");
+}
+
+static void check_copy(const hw_inventory *input, const char *hidden_path, const char *output_path)
+{
+    hw_inventory output = hw_inventory_open(hidden_path);
+    output.path = output_path;
+    hw_pairing pairing = hw_pair_files(input, &output);
+    if (pairing.difference_count > 0)
+        refuse_damaged_copy(input, pairing.differences[0].place, pairing.differences[0].what);
+    for (size_t i = 0; i < input->object_count; i++)
+        if (input->objects[i]->kind == H5O_TYPE_DATASET)
+            check_values(input, input->objects[i], &output, pairing.counterparts[i]);
+    hw_free_pairing(&pairing);
+    hw_inventory_close(&output);
+}
+
+/* ---- The whole file ---- */
 
 static size_t user_block_size(hid_t file)
 {
@@ -134,6 +184,57 @@ static void print_summary(hw_table *table, const char *input_path, const char *o
     printf(" (%s) -> ", hw_size_words(before).text);
     hw_print_text(stdout, output_path);
     printf(" (%s), ratio %s\n", hw_size_words(after).text, hw_ratio_words(before, after).text);
+    if (after > before)
+        hw_warn("%s is larger than %s, so converting it saved no space", output_path, input_path);
+}
+
+static void copy_datasets(hw_object_map *map, const hw_storage_plan *plans, size_t count,
+                          const char *output_path, hw_table *table)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += plans[i].route == HW_ROUTE_KEEP_OBJECT ? 0 : plans[i].bytes;
+    hw_progress_start("repacking", bytes);
+    hw_table_add(table, (const char *[]){"dataset", "size", "stored", "ratio", "chunks", "bound", ""});
+    for (size_t i = 0; i < count; i++)
+        if (map->source->objects[i]->kind == H5O_TYPE_DATASET)
+            copy_dataset(map, map->source->objects[i], &plans[i], output_path, table);
+}
+
+/* Writes the whole copy to `hidden_path` and closes it. Adds a row for each dataset to `table`. */
+static void write_copy(const hw_command_line *request, hw_inventory *input, const char *hidden_path,
+                       const char *output_path, hw_table *table)
+{
+    size_t planned = input->object_count; /* copying may add types that have no name */
+    hw_storage_plan *plans = hw_make_plans(request, input);
+    hw_object_map map = hw_copy_structure(input, plans, hidden_path, output_path);
+    copy_datasets(&map, plans, planned, output_path, table);
+    if (map.dangling > 0)
+        hw_warn("%zu references in %s lead to objects that no longer exist; they are null in %s",
+                map.dangling, input->path, output_path);
+    hw_doing("write %s", output_path);
+    /* With an object still open, closing the file would quietly leave it unfinished. */
+    if (hw_must(H5Fget_obj_count(map.file, H5F_OBJ_ALL)) != 1)
+        hw_die_doing("an object in it is still open");
+    hw_must(H5Fclose(map.file));
+    free(map.addresses);
+    hw_free_plans(plans, planned);
+}
+
+/* Converts one file, or dies and leaves no output. Adds a row for each dataset to `table`. */
+static void repack_file(const hw_command_line *request, const char *input_path, const char *output_path,
+                        hw_table *table)
+{
+    hw_start_readers(input_path);
+    const char *hidden_path = hw_output_begin(output_path, input_path, request->force);
+    hw_inventory input = hw_inventory_open(input_path);
+    hw_refuse_to_replace_neighbour(&input, output_path);
+    write_copy(request, &input, hidden_path, output_path, table);
+    hw_stop_readers();
+    check_copy(&input, hidden_path, output_path);
+    hw_warn_of_lost_neighbours(&input, output_path);
+    hw_output_finish(user_block_size(input.file));
+    hw_inventory_close(&input);
 }
 
 int hw_repack(const hw_command_line *request)
@@ -142,36 +243,8 @@ int hw_repack(const hw_command_line *request)
     if (request->gzip && request->bounds.count > 0)
         hw_die_of_usage("--gzip keeps every value as it is, so it cannot go with %s",
                         hw_rule_option(&request->bounds.items[0]));
-    hw_start_readers(input_path);
-    const char *hidden_path = hw_output_begin(output_path, input_path, request->force);
-    hw_inventory input = hw_inventory_open(input_path);
-    size_t planned = input.object_count;
-    hw_storage_plan *plans = hw_make_plans(request, &input);
-    hw_object_map map = hw_copy_structure(&input, plans, hidden_path, output_path);
-
-    double bytes = 0;
-    for (size_t i = 0; i < planned; i++)
-        bytes += plans[i].route == HW_ROUTE_KEEP_OBJECT ? 0 : plans[i].bytes;
-    hw_progress_start("repacking", bytes);
     hw_table table = {.alignment = "lrrrlll"};
-    hw_table_add(&table, (const char *[]){"dataset", "size", "stored", "ratio", "chunks", "bound", ""});
-    for (size_t i = 0; i < planned; i++)
-        if (input.objects[i]->kind == H5O_TYPE_DATASET)
-            copy_dataset(&map, input.objects[i], &plans[i], output_path, &table);
-    if (map.dangling > 0)
-        hw_warn("%zu references in %s lead to objects that no longer exist; they are null in %s",
-                map.dangling, input_path, output_path);
-
-    hw_doing("write %s", output_path);
-    /* With an object still open, closing the file would quietly leave it unfinished. */
-    if (hw_must(H5Fget_obj_count(map.file, H5F_OBJ_ALL)) != 1)
-        hw_die_doing("an object in it is still open");
-    hw_must(H5Fclose(map.file));
-    hw_output_finish(user_block_size(input.file));
-    hw_stop_readers();
+    repack_file(request, input_path, output_path, &table);
     print_summary(&table, input_path, output_path);
-    free(map.addresses);
-    hw_free_plans(plans, planned);
-    hw_inventory_close(&input);
     return HW_EXIT_SUCCESS;
 }

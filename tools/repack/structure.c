@@ -1,7 +1,9 @@
+/* Creates the copy of a file, with its groups, links, types, attributes and empty datasets. */
 #include "tools/repack/structure.h"
 
 #include "tools/cli/message.h"
-#include "tools/file/neighbours.h"
+#include "tools/file/attributes.h"
+#include "tools/file/stored.h"
 #include "tools/repack/properties.h"
 
 #include <stdlib.h>
@@ -38,6 +40,7 @@ static hid_t type_in_copy(copier *self, hid_t type)
         track_object(self, hw_add_unnamed_type(self->source, address)->index);
     size_t index = hw_object_at(self->source, address)->index;
     if (self->types[index] < 0) {
+        hw_require_known_type(type);
         HW_SCOPED creation = hw_type_creation(type);
         self->types[index] = hw_must(H5Tcopy(type));
         hw_must(H5Tcommit_anon(self->map.file, self->types[index], creation, H5P_DEFAULT));
@@ -47,6 +50,18 @@ static hid_t type_in_copy(copier *self, hid_t type)
 }
 
 /* ---- Objects and links ---- */
+
+/* A fill value is fixed when its dataset is created, and the object that it refers to may not exist yet. */
+static void refuse_reference_as_fill(const hw_dataset *dataset)
+{
+    if (!dataset->indirect)
+        return;
+    void *fill = hw_read_fill(dataset);
+    if (hw_holds_reference(dataset->type, 1, fill))
+        hw_die_doing("its fill value is a reference, which repack cannot carry over");
+    hw_reclaim(dataset->type, 1, fill);
+    free(fill);
+}
 
 static hid_t create_dataset(copier *self, const hw_link *link, hid_t group, hid_t naming)
 {
@@ -59,8 +74,7 @@ static hid_t create_dataset(copier *self, const hw_link *link, hid_t group, hid_
     }
     HW_SCOPED_DATASET dataset = hw_dataset_open(self->source, link->target);
     doing_copy(self, link->path);
-    if (dataset.layout == H5D_VIRTUAL)
-        hw_check_virtual_sources(&dataset, self->shown_as);
+    refuse_reference_as_fill(&dataset);
     HW_SCOPED creation = hw_dataset_creation(&dataset, plan);
     hid_t type = type_in_copy(self, dataset.type);
     return hw_must(H5Dcreate2(group, link->name, type, dataset.space, naming, creation, H5P_DEFAULT));
@@ -89,43 +103,6 @@ static void copy_hard_link(copier *self, const hw_link *link, hid_t group, hid_t
     }
 }
 
-static hid_t refuse_to_follow(const char *name, hid_t group, const void *value, size_t size, hid_t access,
-                              hid_t transfer)
-{
-    (void)name, (void)group, (void)value, (void)size, (void)access, (void)transfer;
-    return H5I_INVALID_HID;
-}
-
-static ssize_t give_value(const char *name, const void *value, size_t size, void *buffer, size_t capacity)
-{
-    (void)name;
-    if (buffer && size > 0)
-        memcpy(buffer, value, hw_least(size, capacity));
-    return (ssize_t)size;
-}
-
-/* Soft, external and user-defined links hold a value, which is copied and never followed. */
-static void copy_symbolic_link(const copier *self, const hw_link *link, hid_t group, hid_t naming)
-{
-    H5L_type_t type = link->info.type;
-    /* HDF5 reads and makes links of a program's own class only once that class is registered. */
-    if (type != H5L_TYPE_SOFT && H5Lis_registered(type) <= 0)
-        hw_must(H5Lregister(&(H5L_class_t){.version = H5L_LINK_CLASS_T_VERS,
-                                           .id = type,
-                                           .trav_func = refuse_to_follow,
-                                           .query_func = give_value}));
-    H5L_info_t info;
-    hw_must(H5Lget_info(self->source->file, link->path, &info, H5P_DEFAULT));
-    size_t size = info.u.val_size;
-    char *value = hw_allocate(size + 1, 1);
-    hw_must(H5Lget_val(self->source->file, link->path, value, size, H5P_DEFAULT));
-    if (type == H5L_TYPE_EXTERNAL)
-        hw_check_external_link(self->source, link, value, size, self->shown_as);
-    hw_must(type == H5L_TYPE_SOFT ? H5Lcreate_soft(value, group, link->name, naming, H5P_DEFAULT)
-                                  : H5Lcreate_ud(group, link->name, type, value, size, naming, H5P_DEFAULT));
-    free(value);
-}
-
 static void copy_link(copier *self, const hw_link *link)
 {
     doing_copy(self, link->path);
@@ -134,8 +111,11 @@ static void copy_link(copier *self, const hw_link *link)
     hw_must(H5Pset_char_encoding(naming, link->info.cset));
     if (link->target)
         copy_hard_link(self, link, group, naming);
+    else if (link->info.type == H5L_TYPE_SOFT)
+        hw_must(H5Lcreate_soft(link->value, group, link->name, naming, H5P_DEFAULT));
     else
-        copy_symbolic_link(self, link, group, naming);
+        hw_must(H5Lcreate_ud(group, link->name, link->info.type, link->value, link->value_size, naming,
+                             H5P_DEFAULT));
 }
 
 /* ---- Attributes ---- */
@@ -149,35 +129,24 @@ typedef struct attribute_copier {
 static herr_t copy_attribute(hid_t original, const char *name, const H5A_info_t *info, void *context)
 {
     const attribute_copier *self = context;
+    hw_doing_read_attribute(self->copier->source, self->owner, name);
+    HW_SCOPED_ATTRIBUTE attribute = hw_read_attribute(original, name);
     hw_doing("copy the attribute %s of %s to %s", name, self->owner->path, self->copier->shown_as);
-    HW_SCOPED attribute = hw_must(H5Aopen(original, name, H5P_DEFAULT));
-    HW_SCOPED type = hw_must(H5Aget_type(attribute));
-    HW_SCOPED space = hw_must(H5Aget_space(attribute));
     HW_SCOPED naming = hw_must(H5Pcreate(H5P_ATTRIBUTE_CREATE));
     hw_must(H5Pset_char_encoding(naming, info->cset));
-    HW_SCOPED copy =
-        hw_must(H5Acreate2(self->copy, name, type_in_copy(self->copier, type), space, naming, H5P_DEFAULT));
-    size_t count = (size_t)hw_must(H5Sget_simple_extent_npoints(space));
-    if (count == 0)
-        return 0;
-    void *values = hw_allocate(count, H5Tget_size(type));
-    hw_must(H5Aread(attribute, type, values));
-    hw_redirect(&self->copier->map, type, count, values);
-    hw_must(H5Awrite(copy, type, values));
-    if (hw_is_indirect(type))
-        hw_reclaim(type, count, values);
-    free(values);
+    hid_t type = type_in_copy(self->copier, attribute.type);
+    HW_SCOPED copy = hw_must(H5Acreate2(self->copy, name, type, attribute.space, naming, H5P_DEFAULT));
+    hw_redirect(&self->copier->map, attribute.type, attribute.count, attribute.values);
+    if (attribute.count > 0)
+        hw_must(H5Awrite(copy, attribute.type, attribute.values));
     return 0;
 }
 
 static void copy_comment(hid_t original, hid_t copy)
 {
-    size_t length = (size_t)hw_must(H5Oget_comment(original, NULL, 0));
-    if (length == 0)
-        return;
-    char *comment = hw_allocate(length + 1, 1);
-    hw_must(H5Oget_comment(original, comment, length + 1));
-    hw_must(H5Oset_comment(copy, comment));
+    char *comment = hw_read_comment(original);
+    if (*comment)
+        hw_must(H5Oset_comment(copy, comment));
     free(comment);
 }
 

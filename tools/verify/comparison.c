@@ -1,3 +1,4 @@
+/* Reads a dataset and its copy slab by slab, and measures the errors on all threads. */
 #include "tools/verify/comparison.h"
 
 #include "base/threads.h"
@@ -9,6 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* What one task finds in its part of a slab. */
 typedef struct part {
     hw_errors errors;
     size_t first_mismatch; /* an element of the slab */
@@ -59,7 +61,7 @@ static bool same_bits(const comparer *self, size_t first, size_t count)
     return memcmp(self->values + first * width, self->copy_values + first * width, count * width) == 0;
 }
 
-/* What is not finite, and everything in a lossless dataset, must keep its very bits. */
+/* NaN, infinities and all values of a lossless dataset must be the same bit for bit. */
 static bool is_acceptable(const comparer *self, size_t index, double original, double changed)
 {
     hw_setting setting = self->copy->setting;
@@ -92,14 +94,10 @@ static void compare_numbers(void *context, size_t task)
 static part compare_others(const comparer *self, size_t count)
 {
     const hw_dataset *original = self->original;
-    size_t size = original->array.element_size;
     part found = {.errors.range = HW_EMPTY_RANGE};
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *a = self->values + i * size, *b = self->copy_values + i * size;
-        bool same_bytes = !original->indirect && memcmp(a, b, size) == 0;
-        if (!same_bytes && !hw_same_value(original->type, original->inventory, a, self->copy->inventory, b))
-            count_mismatch(&found, i);
-    }
+    found.errors.mismatches =
+        hw_count_changed(original->type, count, original->inventory, self->values, self->copy->inventory,
+                         self->copy_values, &found.first_mismatch);
     return found;
 }
 
@@ -128,16 +126,16 @@ static bool read_copy(comparer *self, const hw_box *box)
     } else if (self->sparse || self->copy->indirect) {
         memset(self->copy_values, 0, size);
     }
-    const char *cause = hw_read_box(self->copy, box, self->copy_values);
+    const char *cause = hw_read_slab(self->copy, box, self->copy_values);
     if (cause)
-        snprintf(self->result.unreadable, sizeof self->result.unreadable, "%s", cause);
+        self->result.unreadable = hw_format("%s", cause);
     return !cause;
 }
 
 static void compare_slab(void *context, const hw_box *box, void *values)
 {
     comparer *self = context;
-    if (*self->result.unreadable || !read_copy(self, box))
+    if (self->result.unreadable || !read_copy(self, box))
         return;
     size_t count = hw_volume(&box->size);
     self->values = values;
@@ -157,20 +155,6 @@ static void compare_slab(void *context, const hw_box *box, void *values)
     free(self->parts);
 }
 
-/* HDF5 cannot read an unwritten chunk of variable-length fill values from a file that is open to read. */
-static part compare_indirect_fills(const hw_dataset *original, const hw_dataset *copy)
-{
-    void *a = hw_fill_element(original), *b = hw_fill_element(copy);
-    part found = {.errors.range = HW_EMPTY_RANGE};
-    if (!hw_same_value(original->type, original->inventory, a, copy->inventory, b))
-        count_mismatch(&found, 0);
-    hw_reclaim(original->type, 1, a);
-    hw_reclaim(copy->type, 1, b);
-    free(a);
-    free(b);
-    return found;
-}
-
 /* What is unwritten in both is all one value, so the first such element stands for the rest. */
 static void compare_unwritten(comparer *self, const hw_region *written)
 {
@@ -182,8 +166,10 @@ static void compare_unwritten(comparer *self, const hw_region *written)
     while (gap < written->count && written->indices[gap] == gap)
         gap++;
     hw_box box = hw_region_chunk(&all, shape, gap);
+    /* HDF5 cannot read an unwritten chunk of variable-length fill values from a file that is open to read. */
     if (self->original->indirect) {
-        part found = compare_indirect_fills(self->original, self->copy);
+        part found = {
+            .errors = {.mismatches = !hw_same_fill(self->original, self->copy), .range = HW_EMPTY_RANGE}};
         add_part(&self->result, &box, &found);
         return;
     }

@@ -6,7 +6,7 @@
 
 typedef struct hw_errors {
     uint64_t mismatches;  /* elements, or parts of complex ones, outside the bound */
-    uint64_t measured;    /* finite values that are not markers; the rest describes those */
+    uint64_t measured;    /* finite values that are not markers; the members below cover these */
     double largest;       /* absolute error */
     double largest_share; /* error as a fraction of the original value */
     long double squares;  /* of the errors, which could overflow a double */
@@ -16,10 +16,10 @@ typedef struct hw_errors {
 typedef struct hw_comparison {
     hw_errors errors;
     hsize_t first_mismatch[H5S_MAX_RANK];
-    char unreadable[512]; /* why the copy could not be read, or "" */
+    char *unreadable; /* why the copy could not be read, to be freed; or NULL */
 } hw_comparison;
 
-/* The two have the same type and shape, and the original is in the readers' file. */
+/* The two have the same type and shape. */
 hw_comparison hw_compare(const hw_dataset *original, const hw_dataset *copy);
 
 /* In decibels, with the original's range as the peak. Infinite if there is no error. */

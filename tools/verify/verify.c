@@ -1,9 +1,14 @@
+/* The verify command: compares a copy with its original, or checks one file for damage. */
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/table.h"
+#include "tools/file/attributes.h"
+#include "tools/file/neighbours.h"
 #include "tools/file/readers.h"
+#include "tools/file/references.h"
 #include "tools/file/stored.h"
 #include "tools/verify/comparison.h"
+#include "tools/verify/pairing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -32,7 +37,7 @@ static void start_progress(const hw_inventory *inventory)
 
 static char *verdict_on(const hw_comparison *result, const hw_dataset *copy)
 {
-    if (*result->unreadable)
+    if (result->unreadable)
         return hw_format("FAILED: unreadable: %s", result->unreadable);
     uint64_t count = result->errors.mismatches;
     if (count == 0)
@@ -47,7 +52,7 @@ static bool compare_values(hw_table *table, const hw_dataset *original, const hw
     hw_comparison result = hw_compare(original, copy);
     const hw_errors *errors = &result.errors;
     char largest[64] = "-", psnr[32] = "-";
-    if (errors->measured > 0 && !*result.unreadable) {
+    if (errors->measured > 0 && !result.unreadable) {
         if (copy->setting.mode == H5WARP_RELATIVE)
             snprintf(largest, sizeof largest, "%.6g (rel %.6g)", errors->largest, errors->largest_share);
         else
@@ -58,56 +63,69 @@ static bool compare_values(hw_table *table, const hw_dataset *original, const hw
     hw_table_add(table, (const char *[]){original->object->path, hw_setting_words(copy->setting).text,
                                          largest, psnr, verdict});
     free(verdict);
-    return errors->mismatches == 0 && !*result.unreadable;
+    bool matches = errors->mismatches == 0 && !result.unreadable;
+    free(result.unreadable);
+    return matches;
 }
 
-static bool skip(hw_table *table, const hw_object *object, bool passes, const char *verdict)
+static void add_verdict(hw_table *table, const char *place, const char *verdict)
 {
-    hw_table_add(table, (const char *[]){object->path, "-", "-", "-", verdict});
-    return passes;
+    hw_table_add(table, (const char *[]){place, "-", "-", "-", verdict});
 }
 
 static bool compare_dataset(hw_table *table, const hw_inventory *originals, const hw_object *object,
-                            const hw_inventory *copies)
+                            const hw_inventory *copies, const hw_object *counterpart)
 {
-    const hw_object *counterpart = hw_object_named(copies, object->path);
-    if (!is_dataset(counterpart))
-        return skip(table, object, false, "FAILED: missing");
     HW_SCOPED_DATASET original = hw_dataset_open(originals, object);
     HW_SCOPED_DATASET copy = hw_dataset_open(copies, counterpart);
-    if (hw_must(H5Tequal(original.type, copy.type)) == 0)
-        return skip(table, object, false, "FAILED: the types differ");
-    /* Its values are other datasets', and so are its bounds and perhaps its shape. */
-    if (original.layout == H5D_VIRTUAL && copy.layout == H5D_VIRTUAL)
-        return skip(table, object, true, "virtual: verify its sources");
-    if (!hw_same_shape(&original.array.shape, &copy.array.shape) || original.empty != copy.empty)
-        return skip(table, object, false, "FAILED: the shapes differ");
-    return compare_values(table, &original, &copy);
+    if (original.layout != H5D_VIRTUAL || copy.layout != H5D_VIRTUAL)
+        return compare_values(table, &original, &copy);
+    /* Its values belong to other datasets, which have their own bounds. */
+    add_verdict(table, object->path, "virtual: verify its sources");
+    return true;
+}
+
+static void print_conclusion(size_t datasets, size_t failures, size_t differences)
+{
+    putchar('\n');
+    if (failures)
+        printf("FAILED: %zu of %zu datasets do not match\n", failures, datasets);
+    if (differences)
+        printf("FAILED: %zu %s in attributes, links, types or shapes\n", differences,
+               differences == 1 ? "difference" : "differences");
+    if (!failures && !differences)
+        puts("ok: every value is within its bound, and attributes, links and types are the same");
 }
 
 static int compare_files(const char *original_path, const char *copy_path)
 {
     hw_start_readers(original_path);
     hw_inventory originals = hw_inventory_open(original_path), copies = hw_inventory_open(copy_path);
+    hw_pairing pairing = hw_pair_files(&originals, &copies);
+    hw_warn_of_lost_neighbours(&originals, copy_path);
     start_progress(&originals);
     hw_table table = {.alignment = "llrrl"};
     hw_table_add(&table, (const char *[]){"dataset", "bound", "largest error", "PSNR", "result"});
-    size_t datasets = 0, failures = 0;
+    size_t datasets = 0, failures = 0, differences = pairing.difference_count;
     for (size_t i = 0; i < originals.object_count; i++) {
-        if (!is_dataset(originals.objects[i]))
+        const hw_object *object = originals.objects[i], *counterpart = pairing.counterparts[i];
+        if (!is_dataset(object))
             continue;
         datasets++;
-        failures += !compare_dataset(&table, &originals, originals.objects[i], &copies);
+        failures += !counterpart || !compare_dataset(&table, &originals, object, &copies, counterpart);
     }
     hw_stop_readers();
+    for (size_t i = 0; i < differences; i++) {
+        char *verdict = hw_format("FAILED: %s", pairing.differences[i].what);
+        add_verdict(&table, pairing.differences[i].place, verdict);
+        free(verdict);
+    }
     hw_table_print(&table);
-    if (failures)
-        printf("\nFAILED: %zu of %zu datasets do not match\n", failures, datasets);
-    else
-        printf("\nok: every value is within its bound\n");
+    print_conclusion(datasets, failures, differences);
+    hw_free_pairing(&pairing);
     hw_inventory_close(&originals);
     hw_inventory_close(&copies);
-    return failures ? HW_EXIT_FAILURE : HW_EXIT_SUCCESS;
+    return failures || differences ? HW_EXIT_FAILURE : HW_EXIT_SUCCESS;
 }
 
 /* ---- One file ---- */
@@ -141,7 +159,8 @@ static tally check_chunks(const hw_dataset *dataset)
 {
     tally counts = {0};
     hw_region written = hw_find_written(dataset);
-    if (!has_checksum(dataset, 0)) {
+    /* A filter with no checksum still finds some damage, by failing to decode. */
+    if (dataset->filter_count == 0) {
         counts.unchecked = written.count;
         hw_progress_add(hw_written_bytes(dataset, &written));
     } else if (written.count > 0) {
@@ -171,6 +190,25 @@ static char *verdict_on_chunks(tally counts)
     return hw_format("%s", counts.checked ? "ok" : counts.unchecked ? "no checksums" : "nothing stored");
 }
 
+static herr_t read_attribute(hid_t object, const char *name, const H5A_info_t *info, void *unused)
+{
+    (void)info, (void)unused;
+    hw_attribute attribute = hw_read_attribute(object, name);
+    hw_free_attribute(&attribute);
+    return 0;
+}
+
+/* Dies if the object or one of its attributes cannot be opened. */
+static void check_metadata(const hw_inventory *inventory, const hw_object *object)
+{
+    hw_doing("read %s in %s", object->path, inventory->path);
+    HW_SCOPED id = hw_open_address(inventory->file, object->address);
+    if (object->kind == H5O_TYPE_NAMED_DATATYPE)
+        hw_require_known_type(id);
+    hw_doing("read the attributes of %s in %s", object->path, inventory->path);
+    hw_must(H5Aiterate2(id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, read_attribute, NULL));
+}
+
 static int check_file(const char *path)
 {
     hw_inventory inventory = hw_inventory_open(path);
@@ -179,6 +217,7 @@ static int check_file(const char *path)
     hw_table_add(&table, (const char *[]){"dataset", "chunks checked", "result"});
     tally total = {0};
     for (size_t i = 0; i < inventory.object_count; i++) {
+        check_metadata(&inventory, inventory.objects[i]);
         if (!is_dataset(inventory.objects[i]))
             continue;
         HW_SCOPED_DATASET dataset = hw_dataset_open(&inventory, inventory.objects[i]);

@@ -25,7 +25,8 @@ if(H5WARP_WERROR)
 endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
-if(SKBUILD) # a wheel must run where zstd is not installed
+if(SKBUILD) # a wheel must run where zstd and libdeflate are not installed
+  find_library(DEFLATE_LIBRARY libdeflate.a REQUIRED)
   find_library(ZSTD_LIBRARY libzstd.a REQUIRED)
 endif()
 add_subdirectory(base)

@@ -11,7 +11,7 @@ set(gpu/runtime_uses base gpu/runtime gpu/gpu.h) # it knows no coding
 set(codec_uses base format cpu gpu)
 set(hdf5_uses base format codec)
 set(plugin_uses base codec hdf5)
-set(dataset_uses base hdf5 codec/backend.h codec/coding.h codec/device_memory.h)
+set(dataset_uses base hdf5 codec/backend.h codec/coding.h codec/gzip.h codec/device_memory.h)
 set(run_uses base hdf5)
 set(tools_uses base format codec hdf5 run)
 

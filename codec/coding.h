@@ -10,6 +10,7 @@
 typedef struct hw_coding {
     const void *plan; /* the coding's own description of its chunks */
     size_t raw_size, stored_bound;
+    size_t host_scratch; /* about the most memory that a CPU thread takes to code one chunk */
     h5warp_settings settings;
 
     /* One chunk in host memory. `stored` has room for stored_bound bytes. Both set h5warp_last_error(). */

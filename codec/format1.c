@@ -7,6 +7,9 @@
 
 #include <stdlib.h>
 
+/* The CPU keeps a chunk's words, residuals, symbols and coded streams at once. */
+enum { HOST_SCRATCH_PER_BYTE = 8 };
+
 static h5warp_status explain(h5warp_status status)
 {
     if (status == H5WARP_ERROR_MEMORY)
@@ -67,6 +70,7 @@ h5warp_status hw_new_coding(const h5warp_params *params, const h5warp_settings *
     own->coding = (hw_coding){.plan = plan,
                               .raw_size = plan->raw_size,
                               .stored_bound = h5warp_encode_bound(plan->raw_size),
+                              .host_scratch = HOST_SCRATCH_PER_BYTE * plan->raw_size,
                               .settings = checked,
                               .encode = encode,
                               .decode = decode,

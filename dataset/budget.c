@@ -15,7 +15,6 @@
 /* The first batch and the last overlap with nothing, so there should be several. */
 #define DEVICE_BATCHES 8
 #define CPU_WORKERS 2
-#define CPU_SCRATCH_PER_BYTE 8
 
 static uint64_t wanted_chunks(const hw_request *request, const hw_io_plan *plan, bool on_gpu)
 {
@@ -35,17 +34,17 @@ static uint64_t working_memory(const hw_request *request, const hw_io_plan *plan
     uint64_t slot = chunks * (budget->stored_spacing + sizeof(hw_loaded));
     uint64_t worker = chunks * (budget->raw_spacing + sizeof(hw_box_copy) + sizeof(h5warp_chunk));
     if (!on_gpu)
-        worker += HW_MIN(chunks, (uint64_t)hw_thread_count()) * plan->chunk_bytes * CPU_SCRATCH_PER_BYTE;
+        worker += HW_MIN(chunks, (uint64_t)hw_thread_count()) * plan->filters.coding->host_scratch;
     else /* the codec keeps a device copy of what is on the host */
-        worker += hw_scratch_size(plan->coding, chunks) + chunks * budget->stored_spacing +
+        worker += hw_scratch_size(plan->filters.coding, chunks) + chunks * budget->stored_spacing +
                   (request->device == HW_ON_HOST ? chunks * budget->raw_spacing : 0);
     return slot * ((uint64_t)budget->workers + 1) + worker * (uint64_t)HW_MAX(budget->workers, 1);
 }
 
 hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
 {
-    bool on_gpu =
-        request->device != HW_ON_HOST || hw_gpu_expected(plan->coding, plan->piece_count, request->writing);
+    bool on_gpu = request->device != HW_ON_HOST ||
+                  hw_gpu_expected(plan->filters.coding, plan->piece_count, request->writing);
     uint64_t wanted = wanted_chunks(request, plan, on_gpu);
     int cpu_workers = hw_thread_count() > 1 ? CPU_WORKERS : 0;
     hw_budget budget = {.batch_chunks = wanted,

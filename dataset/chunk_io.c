@@ -7,7 +7,7 @@
 #include "dataset/chunk_io.h"
 
 #include "base/error.h"
-#include "hdf5/fletcher32.h"
+#include "base/fletcher32.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@
 
 size_t hw_stored_capacity(const hw_io_plan *plan)
 {
-    return plan->coding->stored_bound + HW_FLETCHER32_BYTES;
+    return plan->filters.coding->stored_bound + HW_FLETCHER32_BYTES;
 }
 
 h5warp_status hw_blame_chunk(h5warp_status status, const hw_io_plan *plan, const hw_piece *piece)
@@ -48,8 +48,8 @@ static bool read_stored(const hw_request *request, const hw_piece *piece, void *
     return h5->read_chunk1(request->dataset, H5P_DEFAULT, piece->origin, mask, bytes) >= 0;
 }
 
-static h5warp_status load_plain(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece,
-                                hw_loaded *chunk)
+static h5warp_status load_through_hdf5(const hw_request *request, const hw_io_plan *plan,
+                                       const hw_piece *piece, hw_loaded *chunk)
 {
     const hw_calls *h5 = request->h5;
     hsize_t zeros[HW_MAX_RANK] = {0}, extent[HW_MAX_RANK];
@@ -75,25 +75,58 @@ static h5warp_status load_plain(const hw_request *request, const hw_io_plan *pla
     return status;
 }
 
+/* For a chunk that skipped a filter, or is longer than the coding would make it. HDF5 is not left to decode
+ * gzip, since it would inflate a damaged chunk to any size. */
+static h5warp_status load_unusual(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece,
+                                  size_t size, hw_loaded *chunk)
+{
+    if (!plan->filters.gzip)
+        return load_through_hdf5(request, plan, piece, chunk);
+    uint32_t mask = 0;
+    uint8_t *stored = malloc(size);
+    if (!stored)
+        return hw_blame_chunk(hw_out_of_memory(), plan, piece);
+    h5warp_status status = read_stored(request, piece, stored, size, &mask)
+                               ? hw_decode_masked_gzip(&plan->filters, mask, stored, size, chunk->bytes)
+                               : hw_hdf5_failed(request->h5, "H5Dread_chunk");
+    free(stored);
+    chunk->content = HW_PLAIN;
+    chunk->size = plan->chunk_bytes;
+    return status == H5WARP_OK ? status : hw_blame_chunk(status, plan, piece);
+}
+
+/* Against fault 3: a direct read flushes the chunk from the cache. Its size cannot be asked beforehand, so it
+ * gets room for twice the bound, which is more than any zlib makes of it. False when out of memory. */
+static bool flush_single_chunk(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece)
+{
+    uint32_t mask;
+    size_t capacity = 2 * hw_stored_capacity(plan);
+    void *bytes = malloc(capacity);
+    if (!bytes)
+        return false;
+    read_stored(request, piece, bytes, capacity, &mask);
+    free(bytes);
+    return true;
+}
+
 h5warp_status hw_load_chunk(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece,
                             hw_loaded *chunk)
 {
     hsize_t size;
     uint32_t mask = 0;
-    size_t capacity = hw_stored_capacity(plan);
     bool known = get_stored_size(request, piece, &size);
-    /* Against fault 3: a direct read flushes the chunk from the cache. */
-    if (known && size == 0 && plan->is_single_chunk &&
-        read_stored(request, piece, chunk->bytes, capacity, &mask))
-        known = get_stored_size(request, piece, &size);
-    if (!known || size > capacity)
-        return load_plain(request, plan, piece, chunk);
+    if (known && size == 0 && plan->is_single_chunk)
+        known = flush_single_chunk(request, plan, piece) && get_stored_size(request, piece, &size);
+    if (!known)
+        return load_through_hdf5(request, plan, piece, chunk);
+    if (size > hw_stored_capacity(plan))
+        return load_unusual(request, plan, piece, size, chunk);
 
     chunk->content = size ? HW_CODED : HW_BLANK;
     chunk->size = size;
     if (size && !read_stored(request, piece, chunk->bytes, size, &mask))
         return hw_blame_chunk(hw_hdf5_failed(request->h5, "H5Dread_chunk"), plan, piece);
-    return mask ? load_plain(request, plan, piece, chunk) : H5WARP_OK;
+    return mask ? load_unusual(request, plan, piece, size, chunk) : H5WARP_OK;
 }
 
 /* Whether the chunk, which is stored in `size` bytes, is known to have passed through every filter. HDF5

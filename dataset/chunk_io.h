@@ -7,7 +7,7 @@
 typedef enum hw_content {
     HW_BLANK, /* never written */
     HW_CODED, /* the bytes as stored */
-    HW_PLAIN  /* the values, which HDF5 had to read because the chunk had skipped a filter */
+    HW_PLAIN  /* the values of an unusual chunk, which was decoded as it was loaded */
 } hw_content;
 
 typedef struct hw_loaded {

@@ -1,11 +1,11 @@
 /* A batch is a run of pieces, one for each chunk. The calling thread moves its stored bytes between the
  * file and a slot. A worker codes it, between that slot and the caller's array. */
 #include "base/error.h"
+#include "base/fletcher32.h"
 #include "dataset/budget.h"
 #include "dataset/chunk_io.h"
 #include "dataset/pipeline.h"
 #include "dataset/transfer.h"
-#include "hdf5/fletcher32.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -228,7 +228,7 @@ static h5warp_status blame_first_failure(const transfer *t, const slot *s, const
 /* Turns all that was loaded into values. */
 static h5warp_status decode_loaded(const transfer *t, const slot *s, worker *w)
 {
-    size_t count = 0, trailer = t->plan->has_fletcher32 ? HW_FLETCHER32_BYTES : 0;
+    size_t count = 0, trailer = t->plan->filters.last_fletcher32 ? HW_FLETCHER32_BYTES : 0;
     h5warp_status status = ensure_raw(t, s, w);
     for (size_t i = 0; i < s->count && status == H5WARP_OK; i++) {
         const hw_loaded *chunk = &s->chunks[i];
@@ -239,18 +239,15 @@ static h5warp_status decode_loaded(const transfer *t, const slot *s, worker *w)
         uint8_t *values = values_of(t, w, &piece, i);
         if (chunk->content == HW_PLAIN)
             status = copy_from_host(t, values, chunk->bytes, chunk->size);
-        else if (trailer &&
-                 (chunk->size < trailer || !hw_check_fletcher32(chunk->bytes, chunk->size - trailer)))
-            status = hw_blame_chunk(
-                hw_fail(H5WARP_ERROR_DAMAGED, "it is damaged: its Fletcher32 checksum is wrong"), t->plan,
-                &piece);
+        else if (trailer && hw_check_fletcher32(chunk->bytes, chunk->size) != H5WARP_OK)
+            status = hw_blame_chunk(H5WARP_ERROR_DAMAGED, t->plan, &piece);
         else
             w->chunks[count++] = (h5warp_chunk){values, chunk->bytes, chunk->size - trailer, H5WARP_OK};
     }
     if (status != H5WARP_OK || count == 0)
         return status;
     h5warp_batch batch = batch_of(t, w, count);
-    status = hw_code_batch(t->plan->coding, &batch, false);
+    status = hw_code_batch(t->plan->filters.coding, &batch, false);
     return status == H5WARP_OK ? status : blame_first_failure(t, s, w, status);
 }
 
@@ -294,11 +291,11 @@ static h5warp_status encode_all(const transfer *t, slot *s, worker *w)
         w->chunks[i] = (h5warp_chunk){values_of(t, w, &piece, i), s->chunks[i].bytes, 0, H5WARP_OK};
     }
     h5warp_batch batch = batch_of(t, w, s->count);
-    h5warp_status status = hw_code_batch(t->plan->coding, &batch, true);
+    h5warp_status status = hw_code_batch(t->plan->filters.coding, &batch, true);
     for (size_t i = 0; i < s->count && status == H5WARP_OK; i++) {
         hw_loaded *chunk = &s->chunks[i];
         chunk->size = w->chunks[i].stored_size;
-        if (t->plan->has_fletcher32) {
+        if (t->plan->filters.last_fletcher32) {
             hw_append_fletcher32(chunk->bytes, chunk->size);
             chunk->size += HW_FLETCHER32_BYTES;
         }

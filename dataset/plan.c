@@ -3,7 +3,6 @@
 #include "dataset/plan.h"
 
 #include "dataset/types.h"
-#include "hdf5/cd_values.h"
 
 #include <stdlib.h>
 
@@ -29,41 +28,6 @@ static bool allows_direct_io(const hw_request *request)
 
 /* ---- The dataset's storage ---- */
 
-/* The filter undoes the shuffle that it was told of, so the two together store the plain array. */
-static bool plan_codec(const hw_request *request, size_t count, const unsigned *values, unsigned shuffle_size,
-                       hw_io_plan *plan)
-{
-    hw_filter_settings settings;
-    if (count > H5WARP_MAX_CD_VALUES || hw_read_settings(count, values, &settings) != H5WARP_OK)
-        return false;
-    settings.codec.backend = request->settings.backend;
-    settings.codec.threads = request->settings.threads;
-    return settings.input == HW_INPUT_ARRAY && settings.shuffle_size == shuffle_size &&
-           hw_new_coding(&settings.params, &settings.codec, &plan->coding) == H5WARP_OK;
-}
-
-static bool plan_filters(const hw_request *request, hid_t creation, hw_io_plan *plan)
-{
-    const hw_calls *h5 = request->h5;
-    bool found = false;
-    unsigned shuffle_size = 0;
-    int filters = h5->H5Pget_nfilters(creation);
-    for (int i = 0; i < filters; i++) {
-        unsigned values[H5WARP_MAX_CD_VALUES] = {0}, flags;
-        size_t count = H5WARP_MAX_CD_VALUES;
-        H5Z_filter_t id = h5->H5Pget_filter2(creation, (unsigned)i, &flags, &count, values, 0, NULL, NULL);
-        if (id == H5Z_FILTER_SHUFFLE && i == 0)
-            shuffle_size = values[0];
-        else if (id == H5WARP_FILTER_ID && !found && plan_codec(request, count, values, shuffle_size, plan))
-            found = true;
-        else if (id == H5Z_FILTER_FLETCHER32 && found && i == filters - 1)
-            plan->has_fletcher32 = true;
-        else
-            return false;
-    }
-    return found;
-}
-
 static bool plan_chunks(const hw_calls *h5, hid_t creation, hw_io_plan *plan)
 {
     const hw_bounds *box = &plan->box;
@@ -81,7 +45,7 @@ static bool plan_chunks(const hw_calls *h5, hid_t creation, hw_io_plan *plan)
         plan->piece_count *= plan->grid[axis];
         plan->is_single_chunk &= box->max_dims[axis] == plan->chunk[axis];
     }
-    return plan->chunk_bytes == plan->coding->raw_size;
+    return true;
 }
 
 /* HDF5 starts a new chunk from the fill value, or from zeros where there is none or it is never written. */
@@ -196,9 +160,10 @@ bool hw_plan_io(const hw_request *request, hw_io_plan *plan)
         return false;
     hid_t creation = h5->H5Dget_create_plist(request->dataset);
     hid_t file_type = h5->H5Dget_type(request->dataset);
-    bool planned = plan_filters(request, creation, plan) && plan_types(request, file_type, plan) &&
-                   plan_chunks(h5, creation, plan) && plan_array(request, plan) &&
-                   plan_blanks(request, creation, file_type, plan);
+    bool planned = h5->H5Pget_nfilters(creation) > 0 && plan_types(request, file_type, plan) &&
+                   plan_chunks(h5, creation, plan) &&
+                   hw_read_filters(request, creation, plan->chunk_bytes, &plan->filters) &&
+                   plan_array(request, plan) && plan_blanks(request, creation, file_type, plan);
     h5->H5Idec_ref(file_type);
     h5->H5Idec_ref(creation);
     return planned;
@@ -206,7 +171,7 @@ bool hw_plan_io(const hw_request *request, hw_io_plan *plan)
 
 void hw_free_io_plan(hw_io_plan *plan)
 {
-    free(plan->coding);
+    free(plan->filters.coding);
     free(plan->blank);
 }
 

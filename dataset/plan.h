@@ -2,12 +2,11 @@
 #ifndef H5WARP_DATASET_PLAN_H
 #define H5WARP_DATASET_PLAN_H
 
-#include "codec/coding.h"
+#include "dataset/filters.h"
 #include "dataset/selection.h"
 
 typedef struct hw_io_plan {
-    hw_coding *coding;
-    bool has_fletcher32;
+    hw_filters filters;
     size_t element_size, chunk_bytes;
     size_t swap_width; /* 1 if memory and file agree in byte order */
 

@@ -6,6 +6,6 @@ if(HDF5_IS_PARALLEL)
   target_include_directories(h5warp_hdf5_headers SYSTEM INTERFACE ${MPI_C_INCLUDE_DIRS})
 endif()
 
-add_library(h5warp_hdf5 OBJECT binding.c calls.c cd_values.c coordinate_names.c datatype.c fletcher32.c)
+add_library(h5warp_hdf5 OBJECT binding.c calls.c cd_values.c coordinate_names.c datatype.c)
 target_link_libraries(h5warp_hdf5 PUBLIC h5warp_hdf5_headers)
 target_link_libraries(h5warp PRIVATE h5warp_hdf5)

@@ -3,12 +3,11 @@
 #ifndef H5WARP_HDF5_CD_VALUES_H
 #define H5WARP_HDF5_CD_VALUES_H
 
+#include "base/fletcher32.h"
 #include "h5warp.h"
 
 #include <math.h>
 #include <stdbool.h>
-
-#define HW_FLETCHER32_BYTES 4
 
 /* What the filters in front make of a chunk, apart from shuffling it. The numbers are stored. */
 typedef enum hw_input {

@@ -1,5 +1,6 @@
 /* Reads and writes that code many chunks at once, from host or GPU memory, and so run several times as
- * fast as HDF5's filter pipeline. The file holds the same chunks as H5Dwrite would have stored.
+ * fast as HDF5's filter pipeline. With the h5warp filter, the file holds the same chunks as H5Dwrite would
+ * have stored. With gzip it holds the same values.
  *
  * Only the calling thread calls HDF5. On a thread-safe HDF5 it holds HDF5's lock throughout, as H5Dwrite
  * does. A program that links HDF5 statically calls h5warp_register() first. */
@@ -46,9 +47,10 @@ typedef struct h5warp_options {
 /* The first six arguments are those of H5Dwrite and H5Dread, but `buffer` may be in host or GPU memory.
  * `options` may be NULL. Both return once the work is done; h5warp_last_error() explains a failure.
  *
- * The fast path needs a dataset that has the h5warp filter, alone or with shuffle before it and
- * Fletcher32 after; a memory type that is the dataset's, in either byte order; and selections that are
- * boxes of one shape. Any other request gives the same result through HDF5's own calls. */
+ * The fast path needs a dataset that has the h5warp filter or gzip, alone or with shuffle before it and
+ * Fletcher32 after (or, for gzip, first); a memory type that is the dataset's, in either byte order; and
+ * selections that are boxes of one shape. Any other request gives the same result through HDF5's own calls.
+ */
 H5WARP_API h5warp_status h5warp_write(hid_t dataset, hid_t memory_type, hid_t memory_space, hid_t file_space,
                                       hid_t transfer_list, const void *buffer, const h5warp_options *options);
 H5WARP_API h5warp_status h5warp_read(hid_t dataset, hid_t memory_type, hid_t memory_space, hid_t file_space,

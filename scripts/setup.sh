@@ -4,7 +4,7 @@
 
 build=${H5WARP_BUILD:-build}
 
-build_packages=(build-essential cmake ninja-build pkg-config libhdf5-dev libzstd-dev zlib1g-dev libjansson-dev liblzf-dev)
+build_packages=(build-essential cmake ninja-build pkg-config libhdf5-dev libzstd-dev libdeflate-dev zlib1g-dev libjansson-dev liblzf-dev)
 test_packages=(libcmocka-dev hdf5-tools python3-venv)
 # A test is skipped if its client is missing.
 client_packages=(gfortran netcdf-bin libnetcdf-dev libhdf5-openmpi-dev openmpi-bin)

@@ -58,7 +58,8 @@ static hid_t pick_creation(const shape *s, hid_t type)
     hid_t creation = chunked(s->rank, s->chunk);
     if (random_below(3) == 0)
         H5Pset_shuffle(creation);
-    h5warp_set_filter(creation, (h5warp_mode)random_below(3), 0.01);
+    bool takes_a_bound = H5Tget_class(type) == H5T_FLOAT || H5Tget_size(type) == 2 * sizeof(float);
+    h5warp_set_filter(creation, takes_a_bound ? (h5warp_mode)random_below(3) : H5WARP_LOSSLESS, 0.01);
     if (random_below(3) == 0)
         H5Pset_fletcher32(creation);
     if (random_below(2)) {

@@ -71,6 +71,7 @@ static void other_storage_goes_through_hdf5(void **state)
     hid_t creations[] = {H5Pcreate(H5P_DATASET_CREATE), chunked(2, chunk), filtered(chunk), chunked(2, chunk),
                          filtered((hsize_t[]){7, 11})};
     H5Pset_deflate(creations[1], 1);
+    H5Pset_shuffle(creations[1]);
     H5Pset_shuffle(creations[2]);
     H5Pset_fletcher32(creations[3]);
     h5warp_set_lossless(creations[3]);
@@ -172,6 +173,34 @@ static void pointers_in_a_record_go_through_hdf5(void **state)
         H5free_memory(found[i]);
     }
     close_twins(pair);
+    end_test(file);
+}
+
+/* ---- gzip ---- */
+
+static void gzip_takes_the_fast_path(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, true);
+    for (int variant = 0; variant < 6; variant++) {
+        hid_t creation = chunked(2, variant % 2 ? (hsize_t[]){20, 11} : chunk);
+        if (variant / 2 == 1)
+            H5Pset_fletcher32(creation);
+        if (variant > 0)
+            H5Pset_shuffle(creation);
+        H5Pset_deflate(creation, (unsigned)variant + 1);
+        if (variant / 2 == 2)
+            H5Pset_fletcher32(creation);
+        twins pair = float_twins(file, creation);
+        call whole = whole_array(), part = whole_array();
+        part.type = H5T_IEEE_F32BE;
+        part.file_space = select_slab((hsize_t[]){3, 3}, NULL, (hsize_t[]){ROWS - 5, COLUMNS - 5});
+        for (int step = 0; step < 2; step++) {
+            assert_int_equal(write_values(pair, step ? &whole : &part), CHUNKS);
+            assert_int_equal(assert_reads_agree(pair, &whole), CHUNKS);
+            assert_int_equal(assert_reads_agree((twins){pair.theirs, pair.ours}, &part), CHUNKS);
+        }
+        close_twins(pair);
+    }
     end_test(file);
 }
 
@@ -471,6 +500,7 @@ int main(void)
         IN_EACH_PLACE(only_records_that_are_reversed_throughout_are_swapped),
         IN_EACH_PLACE(other_selections_go_through_hdf5),
         IN_PLACE(pointers_in_a_record_go_through_hdf5, HOST),
+        IN_EACH_PLACE(gzip_takes_the_fast_path),
         IN_EACH_PLACE(chunks_that_skipped_the_filter_are_honoured),
         IN_PLACE(a_chunk_that_is_rewritten_at_its_size_loses_its_mask, HOST),
         IN_PLACE(an_empty_dataset_with_no_fill_value_cannot_be_read, HOST),

@@ -154,7 +154,7 @@ def write(
     """Does `dataset[selection] = array`, coding many chunks at once.
 
     Args:
-        dataset: Any h5py dataset. Those with the h5warp filter take the fast path.
+        dataset: Any h5py dataset. Those with the h5warp filter or gzip take the fast path.
         array: A NumPy array, or a CuPy, PyTorch or JAX array on the host or a GPU.
         selection: An index, such as `numpy.s_[4:8, :]`.
         memory_limit: Bytes of working memory; 1 GiB by default.
@@ -192,7 +192,7 @@ def read(
     """Returns `dataset[selection]`, decoding many chunks at once.
 
     Args:
-        dataset: Any h5py dataset. Those with the h5warp filter take the fast path.
+        dataset: Any h5py dataset. Those with the h5warp filter or gzip take the fast path.
         out: An array of the selection's shape to fill and return: NumPy, or CuPy, PyTorch or JAX on the host
             or a GPU. By default, a new NumPy array.
         selection: An index, such as `numpy.s_[4:8, :]`.

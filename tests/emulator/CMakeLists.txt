@@ -14,7 +14,7 @@ set_source_files_properties(${h5warp_kernel_sources} PROPERTIES LANGUAGE CXX)
 add_library(h5warp_codec_emulated STATIC $<TARGET_OBJECTS:h5warp_codec> ${h5warp_gpu_sources} ${h5warp_kernel_sources})
 target_compile_features(h5warp_codec_emulated PRIVATE cxx_std_17)
 target_compile_options(h5warp_codec_emulated PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1 -ffp-contract=off -fno-strict-aliasing>)
-target_link_libraries(h5warp_codec_emulated PUBLIC cuda_emulator h5warp_cpu ${ZSTD_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_libraries(h5warp_codec_emulated PUBLIC cuda_emulator h5warp_cpu ${DEFLATE_LIBRARY} ${ZSTD_LIBRARY} ${CMAKE_DL_LIBS})
 
 # Stands for the real driver, in the test that a program still gets the emulator.
 file(CONFIGURE OUTPUT other_driver.c CONTENT "int other_driver;\n")

@@ -1,0 +1,170 @@
+/* The host's half of the gzip coding: libdeflate, on one chunk at a time. */
+#include "codec/gzip.h"
+
+#include "base/error.h"
+#include "base/fletcher32.h"
+#include "base/shuffle.h"
+#include "cpu/workspace.h"
+
+#include <libdeflate.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Two of a workspace's buffers, which hold a chunk between steps. */
+enum { CHECKSUMMED = HW_BUFFER_WORDS, SHUFFLED = HW_BUFFER_RESIDUALS };
+
+/* The bytes that are deflated. */
+static size_t inflated_size(const hw_gzip_plan *plan)
+{
+    return plan->raw_size + (plan->checksummed ? HW_FLETCHER32_BYTES : 0);
+}
+
+/* ---- Encoding ---- */
+
+/* Gives the bytes to deflate, or NULL when out of memory. */
+static const uint8_t *prepare(const hw_gzip_plan *plan, hw_workspace *workspace, const uint8_t *bytes)
+{
+    size_t size = inflated_size(plan);
+    if (plan->checksummed) {
+        uint8_t *checksummed = hw_reserve(workspace, CHECKSUMMED, size);
+        if (!checksummed)
+            return NULL;
+        memcpy(checksummed, bytes, plan->raw_size);
+        hw_append_fletcher32(checksummed, plan->raw_size);
+        bytes = checksummed;
+    }
+    if (plan->shuffle_size == 1)
+        return bytes;
+    uint8_t *shuffled = hw_reserve(workspace, SHUFFLED, size);
+    if (shuffled)
+        hw_shuffle(shuffled, bytes, size, plan->shuffle_size);
+    return shuffled;
+}
+
+/* The batch driver also calls this for each chunk that the kernels decline. */
+static h5warp_status encode_on_host(const hw_coding *coding, const uint8_t *raw, uint8_t *stored,
+                                    size_t *stored_size)
+{
+    const hw_gzip_plan *plan = coding->plan;
+    hw_workspace *workspace = hw_take_workspace();
+    if (!workspace)
+        return hw_out_of_memory();
+    const uint8_t *prepared = prepare(plan, workspace, raw);
+    struct libdeflate_compressor *compressor = prepared ? libdeflate_alloc_compressor(plan->level) : NULL;
+    /* With room for the bound, this cannot fail. */
+    *stored_size = compressor ? libdeflate_zlib_compress(compressor, prepared, inflated_size(plan), stored,
+                                                         coding->stored_bound)
+                              : 0;
+    libdeflate_free_compressor(compressor);
+    hw_return_workspace(workspace);
+    return *stored_size ? H5WARP_OK : hw_out_of_memory();
+}
+
+/* ---- Decoding ---- */
+
+static h5warp_status wrong_size(const char *verb, size_t size, size_t expected)
+{
+    return hw_fail(H5WARP_ERROR_DAMAGED, "it is damaged: it %s %zu bytes where %zu are expected", verb, size,
+                   expected);
+}
+
+/* Never writes more than `size` bytes, whatever the stream holds. Like HDF5, it ignores what follows the
+ * stream's end. */
+static h5warp_status inflate_exactly(const uint8_t *stored, size_t stored_size, uint8_t *inflated,
+                                     size_t size)
+{
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    if (!decompressor)
+        return hw_out_of_memory();
+    size_t found = 0;
+    enum libdeflate_result result =
+        libdeflate_zlib_decompress(decompressor, stored, stored_size, inflated, size, &found);
+    libdeflate_free_decompressor(decompressor);
+    if (result == LIBDEFLATE_INSUFFICIENT_SPACE)
+        return hw_fail(H5WARP_ERROR_DAMAGED,
+                       "it is damaged: it inflates to more than the %zu bytes that are expected", size);
+    if (result != LIBDEFLATE_SUCCESS)
+        return hw_fail(H5WARP_ERROR_DAMAGED,
+                       "it is damaged: its gzip stream is invalid, or fails its checksum");
+    return found == size ? H5WARP_OK : wrong_size("inflates to", found, size);
+}
+
+/* The last step that has a result of its own leaves that in `raw`, which spares a copy. */
+static h5warp_status undo_steps(const hw_gzip_plan *plan, bool deflated, hw_workspace *workspace,
+                                const uint8_t *bytes, size_t stored_size, uint8_t *raw)
+{
+    size_t size = inflated_size(plan);
+    uint8_t *unshuffled = plan->checksummed ? hw_reserve(workspace, CHECKSUMMED, size) : raw;
+    uint8_t *inflated = plan->shuffle_size > 1 ? hw_reserve(workspace, SHUFFLED, size) : unshuffled;
+    if (!unshuffled || !inflated)
+        return hw_out_of_memory();
+    if (deflated) {
+        h5warp_status status = inflate_exactly(bytes, stored_size, inflated, size);
+        if (status != H5WARP_OK)
+            return status;
+        bytes = inflated;
+    } else if (stored_size != size) {
+        return wrong_size("holds", stored_size, size);
+    }
+    if (plan->shuffle_size > 1) {
+        hw_unshuffle(unshuffled, bytes, size, plan->shuffle_size);
+        bytes = unshuffled;
+    }
+    h5warp_status status = plan->checksummed ? hw_check_fletcher32(bytes, size) : H5WARP_OK;
+    if (status == H5WARP_OK && bytes != raw)
+        memcpy(raw, bytes, plan->raw_size);
+    return status;
+}
+
+h5warp_status hw_gzip_decode_skipping(const hw_coding *coding, hw_gzip_skips skips, const uint8_t *stored,
+                                      size_t stored_size, uint8_t *raw)
+{
+    hw_gzip_plan plan = *(const hw_gzip_plan *)coding->plan;
+    plan.checksummed &= !skips.checksum;
+    plan.shuffle_size = skips.shuffle ? 1 : plan.shuffle_size;
+    hw_workspace *workspace = hw_take_workspace();
+    if (!workspace)
+        return hw_out_of_memory();
+    h5warp_status status = undo_steps(&plan, !skips.deflate, workspace, stored, stored_size, raw);
+    hw_return_workspace(workspace);
+    return status;
+}
+
+static h5warp_status decode_on_host(const hw_coding *coding, const uint8_t *stored, size_t stored_size,
+                                    uint8_t *raw)
+{
+    return hw_gzip_decode_skipping(coding, (hw_gzip_skips){0}, stored, stored_size, raw);
+}
+
+/* ---- The coding ---- */
+
+h5warp_status hw_new_gzip_coding(const hw_gzip_plan *plan, const h5warp_settings *settings,
+                                 hw_coding **coding)
+{
+    *coding = NULL;
+    if (plan->raw_size == 0 || plan->raw_size > H5WARP_MAX_CHUNK_BYTES || plan->shuffle_size == 0 ||
+        plan->level < 0 || plan->level > HW_GZIP_MAX_LEVEL)
+        return hw_fail(H5WARP_ERROR_ARGUMENT,
+                       "gzip takes chunks of 1 byte to 2 GiB, and a level from 0 to 9");
+    h5warp_settings checked;
+    h5warp_status status = hw_copy_settings(settings, &checked);
+    if (status != H5WARP_OK)
+        return status;
+    struct {
+        hw_coding coding;
+        hw_gzip_plan plan;
+    } *own = malloc(sizeof *own);
+    if (!own)
+        return hw_out_of_memory();
+    own->plan = *plan;
+    own->coding =
+        (hw_coding){.plan = &own->plan,
+                    .raw_size = plan->raw_size,
+                    .stored_bound = libdeflate_zlib_compress_bound(NULL, inflated_size(plan)),
+                    .host_scratch = inflated_size(plan) * (plan->checksummed + (plan->shuffle_size > 1)),
+                    .settings = checked,
+                    .encode = encode_on_host,
+                    .decode = decode_on_host};
+    *coding = &own->coding;
+    return H5WARP_OK;
+}

@@ -21,22 +21,6 @@ BUILD = Path(os.environ.get("H5WARP_BUILD", Path(__file__).parent.parent / "buil
 H5S_ALL = H5P_DEFAULT = 0
 
 
-class Chunk(ctypes.Structure):
-    _fields_ = (("raw", c_void_p), ("stored", c_void_p), ("stored_size", c_size_t), ("status", c_int))
-
-
-class Batch(ctypes.Structure):
-    _fields_ = (
-        ("chunks", POINTER(Chunk)),
-        ("count", c_size_t),
-        ("raw_memory", c_int),
-        ("stored_memory", c_int),
-        ("stream", c_void_p),
-        ("scratch", c_void_p),
-        ("scratch_size", c_size_t),
-    )
-
-
 class System(ctypes.Structure):
     _fields_ = (
         ("built_with_cuda", c_int),
@@ -58,7 +42,7 @@ class Outcome(ctypes.Structure):
 def library() -> ctypes.CDLL:
     """Imports the build's package, which registers libh5warp's filter. Its calls raise on failure."""
     sys.path.insert(0, str(BUILD / "python"))
-    from h5warp._library import NATIVE_ROOT, Error, Layout, Params, declare, library
+    from h5warp._library import NATIVE_ROOT, Batch, Error, Layout, Params, declare, library
 
     if NATIVE_ROOT != BUILD:
         raise RuntimeError(f"there is no build in {BUILD}")

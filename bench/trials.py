@@ -249,11 +249,13 @@ def code_chunks(array: Array, bound: float, device: bool, singly: bool) -> tuple
 
     The function that comes with the timing gives a checksum of the stored and the decoded bytes.
     """
+    from h5warp._library import Batch, Chunk
+
     rows, params = _chunk_rows(array), library.params(array, bound)
     count, per_call = len(rows), 1 if singly else len(rows)
     slot = aligned(library.library().h5warp_encode_bound(array.chunk_bytes))
     source, result = _buffers(rows, device)
-    batch = library.Batch(count=per_call, raw_memory=device, stored_memory=device)
+    batch = Batch(count=per_call, raw_memory=device, stored_memory=device)
     if device:
         import cupy
 
@@ -262,7 +264,7 @@ def code_chunks(array: Array, bound: float, device: bool, singly: bool) -> tuple
         batch.scratch = _address(scratch)
     else:
         stored = blank(np.dtype(np.uint8), (count, slot))
-    chunks = (library.Chunk * count)()
+    chunks = (Chunk * count)()
 
     def run(function: Any, description: Any, raw: Any) -> Duration:
         for index, chunk in enumerate(chunks):

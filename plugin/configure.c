@@ -105,11 +105,9 @@ static h5warp_status describe_dataset(const hw_filter_hdf5 *hdf5, hid_t dcpl, hi
         return status;
     if (!floating) {
         if (params->mode != H5WARP_LOSSLESS && hw_may_hold_floats(hdf5, type, &params->layout))
-            fputs("h5warp: warning: the bound does not apply to this dataset's type, so it is stored "
-                  "losslessly. "
-                  "Records, array types, long double and opaque types (h5py's form of bfloat16) take none; "
-                  "store "
-                  "plain floats, or leave the bound out\n",
+            fputs("h5warp: warning: the bound does not apply to this dataset's type, so it is lossless. "
+                  "Records, array types, long double and opaque types (h5py's form of bfloat16) take no "
+                  "bound; store plain floats, or leave the bound out\n",
                   stderr);
         params->mode = H5WARP_LOSSLESS;
         params->bound = 0;

@@ -148,3 +148,15 @@ def test_bad_input_is_refused():
     for array in [], [None], np.broadcast_to(0.0, (1 << 20, 1 << 20)):
         with pytest.raises(ValueError, match=r"at least one|2 GiB"):
             h5warp.encode(array)
+
+
+def test_coding_goes_on_after_memory_is_released():
+    data = wave((64, 64, 64))
+    stored = h5warp.encode(data, abs=0.1)
+    h5warp.release_memory()
+    assert h5warp.encode(data, abs=0.1) == stored
+
+
+def test_limits_out_of_order_are_refused():
+    with pytest.raises(ValueError, match="valid_min"):
+        h5warp.encode(wave((100,)), abs=0.1, valid_min=2, valid_max=1)

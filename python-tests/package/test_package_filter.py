@@ -71,7 +71,8 @@ def test_range_heeds_what_a_dataset_declares(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as f:
         declared = f.create_dataset("a", data=np.array([-999, -888, -777, 2, 10], "f4"), fillvalue=-999)
         declared.attrs.update({"_FillValue": np.array([-888], "f4"), "missing_value": -777})
-        assert h5warp.Filter(range=0.5, of=declared).bound == 4
+        with pytest.warns(UserWarning, match="only one missing value, -999, .* not -888, -777"):
+            assert h5warp.Filter(range=0.5, of=declared).bound == 4
         assert h5warp.Filter(range=0.5, of=f.create_dataset("b", data=[0.0, 2, 10])).bound == 5
         assert h5warp.Filter(range=0.5, of=f.create_dataset("null", data=h5py.Empty("f4"))).bound == 0
 
@@ -147,3 +148,20 @@ def test_range_leaves_out_invalid_values(tmp_path, limits):
         dataset = f.create_dataset("a", data=np.array([-50, 2, 10, 77], "f4"))
         dataset.attrs.update(limits)
         assert h5warp.Filter(range=0.5, of=dataset).bound == 4
+
+
+@pytest.mark.parametrize("dtype", ["f4", ">f8"])
+@pytest.mark.parametrize("marker", ["missing_value", "_FillValue"])
+@pytest.mark.parametrize("bound", [{"abs": 0.7}, {"rel": 0.05}])
+def test_a_copy_keeps_what_is_missing_and_what_is_valid(tmp_path, dtype, marker, bound):
+    data, (missing, low, high) = wave((60, 70), dtype), np.array([-9.99, -20.1, 0.1], dtype)
+    data[::7, ::3], data[5, :9], data[6, :9] = missing, low, high
+    with h5py.File(tmp_path / "a.h5", "w", rdcc_nbytes=0) as f:
+        original = f.create_dataset("a", data=data)
+        original.attrs.update({marker: -9.99, "valid_range": [-20.1, 0.1]})
+        copy = f.create_dataset("b", data=data, **h5warp.Filter(of=original, **bound))
+        back, stored = copy[...], copy.id.read_direct_chunk((0, 0))[1]
+    assert (back != data).mean() > 0.5
+    for meaning in (lambda a: a == missing), (lambda a: a < low), (lambda a: a > high):
+        assert (meaning(back) == meaning(data)).all()
+    assert h5warp.encode(data, fill=-9.99, valid_min=-20.1, valid_max=0.1, **bound) == stored

@@ -11,7 +11,7 @@ from ._clients import register
 from ._codec import decode, encode
 from ._dataset import Info, info, read, write
 from ._filter import Filter
-from ._library import FILTER_ID, PLUGIN_PATH, DamagedError, Error, library
+from ._library import FILTER_ID, PLUGIN_PATH, DamagedError, Error, library, release_memory
 
 __version__: str = library.h5warp_version().decode()
 
@@ -27,6 +27,7 @@ __all__ = [
     "info",
     "read",
     "register",
+    "release_memory",
     "write",
 ]
 

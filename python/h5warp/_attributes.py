@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+NETCDF_DEFAULT_FILL = 9.969209968386869e36  # netCDF reads it as missing, whether declared or not
+
 
 def numbers_in(value: Any) -> list[Any]:
     """Python's numbers from a number or a list of them. Text and None give none."""
@@ -29,14 +31,24 @@ def missing_values(array: Any) -> list[Any]:
 
 
 def fill_values(array: Any) -> list[Any]:
-    """`_FillValue`, and the fill value that an h5py dataset was created with."""
+    """The fill value that an h5py dataset was created with, and `_FillValue`."""
     found = _attribute(array, "_FillValue")
     if hasattr(array, "fillvalue") and hasattr(array, "id"):
         import h5py
 
         if array.id.get_create_plist().fill_value_defined() == h5py.h5d.FILL_VALUE_USER_DEFINED:
-            found += numbers_in(array.fillvalue)
+            found = numbers_in(array.fillvalue) + found
     return found
+
+
+def _encoding(array: Any) -> Mapping[str, Any]:
+    encoding = getattr(array, "encoding", None)
+    return encoding if isinstance(encoding, Mapping) else {}
+
+
+def xarray_fill(array: Any) -> list[Any]:
+    """The value that xarray will store in place of NaN, if the variable has one."""
+    return numbers_in(_encoding(array).get("_FillValue"))
 
 
 def valid_limits(array: Any) -> tuple[float, float]:
@@ -52,9 +64,10 @@ def valid_limits(array: Any) -> tuple[float, float]:
 
 def packing(array: Any) -> tuple[float, float]:
     """The scale and offset that the array's library has applied to the stored values: 1 and 0 if none."""
+    applied: Mapping[str, Any]
     if hasattr(array, "ncattrs"):
         applied = vars(array) if getattr(array, "scale", False) else {}
     else:
-        applied = getattr(array, "encoding", {})
+        applied = _encoding(array)
     scale, offset = (numbers_in(applied.get(name)) for name in ("scale_factor", "add_offset"))
     return float(scale[0]) if scale else 1.0, float(offset[0]) if offset else 0.0

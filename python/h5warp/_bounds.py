@@ -14,7 +14,6 @@ from ._library import Mode, Params, Range, library
 from ._types import set_type
 
 _BLOCK_ELEMENTS = 1 << 22  # 32 MiB of float64: little memory, and few calls for a large array
-_NETCDF_DEFAULT_FILL = 9.969209968386869e36  # netCDF reads it as missing, whether declared or not
 
 
 def check_bound(name: str, value: object) -> float:
@@ -95,7 +94,7 @@ def fraction_of_range(fraction: float, array: Any, fill: Any) -> float:
         *_attributes.fill_values(array),
     ]
     if array.dtype.itemsize >= np.dtype("f4").itemsize:  # a shorter float cannot hold it
-        markers.append(_NETCDF_DEFAULT_FILL)
+        markers.append(_attributes.NETCDF_DEFAULT_FILL)
     scale, offset = _attributes.packing(array)
     valid = Range(*sorted(limit * scale + offset for limit in _attributes.valid_limits(array)))
 

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._bounds import choose_mode
 from ._dlpack import resolved
-from ._library import Layout, Params, library
+from ._guards import rounded
+from ._library import Batch, Chunk, Layout, Params, Settings, library
 from ._types import dtype_of, set_type, warn_of_unused_bound
 
 
@@ -20,6 +21,8 @@ def encode(
     abs: float | None = None,
     rel: float | None = None,
     fill: complex | None = None,
+    valid_min: float = -math.inf,
+    valid_max: float = math.inf,
 ) -> bytes:
     """Compresses an array or bytes of up to 2 GiB, as the filter would one chunk.
 
@@ -28,6 +31,7 @@ def encode(
         abs: No value's error is larger than this.
         rel: No value's error is larger than this fraction of the value.
         fill: A value that must come back exactly.
+        valid_min, valid_max: Limits that no real value may cross, in either direction.
     """
     mode, bound = choose_mode(abs, rel)
     values = (
@@ -45,9 +49,16 @@ def encode(
     library.h5warp_check_params(params)
 
     values = np.ascontiguousarray(values)
-    stored, size = np.empty(library.h5warp_encode_bound(values.nbytes), "u1"), ctypes.c_size_t()
-    library.h5warp_encode(params, values.ctypes.data, stored.ctypes.data, stored.size, size)
-    return stored[: size.value].tobytes()
+    stored = np.empty(library.h5warp_encode_bound(values.nbytes), "u1")
+    chunk = Chunk(values.ctypes.data, stored.ctypes.data)
+    settings = Settings(
+        size=ctypes.sizeof(Settings),
+        has_limits=(valid_min, valid_max) != (-math.inf, math.inf),
+        valid_min=rounded(valid_min, values.dtype),
+        valid_max=rounded(valid_max, values.dtype),
+    )
+    library.h5warp_encode_with(params, Batch(ctypes.pointer(chunk), count=1), settings)
+    return stored[: chunk.stored_size].tobytes()
 
 
 def _empty_array(layout: Layout, shape: Sequence[int] | None, dtype: DTypeLike | None) -> NDArray[Any]:

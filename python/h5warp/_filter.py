@@ -2,17 +2,26 @@
 
 import ctypes
 import struct
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from . import _attributes
 from ._bounds import check_bound, choose_mode, fraction_of_range
+from ._guards import find_guards
 from ._library import FILTER_ID, Mode, library
 from ._types import takes_bound, warn_of_unused_bound
 
 _CD_MODE_WITH_DOUBLE = {Mode.ABS: 3, Mode.REL: 4}  # the first of the cd_values; see docs/settings.md
-_ACCESS_ANY = 0
+_GUARDS_TAG = 0x57524744  # see docs/cd-values.md
+_ACCESS_ANY = 0  # an h5warp_access
+
+
+def _words(*doubles: float) -> tuple[int, ...]:
+    """Two cd_values for each, the low half first."""
+    return struct.unpack(f"<{2 * len(doubles)}I", struct.pack(f"<{len(doubles)}d", *doubles))
 
 
 def choose_chunks(shape: Sequence[int], element_size: int, max_bytes: int = 0) -> tuple[int, ...]:
@@ -31,9 +40,10 @@ class Filter(Mapping[str, Any]):
     Args:
         abs: No value's error is larger than this.
         rel: No value's error is larger than this fraction of the value.
-        range: As `abs`, for this fraction of the range of `of`. NaN, infinities, masked values and fill
-            values do not count. Data with no range is stored losslessly.
-        of: The array or dataset to be stored. The filter then also supplies chunks that suit it.
+        range: As `abs`, for this fraction of the range of `of`. NaN, infinities, and masked, missing and
+            invalid values do not count. Data with no range is stored losslessly.
+        of: The array or dataset to be stored. The filter then also supplies chunks that suit it, keeps
+            the missing value that it declares, and moves no value across its valid limits.
         fill: One or more fill values for `range` to leave out, beside those that `of` declares.
     """
 
@@ -63,13 +73,18 @@ class Filter(Mapping[str, Any]):
         self._mode, self._bound = choose_mode(abs, rel)
         if bounded and of is not None and not takes_bound(of.dtype):
             warn_of_unused_bound(of.dtype)
+        if bounded and _attributes.packing(of)[0] != 1:
+            warnings.warn(
+                "the variable has a scale_factor. If it is stored packed, the bound applies to the packed "
+                "values, or not at all if they are integers; drop the scale_factor, or leave the bound out",
+                stacklevel=2,
+            )
 
         options: tuple[int, ...] = (0,)
         if self._mode != Mode.LOSSLESS:
-            options = (
-                _CD_MODE_WITH_DOUBLE[self._mode],
-                *struct.unpack("<II", struct.pack("<d", self._bound)),
-            )
+            options = (_CD_MODE_WITH_DOUBLE[self._mode], *_words(self._bound))
+            if of is not None and (guards := find_guards(of)):
+                options += (_GUARDS_TAG, *_words(*guards))
         self._arguments: dict[str, Any] = {"compression": FILTER_ID, "compression_opts": options}
         if of is not None and of.shape and all(of.shape):
             element_size = getattr(of.dtype, "itemsize", 1)  # netCDF4 gives text the type `str`

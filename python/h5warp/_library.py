@@ -8,6 +8,7 @@ from ctypes import (
     c_char_p,
     c_double,
     c_int,
+    c_int32,
     c_int64,
     c_size_t,
     c_uint,
@@ -86,6 +87,34 @@ Type._fields_ = (
     ("offset", c_size_t),
     ("name", c_char_p),
 )
+
+
+class Chunk(ctypes.Structure):
+    _fields_ = (("raw", c_void_p), ("stored", c_void_p), ("stored_size", c_size_t), ("status", c_int))
+
+
+class Batch(ctypes.Structure):
+    _fields_ = (
+        ("chunks", POINTER(Chunk)),
+        ("count", c_size_t),
+        ("raw_memory", c_int),
+        ("stored_memory", c_int),
+        ("stream", c_void_p),
+        ("scratch", c_void_p),
+        ("scratch_size", c_size_t),
+    )
+
+
+class Settings(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("backend", c_int32),
+        ("threads", c_int32),
+        ("level", c_int32),
+        ("has_limits", c_int32),
+        ("valid_min", c_double),
+        ("valid_max", c_double),
+    )
 
 
 class Options(ctypes.Structure):
@@ -167,9 +196,15 @@ declare(
     c_size_t,
     *[POINTER(Range)] * 2,
 )
-declare("h5warp_encode", Error, POINTER(Params), c_void_p, c_void_p, c_size_t, POINTER(c_size_t))
+declare("h5warp_encode_with", Error, POINTER(Params), POINTER(Batch), POINTER(Settings))
 declare("h5warp_decode", Error, c_void_p, c_size_t, c_void_p, c_size_t)
 declare("h5warp_inspect", Error, c_void_p, c_size_t, POINTER(Layout))
 declare("h5warp_peek", Error, c_void_p, c_size_t, POINTER(Layout))
 declare("h5warp_write", Error, *[c_int64] * 5, c_void_p, POINTER(Options))
 declare("h5warp_read", Error, *[c_int64] * 5, c_void_p, POINTER(Options))
+declare("h5warp_release_memory", None)
+
+
+def release_memory() -> None:
+    """Gives back the host and GPU memory that h5warp keeps between calls. The next call allocates anew."""
+    library.h5warp_release_memory()

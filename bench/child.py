@@ -13,6 +13,8 @@ from typing import Any, TypeVar, cast
 from .arrays import WrongValues
 
 T = TypeVar("T")
+TIMEOUT_SECONDS = 600  # far beyond any trial, so that only a hang meets it
+EXIT_SECONDS = 2  # enough for an idle process to end CUDA
 
 
 class Failure(Exception):
@@ -56,7 +58,7 @@ class Child:
         self._settings = variables, one_core, start
         self._process: BaseProcess | None = None
 
-    def call(self, function: Callable[..., T], *arguments: Any, timeout: float = 600) -> T:
+    def call(self, function: Callable[..., T], *arguments: Any, timeout: float = TIMEOUT_SECONDS) -> T:
         if self._process is None:
             self._pipe, far_end = multiprocessing.Pipe()
             spawn = multiprocessing.get_context("spawn")
@@ -84,7 +86,7 @@ class Child:
             return None
         with contextlib.suppress(ConnectionError):
             self._pipe.send(None)
-        process.join(2)
+        process.join(EXIT_SECONDS)
         process.kill()
         process.join()
         self._pipe.close()

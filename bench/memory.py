@@ -21,6 +21,9 @@ from .session import Session
 
 PLACES = "host", "GPU"
 T = TypeVar("T")
+SAMPLE_SECONDS = 0.001  # shorter than the coding of a large chunk, so that no peak is missed
+ENDURANCE_CHUNKS = 100_000  # a leak of a few dozen bytes a chunk then shows in MiB
+ROUND_CHUNKS = 4096  # in each file of the endurance suite
 
 
 def _host(field: str = "VmRSS") -> float:
@@ -44,7 +47,7 @@ def _gpu_samples() -> Iterator[list[float]]:
     samples, done = [_gpu()], threading.Event()
 
     def sample() -> None:
-        while not done.wait(0.001):
+        while not done.wait(SAMPLE_SECONDS):
             samples.append(_gpu())
 
     thread = threading.Thread(target=sample)
@@ -66,7 +69,7 @@ def _round_trip(array: Array, method: Filter, result: Values) -> None:
 
 
 def _working_memory(array: Array, method: Filter) -> dict[str, float]:
-    """What one tiny chunk adds, which is code and threads, and then the peak of a round trip above that."""
+    """The peak of a round trip. A tiny chunk goes first, so that code and threads are counted apart."""
     tiny = array.chunked(4 * KIB).first(4 * KIB)
     values, result = array.values(), blank(array.dtype, array.shape)
     gpu_before, host_before = _gpu(), _host()
@@ -90,7 +93,7 @@ def _levels(array: Array, method: Filter, rounds: int) -> list[dict[str, float]]
         if (checksum := zlib.crc32(result.data)) != verified:
             method.verify(array.values(), result)
             verified = checksum
-        ctypes.CDLL(None).malloc_trim(0)  # what malloc keeps of freed memory comes and goes
+        ctypes.CDLL(None).malloc_trim(0)  # or freed memory that malloc keeps would look like growth
         levels.append({"GPU": _gpu(), "host": _host()})
     return levels
 
@@ -123,9 +126,9 @@ def memory(session: Session) -> None:
 def endurance(session: Session) -> None:
     """Whether memory stays level while 100,000 chunks pass through the filter"""
     part = session.field.chunked(4 * KIB)
-    part = part.first(session.scaled(4096) * part.chunk_bytes)
+    part = part.first(session.scaled(ROUND_CHUNKS) * part.chunk_bytes)
     per_round = 2 * math.prod(-(-n // c) for n, c in zip(part.shape, part.chunks, strict=True))
-    rounds = 1 + math.ceil(session.scaled(100_000) / per_round)
+    rounds = 1 + math.ceil(session.scaled(ENDURANCE_CHUNKS) / per_round)
     rows: list[Row] = []
     for backend in filter(lambda name: not session.skips(name), session.backends):
         first, *_, last = _in_new_process(backend, _levels, part, h5warp(session.bound), rounds)

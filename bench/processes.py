@@ -14,8 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .arrays import Array, size_text
-from .child import Failure
+from .arrays import MIB, Array, size_text
+from .child import TIMEOUT_SECONDS, Failure
 from .filters import Filter
 from .library import BUILD
 from .program import Job
@@ -24,7 +24,6 @@ from .session import DIRECTIONS, Contender, Race, Session
 from .trials import Timing
 
 ROOT = Path(__file__).parent.parent
-TIMEOUT_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -173,7 +172,7 @@ def race(session: Session, label: str, programs: Sequence[Program], plot: str = 
                     "open to close, GB/s": raw / rounds.median(program, direction, "seconds") / 1e9,
                     "second half, GB/s": rounds.later_speed(program, direction),
                     "start and exit, s": rounds.median(program, direction, "outside"),
-                    "working memory": size_text(int(rounds.median(program, direction, "memory") * 2**20)),
+                    "working memory": size_text(int(rounds.median(program, direction, "memory") * MIB)),
                 }
             )
     session.report.table(f"{label}: in detail", rows)

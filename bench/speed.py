@@ -7,9 +7,11 @@ from . import filters, nvcomp, trials
 from .arrays import KIB, MIB, Array, size_text
 from .filters import BITSHUFFLE, CONTIGUOUS, NONE, SHUFFLE_GZIP, h5warp
 from .report import Row
-from .session import DIRECTIONS, Contender, Session
+from .session import DIRECTIONS, PEER_BYTES, SLOW_PEER_BYTES, Contender, Session
 
 LOSSY, LOSSLESS = h5warp(1).name, h5warp().name
+# Where a step is slow, it takes a part of the field that is still long enough for a steady time.
+PART_BYTES, PART_CHUNKS = 64 * MIB, 256
 
 
 def _label(array: Array, where: str) -> str:
@@ -41,7 +43,7 @@ def chunks(session: Session) -> None:
 
 def frames(session: Session) -> None:
     """Detector frames through h5py, lossless"""
-    stack = session.frames.first(session.scaled(128 * MIB))
+    stack = session.frames.first(session.scaled(PEER_BYTES))
     methods = (
         NONE,
         h5warp(),
@@ -57,7 +59,7 @@ def frames(session: Session) -> None:
 
 def one_core(session: Session) -> None:
     """The field through h5py on one CPU core"""
-    part = session.field.first(session.scaled(16 * MIB))
+    part = session.field.first(session.scaled(SLOW_PEER_BYTES))
     methods = h5warp(session.bound), filters.sz3(session.bound), h5warp(), SHUFFLE_GZIP
     contenders = [session.through_h5py(part, method, "cpu", one_core=True) for method in methods]
     race = session.race(_label(part, "one core"), contenders)
@@ -78,7 +80,7 @@ def auto(session: Session) -> None:
     for nbytes in (4 * KIB << 2 * step for step in range(8)):
         if nbytes > field.nbytes:
             break
-        part = field.chunked(nbytes).first(min(256 * nbytes, session.scaled(64 * MIB)))
+        part = field.chunked(nbytes).first(min(PART_CHUNKS * nbytes, session.scaled(PART_BYTES)))
         names = ["auto", *session.backends]
         contenders = [replace(session.through_h5py(part, h5warp(session.bound), n), name=n) for n in names]
         race = session.run(f"{size_text(part.chunk_bytes)} chunks", contenders)
@@ -94,7 +96,7 @@ def _codec(session: Session, backend: str, device: bool) -> list[Contender]:
     return [
         Contender(LOSSY, partial(run, field, bound, device)),
         Contender(LOSSLESS, partial(run, field, 0, device)),
-        Contender(f"{LOSSY}, one chunk a call", partial(run, field.first(64 * MIB), bound, device, True)),
+        Contender(f"{LOSSY}, one chunk a call", partial(run, field.first(PART_BYTES), bound, device, True)),
     ]
 
 
@@ -142,7 +144,7 @@ def from_gpu(session: Session) -> None:
 
 def growth(session: Session) -> None:
     """Time per byte when the dataset grows tenfold"""
-    part = session.field.first(session.scaled(64 * MIB))
+    part = session.field.first(session.scaled(PART_BYTES))
     # No chunk may lie in two copies, or it would be coded twice.
     part = replace(part, shape=(part.shape[0] - part.shape[0] % part.chunks[0], *part.shape[1:]))
     run = partial(session.child().call, trials.stacked, part, h5warp(session.bound))

@@ -12,6 +12,8 @@ from .session import Session
 DEFAULTS = ""
 LEAST_GAIN = 1.03  # less is within the noise between two processes
 
+BATCH_BYTES, SINGLY_BYTES = 256 * MIB, 32 * MIB  # a batch that fills the GPU, and a few chunks from the host
+
 # A parameter's values, and whether it acts on a batch on the device or on a chunk from the host.
 PARAMETERS = {
     "blocks_per_sm": ((8, 32, 64), True),
@@ -38,7 +40,7 @@ def _measure(array: Array, bound: float, device: bool) -> Result:
 
 
 def _try(session: Session, setting: str, device: bool) -> Result:
-    array = session.field.first(session.scaled((256 if device else 32) * MIB))
+    array = session.field.first(session.scaled(BATCH_BYTES if device else SINGLY_BYTES))
     child = Child("gpu", trials.start, tuning=setting)
     try:
         return child.call(_measure, array, session.bound, device)

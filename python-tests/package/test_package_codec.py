@@ -158,5 +158,5 @@ def test_coding_goes_on_after_memory_is_released():
 
 
 def test_limits_out_of_order_are_refused():
-    with pytest.raises(ValueError, match="valid_min"):
+    with pytest.raises(ValueError, match="lesser first"):
         h5warp.encode(wave((100,)), abs=0.1, valid_min=2, valid_max=1)

@@ -61,9 +61,9 @@ def test_range_heeds_valid_limits_in_the_units_that_it_reads(tmp_path, packed):
         expected = 8 if packed else 4
         with pytest.warns(UserWarning, match="scale_factor") if packed else contextlib.nullcontext():
             assert h5warp.Filter(range=0.5, of=variable).bound == expected
-    with xr.open_dataset(tmp_path / "a.nc") as ds:
-        with pytest.warns(UserWarning, match="scale_factor") if packed else contextlib.nullcontext():
-            assert h5warp.Filter(range=0.5, of=ds.t).bound == expected
+    ds = xr.load_dataset(tmp_path / "a.nc")
+    with pytest.warns(UserWarning, match="scale_factor") if packed else contextlib.nullcontext():
+        assert h5warp.Filter(range=0.5, of=ds.t).bound == expected
 
 
 @pytest.mark.parametrize("place", ["attrs", "encoding"])

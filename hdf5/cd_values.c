@@ -25,9 +25,6 @@ enum {
     GUARDED_COUNT = 10
 };
 
-/* What netCDF declares as the fill value of every float and double variable that names none. */
-#define NETCDF_DEFAULT_FILL 9.969209968386869e36
-
 /* The tag is "WRP" and a version. */
 enum { TAG_MAGIC = 0x57525000, TAG_VERSION_MASK = 0xFF, VERSION = 1 };
 
@@ -275,7 +272,7 @@ h5warp_status hw_apply_guards(size_t count, const unsigned *values, hw_filter_se
     double declared = fill_value(&settings->params), missing = fill_value(&guarded);
     if (isnan(missing) || missing == 0 || missing == declared)
         return H5WARP_OK;
-    if (isnan(declared) || declared == 0 || declared == NETCDF_DEFAULT_FILL)
+    if (isnan(declared) || declared == 0 || declared == HW_NETCDF_DEFAULT_FILL)
         settings->params = guarded;
     else if (is_guarded(count, values))
         return hw_fail(

@@ -86,7 +86,6 @@ def test_spellings_of_a_bound(source, text):
         (["--range", "100%"], "less than 1"),
         (["--abs", "1", "--rel", "0.1"], "contradicts"),
         (["--abs", "t=1", "--abs", "/t=2"], "contradicts"),
-        (["--gzip", "--abs", "1"], "--gzip"),
     ],
 )
 def test_bad_bounds_are_bad_usage(source, words, cause):
@@ -181,8 +180,8 @@ def test_ranges_at_the_extremes(tmp_path):
     datasets = {
         "constant": np.full(900, 3.0),
         "missing": np.full(900, np.nan),
-        "huge": np.array([-1.5e308, 1.5e308]),
-        "complex": np.array([1 + 9j, -1 + 2j], "c8"),
+        "huge": np.array([-1.5e308, 1.5e308] * 450),
+        "complex": np.array([1 + 9j, -1 + 2j] * 450, "c8"),
     }
     target = repack(write(tmp_path / "in.h5", datasets), "--range", "0.25")
     assert bounds(target) == {"/huge": ("abs", 7.5e307), "/complex": ("abs", 2.5)}

@@ -25,11 +25,11 @@ from tool_support import (
 )
 
 
-def picked(folder, shape, **options):
+def picked(folder, shape, *words, **options):
     """The chunks picked for a float32 dataset, which need not be written for that."""
     with h5py.File(folder / "in.h5", "w") as file:
         file.create_dataset("t", shape, "f4", **options)
-    return tuple(info(repack(folder / "in.h5"))["/t"]["chunks"])
+    return tuple(info(repack(folder / "in.h5", *words))["/t"]["chunks"])
 
 
 @pytest.mark.parametrize(
@@ -44,10 +44,10 @@ def picked(folder, shape, **options):
         (2, 5000, 5000),
     ],
 )
-def test_chunks_are_about_4_mib_and_near_cubic(tmp_path, shape):
+def test_new_chunks_are_up_to_4_mib_and_near_cubic(tmp_path, shape):
     chunk = picked(tmp_path, shape)
-    assert 2.8 * MIB <= 4 * math.prod(chunk) <= 5.7 * MIB
-    assert chunk[-1] >= min(128, shape[-1])
+    assert 2 * MIB <= 4 * math.prod(chunk) <= 4 * MIB
+    assert chunk[-1] >= min(45, shape[-1])
     cut = [extent for extent, whole in zip(chunk[:-1], shape, strict=False) if extent < whole]
     assert not cut or max(chunk[:-1]) <= 2 * min(cut)
     padded = math.prod(-(-whole // extent) * extent for extent, whole in zip(chunk, shape, strict=True))
@@ -58,17 +58,35 @@ def test_chunks_are_about_4_mib_and_near_cubic(tmp_path, shape):
     ("shape", "options", "expected"),
     [
         ((91, 91, 91), {}, (91, 91, 91)),
-        ((100, 721, 1440), {"maxshape": (None, 721, 1440)}, (1, 721, 1440)),
-        ((0, 512, 512), {"maxshape": (None, 512, 512)}, (1, 512, 512)),
-        ((9, 256, 256, 256), {"maxshape": (None, 256, 256, 256)}, (1, 64, 128, 128)),
-        ((4096, 32, 32), {"maxshape": (None, 32, 32)}, (256, 32, 32)),
-        ((3, 32, 32), {"maxshape": (None, 32, 32)}, (16, 32, 32)),
-        # Deeper chunks would have each 64 MiB frame inflated many times.
-        ((256, 4096, 4096), {"chunks": (1, 4096, 4096), "compression": "gzip"}, (4, 512, 512)),
+        ((100, 721, 1440), {"chunks": (1, 721, 1440), "maxshape": (None, 721, 1440)}, (1, 721, 1440)),
+        ((256, 4096, 4096), {"chunks": (1, 4096, 4096), "compression": "gzip"}, (1, 4096, 4096)),
+        ((9000, 64, 64), {"chunks": (1, 64, 64)}, (1, 64, 64)),
+        ((9000, 90, 90), {"chunks": (9000, 1, 1)}, (9000, 1, 1)),
+        # Tiny chunks are merged: within a frame if that is enough, and never past the present extent.
+        ((9000, 512, 512), {"chunks": (1, 16, 16)}, (1, 128, 128)),
+        ((9000, 64, 64), {"chunks": (1, 1, 64)}, (1, 64, 64)),
+        ((4096, 32, 32), {"chunks": (1, 32, 32)}, (16, 32, 32)),
+        ((3, 32, 32), {"chunks": (1, 32, 32), "maxshape": (None, 32, 32)}, (3, 32, 32)),
+        ((0, 4), {"chunks": (1, 4), "maxshape": (None, 4)}, (1, 4)),
+        ((2**20,), {"chunks": (1024,)}, (16384,)),
+        # Huge ones are cut.
+        ((9, 8192, 8192), {"chunks": (1, 8192, 8192)}, (1, 1024, 1024)),
     ],
 )
-def test_chunks_for_small_growing_and_framed_datasets(tmp_path, shape, options, expected):
+def test_the_chunks_of_the_input_stay_unless_tiny_or_huge(tmp_path, shape, options, expected):
     assert picked(tmp_path, shape, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [(["keep"], (1, 4)), (["t=KEEP", "9x4"], (1, 4)), (["keep", "9x4"], (9, 4)), (["keep", "*=9x2"], (9, 2))],
+)
+def test_chunks_keep(tmp_path, words, expected):
+    assert picked(tmp_path, (9000, 4), *(f"--chunks={each}" for each in words), chunks=(1, 4)) == expected
+
+
+def test_chunks_keep_still_compresses_a_dataset_that_has_none(tmp_path):
+    assert picked(tmp_path, (9000, 4), "--chunks", "keep") == (9000, 4)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from conftest import need_program, run_command, run_python
-from tool_support import bounds, field, largest_error, read, refused, repack, tool
+from tool_support import bounds, field, largest_error, read, refused, repack, row, tool
 
 CDL = """
 netcdf model {
@@ -92,9 +92,14 @@ def test_ncdump_shows_no_difference(tmp_path):
 
 def test_a_bound_with_no_name_spares_coordinates(tmp_path):
     source = ncgen(tmp_path, CDL)
-    target = repack(source, "--abs", "0.5")
+    target = tmp_path / "out.nc"
+    report = tool("repack", "--abs", "0.5", source, target).stdout
     assert ncdump(target, "-h") == ncdump(source, "-h")
-    assert set(bounds(target)) == {"/temp", "/ocean/salt", "/never_written", "/empty", "/_nc4_non_coord_nv"}
+    assert set(bounds(target)) == {"/ocean/salt", "/never_written", "/empty"}
+    for name in "/temp", "/_nc4_non_coord_nv":
+        assert row(report, name)[-4:] == ["too", "small", "to", "gain"]
+    for name in "/time", "/time_edges", "/lev", "/zonal", "/meridional", "/ocean/height":
+        assert row(report, name)[-1] == "coordinate"
     tool("verify", source, target)
 
 
@@ -150,4 +155,4 @@ def test_netcdfs_default_fill_is_no_part_of_the_range(tmp_path):
         tmp_path, "netcdf a { dimensions: x = 4 ; variables: float t(x) ; data: t = 1, _, 9, 4 ; }"
     )
     run_command(need_program("nccopy"), source, tmp_path / "copy.nc")  # which drops HDF5's fill value
-    assert bounds(repack(tmp_path / "copy.nc", "--range", "0.25")) == {"/t": ("abs", 2)}
+    assert bounds(repack(tmp_path / "copy.nc", "--range", "t=0.25")) == {"/t": ("abs", 2)}

@@ -60,7 +60,7 @@ def test_odd_file_names_and_a_link_as_out(source, tmp_path):
 
 def test_a_private_input_gives_a_private_output(source):
     source.chmod(0o400)
-    assert repack(source).stat().st_mode & 0o777 == 0o600
+    assert repack(source).stat().st_mode & 0o777 == 0o400
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ add_executable(h5warp_tool doctor.c info.c
   cli/args.c cli/main.c cli/message.c cli/progress.c cli/request.c cli/table.c cli/text.c
   file/dataset.c file/geometry.c file/inventory.c file/neighbours.c file/numbers.c file/readers.c
   file/array_conversion.c file/attributes.c file/lzf.c file/references.c file/stored.c
-  repack/chunk_writer.c repack/chunking.c repack/coordinates.c repack/output.c repack/plan.c
-  repack/properties.c repack/repack.c repack/structure.c
+  file/attribute_values.c file/loss.c file/validity.c
+  repack/bounds.c repack/chunk_writer.c repack/chunking.c repack/output.c repack/plan.c
+  repack/properties.c repack/repack.c repack/roles.c repack/rounding.c repack/structure.c
   verify/comparison.c verify/pairing.c verify/verify.c)
 target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${LZF_INCLUDE_DIR})
 target_link_libraries(h5warp_tool PRIVATE h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec

@@ -1,3 +1,4 @@
+/* The info command: lists each dataset's type, storage and loss, as a table or as JSON. */
 #include "tools/cli/commands.h"
 #include "tools/cli/table.h"
 #include "tools/file/stored.h"
@@ -7,7 +8,8 @@
 
 typedef struct summary {
     const hw_dataset *dataset;
-    const char *mode; /* NULL unless the dataset has the h5warp filter */
+    const char *mode; /* NULL unless the dataset has the h5warp filter or a recorded bound */
+    double bound;     /* 0 unless the mode is lossy */
     double bytes, stored;
     hsize_t chunks_written;
 } summary;
@@ -44,11 +46,24 @@ static summary summarize(const hw_dataset *dataset)
 {
     static const char *const modes[] = {"lossless", "abs", "rel"};
     hw_region written = hw_find_written(dataset);
-    summary found = {dataset, dataset->h5warp_filter < 0 ? NULL : modes[dataset->setting.mode],
-                     hw_written_bytes(dataset, &written), (double)H5Dget_storage_size(dataset->id),
-                     written.count};
+    hw_setting setting =
+        dataset->filter_setting.mode == H5WARP_LOSSLESS ? dataset->setting : dataset->filter_setting;
+    summary found = {.dataset = dataset,
+                     .mode = dataset->h5warp_filter >= 0 || setting.bound > 0 ? modes[setting.mode] : NULL,
+                     .bound = setting.bound,
+                     .bytes = hw_written_bytes(dataset, &written),
+                     .stored = (double)H5Dget_storage_size(dataset->id),
+                     .chunks_written = written.count};
     free(written.indices);
     return found;
+}
+
+/* The dataset's loss, if the mode and the bound do not tell all of it; or else "". */
+static const char *further_loss(const summary *found)
+{
+    const hw_dataset *dataset = found->dataset;
+    hw_setting shown = {dataset->setting.mode, found->bound};
+    return strcmp(dataset->loss.text, hw_setting_words(shown).text) == 0 ? "" : dataset->loss.text;
 }
 
 static void add_row(hw_table *table, const summary *found)
@@ -58,6 +73,8 @@ static void add_row(hw_table *table, const summary *found)
     char filters[H5Z_MAX_NFILTERS * (sizeof dataset->filters->name + 1)] = "-", *end = filters;
     for (int i = 0; i < dataset->filter_count; i++)
         end = stpcpy(stpcpy(end, i ? "+" : ""), dataset->filters[i].name);
+    const char *loss = further_loss(found);
+    char *note = hw_format("%s%s", *loss ? "whole loss: " : "", loss);
     hw_table_add(table, (const char *[]){dataset->object->path, type_words(dataset).text,
                                          shape->rank      ? hw_join(shape->rank, shape->extent, "x").text
                                          : dataset->empty ? "null"
@@ -66,14 +83,15 @@ static void add_row(hw_table *table, const summary *found)
                                              ? hw_join(shape->rank, dataset->chunk.extent, "x").text
                                              : layout_name(dataset),
                                          filters, found->mode ? found->mode : "-",
-                                         dataset->setting.mode == H5WARP_LOSSLESS
-                                             ? "-"
-                                             : hw_exact_number(dataset->setting.bound).text,
+                                         found->bound > 0 ? hw_exact_number(found->bound).text : "-",
                                          hw_size_words(found->bytes).text, hw_size_words(found->stored).text,
-                                         hw_ratio_words(found->bytes, found->stored).text});
+                                         hw_ratio_words(found->bytes, found->stored).text, note});
+    free(note);
 }
 
-/* ---- JSON. Jansson passes on the NULL of a failed allocation, so the outermost call shows it. ---- */
+/* ---- JSON ----
+ * A Jansson call fails if it is given the NULL of a failed allocation, so only the outermost needs a check.
+ */
 
 static void append(json_t *array, json_t *value)
 {
@@ -106,7 +124,7 @@ static json_t *json_dataset(const summary *found)
                                   json_text(dataset->filters[i].name)));
     bool chunked = dataset->layout == H5D_CHUNKED;
     // clang-format off
-    return json_pack("{so ss so ss so so so ss? so sI sI so}",
+    return json_pack("{so ss so ss so so so ss? so so* sI sI so}",
         "name", json_text(dataset->object->path),
         "type", type_words(dataset).text,
         "shape", json_shape(&dataset->array.shape),
@@ -115,7 +133,8 @@ static json_t *json_dataset(const summary *found)
         "chunks_written", chunked ? json_integer((json_int_t)found->chunks_written) : json_null(),
         "filters", filters,
         "mode", found->mode,
-        "bound", dataset->setting.mode == H5WARP_LOSSLESS ? json_null() : json_real(dataset->setting.bound),
+        "bound", found->bound > 0 ? json_real(found->bound) : json_null(),
+        "loss", *further_loss(found) ? json_text(dataset->loss.text) : NULL,
         "raw_bytes", (json_int_t)found->bytes,
         "stored_bytes", (json_int_t)found->stored,
         "ratio", found->stored > 0 ? json_real(found->bytes / found->stored) : json_null());
@@ -136,10 +155,10 @@ int hw_info(const hw_command_line *request)
 {
     hw_inventory inventory = hw_inventory_open(request->files[0]);
     json_t *datasets = request->json ? json_array() : NULL;
-    hw_table table = {.alignment = "lllllllrrr"};
+    hw_table table = {.alignment = "lllllllrrrl"};
     if (!request->json)
         hw_table_add(&table, (const char *[]){"dataset", "type", "shape", "chunks", "filters", "mode",
-                                              "bound", "size", "stored", "ratio"});
+                                              "bound", "size", "stored", "ratio", ""});
     for (size_t i = 0; i < inventory.object_count; i++) {
         if (inventory.objects[i]->kind != H5O_TYPE_DATASET)
             continue;

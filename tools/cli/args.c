@@ -1,3 +1,4 @@
+/* The args command: prints a setting in the form that each client takes. */
 #include "h5warp.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/table.h"
@@ -12,7 +13,8 @@ typedef struct cd_values {
     hsize_t values[3];
 } cd_values;
 
-/* Digits and decimals, which people can read, where those give the same double; or else its two words. */
+/* Writes the bound as digits and decimals, which people can read. If those cannot give exactly the same
+ * double, it writes the double's two 32-bit halves. */
 static cd_values spell_bound(bool absolute, double bound)
 {
     for (int decimals = 0; decimals <= DBL_DIG - DBL_MIN_10_EXP; decimals++) {

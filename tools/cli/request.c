@@ -1,3 +1,4 @@
+/* Parses the arguments of the options that take [NAME=]VALUE, and finds the datasets that they name. */
 #include "tools/cli/request.h"
 
 #include "tools/cli/message.h"
@@ -7,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define DIGITS "0123456789"
 #define BLANKS " \t\r\n"
@@ -15,6 +17,11 @@ const char *hw_rule_option(const hw_rule *rule)
 {
     static const char *const options[] = {"--lossless", "--abs", "--rel", "--range", "--chunks"};
     return options[rule->kind];
+}
+
+bool hw_names_one_dataset(const hw_rule *rule)
+{
+    return rule->name && !strpbrk(rule->name, "*?[");
 }
 
 /* A copy, to be freed, of the first `length` bytes without the blanks around them. */
@@ -41,7 +48,7 @@ static void mend_decimal_comma(const char *option, char *number)
     *comma = '.';
 }
 
-/* Moves the exponent rather than divide, so that 0.1% is the very double that 0.001 is. */
+/* Lowers the decimal exponent instead of dividing by 100, so that 0.1% and 0.001 give the same double. */
 static double percentage(const char *number)
 {
     size_t mantissa = strcspn(number, "eE");
@@ -95,11 +102,12 @@ static hw_shape parse_chunk(const char *text)
     }
     if (next[strspn(next, ")]")] || chunk.rank == 0 || hw_volume(&chunk) == 0)
         hw_die_of_usage(
-            "--chunks: '%s' is not a shape; give a positive extent for each axis, like 64x128x128", text);
+            "--chunks: '%s' is not a shape; give a positive extent for each axis, like 64x128x128, or keep",
+            text);
     return chunk;
 }
 
-/* Two rules for the same datasets, such that neither should quietly win. */
+/* Whether two rules give the same datasets different values. */
 static bool clash(const hw_rule *a, const hw_rule *b)
 {
     if (!a->name != !b->name)
@@ -123,7 +131,9 @@ void hw_add_rule(hw_rules *rules, hw_rule_kind kind, const char *argument)
     if (kind != HW_RULE_LOSSLESS) {
         const char *start = equals ? equals + 1 : argument;
         char *value = trimmed(start, strlen(start));
-        if (kind == HW_RULE_CHUNKS)
+        if (kind == HW_RULE_CHUNKS && strcasecmp(value, "keep") == 0)
+            rule.keep_chunks = true;
+        else if (kind == HW_RULE_CHUNKS)
             rule.chunk = parse_chunk(value);
         else
             rule.bound = parse_bound(&rule, value);

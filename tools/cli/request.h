@@ -18,6 +18,7 @@ typedef struct hw_rule {
     char *name; /* a path or a glob; NULL for the default */
     double bound;
     hw_shape chunk;
+    bool keep_chunks; /* `--chunks keep`, which gives no shape */
 } hw_rule;
 
 typedef struct hw_rules {
@@ -37,6 +38,9 @@ void hw_add_rule(hw_rules *rules, hw_rule_kind kind, const char *argument);
 void hw_free_rules(hw_rules *rules);
 
 const char *hw_rule_option(const hw_rule *rule);
+
+/* Whether the rule has a name that is not a glob. */
+bool hw_names_one_dataset(const hw_rule *rule);
 
 /* The rule that names each object, by its index; to be freed. A path beats a glob, and a later glob an
  * earlier one. Dies if a name matches no dataset. */

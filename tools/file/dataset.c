@@ -1,20 +1,15 @@
+/* Describes a dataset when it is opened, and moves boxes of its values through the batched calls. */
 #include "tools/file/dataset.h"
 
 #include "h5warp_dataset.h"
-#include "hdf5/cd_values.h"
 #include "hdf5/datatype.h"
 #include "tools/cli/message.h"
 #include "tools/file/references.h"
 
-#include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
 /* What the codec may use beside the tool's two slabs. */
 #define CODING_MEMORY (512 * HW_MIB)
-
-/* netCDF reads this as missing, declared or not. It is the same number as a float and as a double. */
-#define NETCDF_DEFAULT_FILL 9.969209968386869e36
 
 static void describe_type(hw_dataset *dataset)
 {
@@ -40,7 +35,7 @@ static bool changes_values(const hw_dataset *dataset, H5Z_filter_t id)
     return id == H5Z_FILTER_SCALEOFFSET && dataset->floating;
 }
 
-h5warp_params hw_codec_params(hid_t creation)
+hw_filter_settings hw_read_filter_settings(hid_t creation)
 {
     unsigned values[H5WARP_MAX_CD_VALUES];
     size_t count = H5WARP_MAX_CD_VALUES;
@@ -48,7 +43,7 @@ h5warp_params hw_codec_params(hid_t creation)
     hw_filter_settings settings;
     if (hw_read_settings(count, values, &settings) != H5WARP_OK)
         hw_die_doing(h5warp_last_error());
-    return settings.params;
+    return settings;
 }
 
 static void describe_filters(hw_dataset *dataset)
@@ -58,7 +53,7 @@ static void describe_filters(hw_dataset *dataset)
         hw_filter *filter = &dataset->filters[i];
         filter->id = (H5Z_filter_t)hw_must(H5Pget_filter2(dataset->creation, (unsigned)i, NULL, NULL, NULL,
                                                           sizeof filter->name, filter->name, NULL));
-        filter->name[strcspn(filter->name, ";:")] = '\0'; /* many go on to give an address */
+        filter->name[strcspn(filter->name, ";:")] = '\0'; /* many names go on with a web address */
         if (filter->id == H5WARP_FILTER_ID)
             snprintf(filter->name, sizeof filter->name, "h5warp");
         else if (!filter->name[0])
@@ -70,8 +65,18 @@ static void describe_filters(hw_dataset *dataset)
     }
     if (dataset->h5warp_filter < 0)
         return;
-    h5warp_params params = hw_codec_params(dataset->creation);
-    dataset->setting = (hw_setting){params.mode, params.bound};
+    h5warp_params params = hw_read_filter_settings(dataset->creation).params;
+    dataset->filter_setting = (hw_setting){params.mode, params.bound};
+}
+
+static void describe_loss(hw_dataset *dataset)
+{
+    const char *other_filter =
+        dataset->lossy_filter < 0 ? NULL : dataset->filters[dataset->lossy_filter].name;
+    if (dataset->floating || other_filter)
+        dataset->loss = hw_find_loss(dataset->id, dataset->filter_setting, other_filter);
+    if (dataset->floating)
+        dataset->setting = hw_bound_of_loss(dataset->loss.text);
 }
 
 static void describe_shape(hw_dataset *dataset)
@@ -110,6 +115,7 @@ hw_dataset hw_dataset_open(const hw_inventory *inventory, const hw_object *objec
     hw_require_known_type(dataset.type);
     describe_type(&dataset);
     describe_filters(&dataset);
+    describe_loss(&dataset);
     describe_shape(&dataset);
     if (dataset.indirect && dataset.layout == H5D_CHUNKED) {
         hw_close(&dataset.id);
@@ -145,56 +151,11 @@ bool hw_has_filter(const hw_dataset *dataset, H5Z_filter_t id)
     return false;
 }
 
-static void add_markers(hw_markers *markers, const h5warp_field *field, const void *numbers, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        double value;
-        hw_load_numbers(field, numbers, i, 1, &value);
-        if (!isfinite(value) || hw_is_marker(markers, value))
-            continue;
-        if (markers->count == HW_MOST_MARKERS - 1)
-            hw_die_doing("it declares too many missing values");
-        markers->values[markers->count++] = value;
-    }
-}
-
-/* Reading in the dataset's type rounds a double attribute as its float data was rounded. */
-static void add_attribute_markers(hw_markers *markers, const hw_dataset *dataset, const char *name)
-{
-    if (!hw_must(H5Aexists(dataset->id, name)))
-        return;
-    HW_SCOPED attribute = hw_must(H5Aopen(dataset->id, name, H5P_DEFAULT));
-    HW_SCOPED space = hw_must(H5Aget_space(attribute));
-    size_t count = (size_t)hw_must(H5Sget_simple_extent_npoints(space));
-    void *elements = hw_allocate(count, dataset->array.element_size);
-    if (H5Aread(attribute, dataset->type, elements) >= 0)
-        add_markers(markers, &dataset->number, elements, count * dataset->number.count);
-    free(elements);
-}
-
-static bool has_own_fill(const hw_dataset *dataset)
+bool hw_has_own_fill(const hw_dataset *dataset)
 {
     H5D_fill_value_t state;
     hw_must(H5Pfill_value_defined(dataset->creation, &state));
     return state == H5D_FILL_VALUE_USER_DEFINED;
-}
-
-hw_markers hw_find_markers(const hw_dataset *dataset)
-{
-    hw_markers markers = {.count = 0};
-    if (dataset->number.kind == H5WARP_OPAQUE)
-        return markers;
-    if (has_own_fill(dataset)) {
-        uint8_t fill[2 * sizeof(double)];
-        hw_must(H5Pget_fill_value(dataset->creation, dataset->type, fill));
-        add_markers(&markers, &dataset->number, fill, dataset->number.count);
-    }
-    size_t known_to_filter = markers.count;
-    add_attribute_markers(&markers, dataset, "_FillValue");
-    add_attribute_markers(&markers, dataset, "missing_value");
-    markers.any_only_in_attributes = markers.count > known_to_filter;
-    markers.values[markers.count++] = NETCDF_DEFAULT_FILL;
-    return markers;
 }
 
 void *hw_fill_element(const hw_dataset *dataset)
@@ -202,7 +163,7 @@ void *hw_fill_element(const hw_dataset *dataset)
     void *fill = hw_allocate(1, dataset->array.element_size);
     H5D_fill_time_t time;
     hw_must(H5Pget_fill_time(dataset->creation, &time));
-    if (time != H5D_FILL_TIME_NEVER && has_own_fill(dataset))
+    if (time != H5D_FILL_TIME_NEVER && hw_has_own_fill(dataset))
         hw_must(H5Pget_fill_value(dataset->creation, dataset->type, fill));
     return fill;
 }
@@ -256,13 +217,4 @@ void hw_write_box(const hw_dataset *like, hid_t dataset, const hw_box *box, cons
     HW_SCOPED in_memory = hw_memory_space(&box->size);
     if (h5warp_write(dataset, like->type, in_memory, in_file, H5P_DEFAULT, values, &options) != H5WARP_OK)
         hw_die_doing(h5warp_last_error());
-}
-
-hw_words hw_setting_words(hw_setting setting)
-{
-    hw_words words = {"lossless"};
-    if (setting.mode != H5WARP_LOSSLESS)
-        snprintf(words.text, sizeof words.text, "%s %.32s", setting.mode == H5WARP_ABSOLUTE ? "abs" : "rel",
-                 hw_exact_number(setting.bound).text);
-    return words;
 }

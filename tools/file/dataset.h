@@ -3,15 +3,11 @@
 #define H5WARP_TOOLS_FILE_DATASET_H
 
 #include "h5warp.h"
-#include "tools/cli/text.h"
+#include "hdf5/cd_values.h"
 #include "tools/file/geometry.h"
 #include "tools/file/inventory.h"
+#include "tools/file/loss.h"
 #include "tools/file/numbers.h"
-
-typedef struct hw_setting {
-    h5warp_mode mode;
-    double bound;
-} hw_setting;
 
 typedef struct hw_filter {
     H5Z_filter_t id;
@@ -33,9 +29,12 @@ typedef struct hw_dataset {
 
     hw_filter filters[H5Z_MAX_NFILTERS];
     int filter_count;
-    int h5warp_filter;  /* its place in `filters`, or -1 */
-    int lossy_filter;   /* likewise, for another filter that has changed the values */
-    hw_setting setting; /* h5warp's */
+    int h5warp_filter;         /* its place in `filters`, or -1 */
+    int lossy_filter;          /* likewise, for another filter that has changed the values */
+    hw_setting filter_setting; /* h5warp's */
+
+    hw_words loss;      /* all that the filters and attributes tell of it, as loss.h words it */
+    hw_setting setting; /* the bound that it starts with, which the values are within */
 } hw_dataset;
 
 #define HW_SCOPED_DATASET __attribute__((cleanup(hw_dataset_close))) hw_dataset
@@ -50,12 +49,11 @@ void hw_doing_read(const hw_dataset *dataset);
 void hw_require_filters(const hw_dataset *dataset);
 bool hw_has_filter(const hw_dataset *dataset, H5Z_filter_t id);
 
-/* The parameters with which the filter codes the chunks of a dataset that has it. Dies if they are
- * damaged or too new. */
-h5warp_params hw_codec_params(hid_t creation);
+/* The settings of the h5warp filter in a creation list that has it. Dies if they are damaged or too new. */
+hw_filter_settings hw_read_filter_settings(hid_t creation);
 
-/* The fill value, _FillValue and missing_value of a dataset of numbers. */
-hw_markers hw_find_markers(const hw_dataset *dataset);
+/* Whether its creator gave it a fill value, in place of HDF5's zeros. */
+bool hw_has_own_fill(const hw_dataset *dataset);
 
 /* One element, to be freed, as HDF5 fills unwritten space with it. One of an indirect type is to be
  * reclaimed first. */
@@ -77,7 +75,5 @@ void hw_write_box(const hw_dataset *like, hid_t dataset, const hw_box *box, cons
 
 /* As hw_read_box(), but reads only a part of the box, into its place. */
 const char *hw_read_part(const hw_dataset *dataset, const hw_box *part, const hw_box *box, void *values);
-
-hw_words hw_setting_words(hw_setting setting);
 
 #endif

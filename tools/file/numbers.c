@@ -1,41 +1,21 @@
+/* Stored numbers of any kind, width and byte order, as doubles. */
 #include "tools/file/numbers.h"
 
-#include <endian.h>
-#include <math.h>
-#include <string.h>
-
-static double from_half(uint64_t bits)
-{
-    int exponent = (int)(bits >> 10 & 31), mantissa = (int)(bits & 1023);
-    double magnitude = exponent == 31  ? (mantissa ? NAN : INFINITY)
-                       : exponent == 0 ? ldexp(mantissa, -24)
-                                       : ldexp(1024 + mantissa, exponent - 25);
-    return bits >> 15 ? -magnitude : magnitude;
-}
-
-static inline double from_single(uint64_t bits)
-{
-    uint32_t word = (uint32_t)bits;
-    float value;
-    memcpy(&value, &word, sizeof value);
-    return value;
-}
+#include "format/number.h"
 
 static inline double from_bits(uint8_t kind, size_t width, uint64_t bits)
 {
-    double value;
     int unused_bits = 64 - 8 * (int)width;
-    switch (kind) {
-    case H5WARP_FLOAT:
-        memcpy(&value, &bits, sizeof value);
-        return width == 8 ? value : width == 4 ? from_single(bits) : from_half(bits);
-    case H5WARP_BFLOAT:
-        return from_single(bits << 16);
-    case H5WARP_SIGNED:
-        return (double)((int64_t)(bits << unused_bits) >> unused_bits);
-    default:
+    if (kind == H5WARP_UNSIGNED)
         return (double)bits;
-    }
+    if (kind == H5WARP_SIGNED)
+        return (double)((int64_t)(bits << unused_bits) >> unused_bits);
+    hw_type type = hw_type_of(kind, (int)width);
+    if (width > 2 || hw_magnitude(type, bits) < hw_infinity(type))
+        return hw_to_double(type, bits);
+    if (hw_magnitude(type, bits) > hw_infinity(type))
+        return NAN;
+    return bits & hw_sign_bit(type) ? -INFINITY : INFINITY;
 }
 
 /* Inlined with a constant width, so that each copy is one instruction. */
@@ -44,8 +24,7 @@ static inline void load(h5warp_field field, size_t width, const uint8_t *bytes, 
     for (size_t i = 0; i < count; i++) {
         uint64_t bits = 0;
         memcpy(&bits, bytes + i * width, width);
-        bits = field.big_endian ? be64toh(bits) >> (64 - 8 * width) : le64toh(bits);
-        values[i] = from_bits(field.kind, width, bits);
+        values[i] = from_bits(field.kind, width, field.big_endian ? hw_swap_bytes(bits, (int)width) : bits);
     }
 }
 
@@ -64,29 +43,26 @@ void hw_load_numbers(const h5warp_field *field, const void *array, size_t first,
         load(*field, 1, bytes, count, values);
 }
 
-void hw_join_ranges(hw_range *range, hw_range other)
+void hw_store_number(const h5warp_field *field, void *array, size_t index, double value)
 {
-    *range = (hw_range){fmin(range->least, other.least), fmax(range->greatest, other.greatest)};
+    uint64_t bits = hw_from_double(hw_type_of(field->kind, field->width), value);
+    hw_store((uint8_t *)array + index * field->width,
+             field->big_endian ? hw_swap_bytes(bits, field->width) : bits, field->width);
 }
 
-void hw_widen(hw_range *range, const hw_markers *markers, const double *values, size_t count)
+double hw_nearest_number(const h5warp_field *field, double value)
 {
-    hw_range wider = *range;
-    for (size_t i = 0; i < count; i++) {
-        double value = values[i];
-        if ((value >= wider.least && value <= wider.greatest) || !isfinite(value) ||
-            hw_is_marker(markers, value))
-            continue;
-        hw_join_ranges(&wider, (hw_range){value, value});
-    }
-    *range = wider;
+    if (isnan(value) || (field->kind != H5WARP_FLOAT && field->kind != H5WARP_BFLOAT))
+        return value;
+    return from_bits(field->kind, field->width, hw_from_double(hw_type_of(field->kind, field->width), value));
 }
 
 bool hw_error_is_within(h5warp_mode mode, double bound, double original, double changed)
 {
     double difference = changed - original;
     double limit = mode == H5WARP_RELATIVE ? bound * fabs(original) : bound;
-    /* Rounding keeps order, so only a tie needs what the two roundings dropped. */
+    /* Both sides were rounded, which cannot swap their order. Only if they came out equal must the rounding
+     * errors be recovered: the subtraction's by Knuth's two-sum, and the product's by fma. */
     if (fabs(difference) != limit || difference == 0)
         return fabs(difference) <= limit;
     double from_original = difference - changed;

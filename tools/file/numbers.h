@@ -1,4 +1,4 @@
-/* Stored numbers as doubles, and the values among them that mark missing data. */
+/* Converts stored numbers to and from doubles, and tests an error against a bound. */
 #ifndef H5WARP_TOOLS_FILE_NUMBERS_H
 #define H5WARP_TOOLS_FILE_NUMBERS_H
 
@@ -7,41 +7,23 @@
 #include <math.h>
 #include <stdbool.h>
 
-#define HW_MOST_MARKERS 64
-
 /* Numbers are loaded this many at a time, so that they stay in the cache. */
 #define HW_NUMBERS_PER_LOAD 1024
+
+/* Enough work to be worth waking a thread for. */
 #define HW_NUMBERS_PER_TASK ((size_t)256 * HW_NUMBERS_PER_LOAD)
 
-typedef struct hw_markers {
-    double values[HW_MOST_MARKERS];
-    size_t count;
-    bool any_only_in_attributes; /* where the filter cannot see it */
-} hw_markers;
-
-/* Empty while least > greatest. */
-typedef struct hw_range {
-    double least, greatest;
-} hw_range;
-
-#define HW_EMPTY_RANGE ((hw_range){INFINITY, -INFINITY})
+#define HW_EMPTY_RANGE ((h5warp_range){INFINITY, -INFINITY})
 
 /* Loads numbers `first` to `first + count` of an array of the field's kind, width and byte order. */
 void hw_load_numbers(const h5warp_field *field, const void *array, size_t first, size_t count,
                      double *values);
 
-static inline bool hw_is_marker(const hw_markers *markers, double value)
-{
-    for (size_t i = 0; i < markers->count; i++)
-        if (value == markers->values[i])
-            return true;
-    return false;
-}
+/* Stores a floating-point number as the nearest that the field can hold. */
+void hw_store_number(const h5warp_field *field, void *array, size_t index, double value);
 
-/* Widens a range to hold the values that are finite and are not markers. */
-void hw_widen(hw_range *range, const hw_markers *markers, const double *values, size_t count);
-
-void hw_join_ranges(hw_range *range, hw_range other);
+/* The value that a floating-point field would hold in place of this one. An integer field changes nothing. */
+double hw_nearest_number(const h5warp_field *field, double value);
 
 /* Tests |changed - original| against the bound, in exact arithmetic. Both values must be finite. */
 bool hw_error_is_within(h5warp_mode mode, double bound, double original, double changed);

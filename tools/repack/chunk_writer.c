@@ -1,19 +1,93 @@
+/* Nearly every slab goes through h5warp_write(). In two cases its chunks are coded here instead, and each is
+ * decoded again and checked: when a marker that the codec does not guard is in danger, and when data that is
+ * lossy already gets new chunks and must not change. */
 #include "tools/repack/chunk_writer.h"
 
 #include "base/threads.h"
 #include "tools/cli/message.h"
+#include "tools/file/stored.h"
 #include "tools/repack/properties.h"
+#include "tools/repack/rounding.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <zlib.h>
 
-/* Of raw chunks; coding them takes up to three times as much. */
+/* The raw chunks that are coded at one time. Coding takes up to three times as much memory. */
 #define BATCH_BYTES (128 * HW_MIB)
+
+/* Small chunks each take some memory beyond their bytes. */
 #define MOST_CHUNKS_IN_BATCH 4096
 
-const char *hw_code_gzip(const hw_chunk_writer *writer, const void *raw, size_t size, hw_stored_chunk *stored)
+/* ---- Whether a marker is in danger ---- */
+
+typedef struct marker_search {
+    const hw_chunk_writer *writer;
+    double markers[HW_MOST_MARKERS];
+    size_t marker_count;
+    const void *numbers;
+    size_t count;
+    atomic_bool found;
+} marker_search;
+
+/* No value further than this from a marker can be moved onto it. It is doubled to allow for rounding. */
+static double reach_of(hw_setting setting, double marker)
 {
-    size_t width = writer->element_size, count = size / width;
+    return 2 * (setting.mode == H5WARP_ABSOLUTE ? setting.bound
+                                                : fabs(marker) * setting.bound / (1 - setting.bound));
+}
+
+/* Whether the codec is sure to keep a marker, and to turn no other value into it. */
+static bool is_safe(const hw_chunk_writer *writer, double marker)
+{
+    const h5warp_field *number = &writer->source->number;
+    if (marker == 0 && !writer->validity.zero_is_declared)
+        return true;
+    if (marker == writer->validity.missing_value && number->count == 1)
+        return true;
+    /* So large that the bound does not reach the next value of the type, as 1e20 is under an absolute bound.
+     */
+    double reach = reach_of(writer->plan->setting, marker);
+    return hw_nearest_number(number, marker - reach) == marker &&
+           hw_nearest_number(number, marker + reach) == marker;
+}
+
+static void search_task(void *context, size_t task)
+{
+    marker_search *self = context;
+    size_t end = hw_least(self->count, (task + 1) * HW_NUMBERS_PER_TASK);
+    for (size_t first = task * HW_NUMBERS_PER_TASK; first < end && !self->found;
+         first += HW_NUMBERS_PER_LOAD) {
+        double values[HW_NUMBERS_PER_LOAD];
+        size_t count = hw_least(HW_NUMBERS_PER_LOAD, end - first);
+        hw_load_numbers(&self->writer->source->number, self->numbers, first, count, values);
+        for (size_t n = 0; n < self->marker_count; n++) {
+            double marker = self->markers[n], reach = reach_of(self->writer->plan->setting, marker);
+            for (size_t i = 0; i < count; i++)
+                if (fabs(values[i] - marker) <= reach && values[i] != 0) /* the codec keeps zeros */
+                    self->found = true;
+        }
+    }
+}
+
+static bool endangers_a_marker(const hw_chunk_writer *writer, const void *elements, size_t count)
+{
+    marker_search search = {
+        .writer = writer, .numbers = elements, .count = count * writer->source->number.count};
+    for (size_t i = 0; i < writer->validity.marker_count; i++)
+        if (!is_safe(writer, writer->validity.markers[i]))
+            search.markers[search.marker_count++] = writer->validity.markers[i];
+    if (search.marker_count > 0)
+        hw_parallel(hw_divide_up(search.count, HW_NUMBERS_PER_TASK), search_task, &search);
+    return search.found;
+}
+
+/* ---- Coding one chunk, on any thread ---- */
+
+static const char *code_gzip(const hw_chunk_writer *writer, const void *raw, size_t size,
+                             hw_stored_chunk *stored)
+{
+    size_t width = writer->source->array.element_size, count = size / width;
     uint8_t *shuffled = hw_allocate(size, 1);
     for (size_t byte = 0; byte < width; byte++)
         for (size_t i = 0; i < count; i++)
@@ -26,92 +100,79 @@ const char *hw_code_gzip(const hw_chunk_writer *writer, const void *raw, size_t 
     return status == Z_OK ? NULL : zError(status);
 }
 
-/* An element that holds a marker in one array and not in the other; NULL if there is none. */
-static const uint8_t *moved_marker(const hw_chunk_writer *writer, const uint8_t *raw, const uint8_t *decoded,
-                                   size_t size)
+static h5warp_status encode(const hw_chunk_writer *writer, const h5warp_params *params, void *raw,
+                            hw_stored_chunk *stored)
 {
-    const h5warp_field *number = &writer->params.layout.fields[0];
+    h5warp_chunk chunk = {.raw = raw, .stored = stored->bytes};
+    h5warp_status status =
+        h5warp_encode_with(params, &(h5warp_batch){.chunks = &chunk, .count = 1}, &writer->filter.codec);
+    stored->size = chunk.stored_size;
+    return status;
+}
+
+/* Puts back the original of each decoded value that may not change as it did. Returns whether there was any.
+ */
+static bool restore_values(const hw_chunk_writer *writer, const uint8_t *raw, uint8_t *decoded, size_t size)
+{
+    const h5warp_field *number = &writer->source->number;
     size_t total = size / number->width;
+    bool restored = false;
     for (size_t first = 0; first < total; first += HW_NUMBERS_PER_LOAD) {
         double before[HW_NUMBERS_PER_LOAD], after[HW_NUMBERS_PER_LOAD];
         size_t count = hw_least(HW_NUMBERS_PER_LOAD, total - first);
         hw_load_numbers(number, raw, first, count, before);
         hw_load_numbers(number, decoded, first, count, after);
         for (size_t i = 0; i < count; i++) {
-            bool was_marker = hw_is_marker(&writer->markers, before[i]);
-            if (before[i] != after[i] && (was_marker || hw_is_marker(&writer->markers, after[i])))
-                return (was_marker ? raw : decoded) + (first + i) / number->count * writer->element_size;
+            if (!islessgreater(before[i], after[i]) ||
+                (!writer->plan->already_lossy && hw_keeps_meaning(&writer->validity, before[i], after[i])))
+                continue;
+            size_t offset = (first + i) * number->width;
+            memcpy(decoded + offset, raw + offset, number->width);
+            restored = true;
         }
     }
-    return NULL;
+    return restored;
 }
 
-/* A chunk describes itself, so each may be coded with parameters of its own. It is decoded again unless
- * `decoded` is NULL. */
-static h5warp_status encode(const h5warp_params *params, const void *raw, size_t size,
-                            hw_stored_chunk *stored, void *decoded)
+/* Each stored chunk says how it was coded, so one may be lossless in a lossy dataset. Its values are then
+ * either originals or the codec's own, so the bound also holds if another program rewrites it. */
+static const char *code_checked(const hw_chunk_writer *writer, void *raw, size_t size,
+                                hw_stored_chunk *stored)
 {
-    size_t capacity = h5warp_encode_bound(size);
-    if (!stored->bytes)
-        stored->bytes = hw_allocate(capacity, 1);
-    h5warp_status status = h5warp_encode(params, raw, stored->bytes, capacity, &stored->size);
-    return status == H5WARP_OK && decoded ? h5warp_decode(stored->bytes, stored->size, decoded, size)
-                                          : status;
-}
-
-static h5warp_status encode_losslessly(h5warp_params params, const void *raw, size_t size,
-                                       hw_stored_chunk *stored)
-{
-    params.mode = H5WARP_LOSSLESS;
-    params.bound = 0;
-    return encode(&params, raw, size, stored, NULL);
-}
-
-const char *hw_code_keeping_markers(const hw_chunk_writer *writer, const void *raw, size_t size,
-                                    hw_stored_chunk *stored)
-{
+    h5warp_params params = writer->filter.params;
     void *decoded = hw_allocate(size, 1);
-    h5warp_params params = writer->params;
-    h5warp_status status = encode(&params, raw, size, stored, decoded);
-    const uint8_t *marker = status == H5WARP_OK ? moved_marker(writer, raw, decoded, size) : NULL;
-    if (marker) {
-        params.has_fill = 1;
-        memcpy(params.fill, marker, writer->element_size);
-        status = encode(&params, raw, size, stored, decoded);
-        if (status == H5WARP_OK && moved_marker(writer, raw, decoded, size))
-            status = encode_losslessly(params, raw, size, stored);
+    stored->bytes = hw_allocate(h5warp_encode_bound(size), 1);
+    h5warp_status status = encode(writer, &params, raw, stored);
+    if (status == H5WARP_OK)
+        status = h5warp_decode(stored->bytes, stored->size, decoded, size);
+    if (status == H5WARP_OK && restore_values(writer, raw, decoded, size)) {
+        params.mode = H5WARP_LOSSLESS;
+        status = encode(writer, &params, decoded, stored);
     }
     free(decoded);
     return status == H5WARP_OK ? NULL : h5warp_last_error();
 }
 
-const char *hw_code_keeping_values(const hw_chunk_writer *writer, const void *raw, size_t size,
-                                   hw_stored_chunk *stored)
-{
-    void *decoded = hw_allocate(size, 1);
-    h5warp_status status = encode(&writer->params, raw, size, stored, decoded);
-    if (status == H5WARP_OK && memcmp(raw, decoded, size) != 0)
-        status = encode_losslessly(writer->params, raw, size, stored);
-    free(decoded);
-    return status == H5WARP_OK ? NULL : h5warp_last_error();
-}
+/* ---- Coding a slab chunk by chunk ---- */
 
 typedef struct batch {
     const hw_chunk_writer *writer;
     const hw_box *slab;
     const uint8_t *values;
-    hsize_t first;
+    void *fill;    /* one element, to pad edge chunks with */
+    hsize_t first; /* among the slab's chunks */
     hw_stored_chunk *stored;
     char **failures;
 } batch;
 
+/* Copies a chunk's part of the slab into a whole chunk. */
 static void gather(const batch *self, const hw_box *part, uint8_t *raw)
 {
-    const hw_shape *chunk = &self->writer->chunk;
-    size_t width = self->writer->element_size;
+    const hw_shape *chunk = &self->writer->plan->chunk;
+    size_t width = self->writer->source->array.element_size;
     if (!hw_same_shape(&part->size, chunk))
         for (size_t i = 0, count = hw_volume(chunk); i < count; i++)
-            memcpy(raw + i * width, self->writer->fill, width);
+            memcpy(raw + i * width, self->fill, width);
     int last = chunk->rank - 1;
     size_t row = part->size.extent[last];
     hsize_t at[H5S_MAX_RANK] = {0};
@@ -132,35 +193,71 @@ static void code_chunk(void *context, size_t index)
 {
     const batch *self = context;
     const hw_chunk_writer *writer = self->writer;
-    size_t size = hw_volume(&writer->chunk) * writer->element_size;
+    size_t size = hw_volume(&writer->plan->chunk) * writer->source->array.element_size;
     uint8_t *raw = hw_allocate(size, 1);
-    hw_box part = hw_cell(self->slab, &writer->chunk, self->first + index);
+    hw_box part = hw_cell(self->slab, &writer->plan->chunk, self->first + index);
     gather(self, &part, raw);
-    self->stored[index].bytes = NULL;
-    const char *cause = writer->code(writer, raw, size, &self->stored[index]);
+    const char *cause = writer->plan->route == HW_ROUTE_GZIP
+                            ? code_gzip(writer, raw, size, &self->stored[index])
+                            : code_checked(writer, raw, size, &self->stored[index]);
     self->failures[index] = cause ? hw_format("%s", cause) : NULL;
     free(raw);
 }
 
-void hw_write_chunks(const hw_chunk_writer *writer, const hw_box *box, const void *values)
+static void write_checked(const hw_chunk_writer *writer, const hw_box *box, const void *values)
 {
-    hw_shape grid = hw_grid(&box->size, &writer->chunk);
-    size_t total = hw_volume(&grid), size = hw_volume(&writer->chunk) * writer->element_size;
+    const hw_shape *chunk = &writer->plan->chunk;
+    hw_shape grid = hw_grid(&box->size, chunk);
+    size_t total = hw_volume(&grid), size = hw_volume(chunk) * writer->source->array.element_size;
     size_t most = hw_least(hw_divide_up(BATCH_BYTES, size), hw_least(total, MOST_CHUNKS_IN_BATCH));
-    batch self = {
-        writer, box, values, 0, hw_allocate(most, sizeof *self.stored), hw_allocate(most, sizeof(char *))};
+    batch self = {.writer = writer,
+                  .slab = box,
+                  .values = values,
+                  .fill = hw_fill_element(writer->source),
+                  .stored = hw_allocate(most, sizeof *self.stored),
+                  .failures = hw_allocate(most, sizeof *self.failures)};
     for (; self.first < total; self.first += most) {
         size_t count = hw_least(most, total - self.first);
         hw_parallel(count, code_chunk, &self);
         for (size_t i = 0; i < count; i++) {
             if (self.failures[i])
                 hw_die_doing(self.failures[i]);
-            hw_box part = hw_cell(box, &writer->chunk, self.first + i);
-            hw_must(H5Dwrite_chunk(writer->dataset, H5P_DEFAULT, 0, part.start, self.stored[i].size,
+            hw_box part = hw_cell(box, chunk, self.first + i);
+            hw_must(H5Dwrite_chunk(writer->copy, H5P_DEFAULT, 0, part.start, self.stored[i].size,
                                    self.stored[i].bytes));
             free(self.stored[i].bytes);
         }
     }
+    free(self.fill);
     free(self.stored);
     free(self.failures);
+}
+
+/* ---- Choosing the way ---- */
+
+hw_chunk_writer hw_make_chunk_writer(const hw_dataset *source, const hw_storage_plan *plan, hid_t copy)
+{
+    hw_chunk_writer writer = {.source = source, .plan = plan, .copy = copy};
+    if (plan->setting.mode == H5WARP_LOSSLESS)
+        return writer;
+    writer.validity = hw_read_validity(source);
+    if (plan->route == HW_ROUTE_H5WARP) {
+        HW_SCOPED creation = hw_must(H5Dget_create_plist(copy));
+        writer.filter = hw_read_filter_settings(creation);
+    }
+    return writer;
+}
+
+void hw_write_chunks(const hw_chunk_writer *writer, const hw_box *box, void *values)
+{
+    const hw_storage_plan *plan = writer->plan;
+    size_t count = hw_volume(&box->size);
+    bool lossy = plan->setting.mode != H5WARP_LOSSLESS, gzip = plan->route == HW_ROUTE_GZIP;
+    if (lossy && gzip)
+        hw_round_values(writer->source, &writer->validity, plan->setting, values, count);
+    if ((gzip && !writer->source->indirect) ||
+        (lossy && (plan->already_lossy || endangers_a_marker(writer, values, count))))
+        write_checked(writer, box, values);
+    else
+        hw_write_box(writer->source, writer->copy, box, values);
 }

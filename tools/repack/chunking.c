@@ -1,21 +1,97 @@
+/* The shapes of chunks and slabs. */
 #include "tools/repack/chunking.h"
+
+#include "h5warp_codec.h"
+#include "tools/cli/message.h"
 
 #include <math.h>
 
-/* Chunks grow by doubling, so stopping here leaves them within a factor of √2 of 4 MiB. */
-#define LARGEST_CHUNK_BYTES (4.0 * HW_MIB * M_SQRT2)
+/* A smaller chunk costs more in its header, its index entry and its fixed coding time than in its values. */
+#define TINY_CHUNK_BYTES (16.0 * 1024)
 
-/* The codec works along rows, and wants them this long. */
-#define SHORTEST_ROW 128
+/* Merged chunks stop here, so that reading one of the old chunks still takes well under a millisecond. */
+#define MERGED_CHUNK_BYTES (64.0 * 1024)
 
-/* A step of an unlimited dimension that is this large is a chunk, so that appending rewrites nothing. */
-#define LARGE_STEP_BYTES (256.0 * 1024)
+/* A larger chunk takes much memory to code, and cutting it makes no read slower. */
+#define HUGE_CHUNK_BYTES (64.0 * HW_MIB)
 
-/* Smaller steps share a chunk that fits HDF5's default chunk cache, or each append would recode it. */
-#define CACHED_CHUNK_BYTES (1.0 * HW_MIB)
+/* A slab may be this much larger than one grain, which has to be in memory whole anyway. */
+#define SLAB_OVER_GRAIN 1.5
 
-/* An unlimited dimension that is still short gets room to grow in. */
-#define ROOM_TO_GROW_BYTES (64.0 * 1024)
+/* ---- Chunks ---- */
+
+static hw_shape library_chunk(const hw_shape *shape, size_t element_size)
+{
+    uint64_t extents[H5S_MAX_RANK], chosen[H5S_MAX_RANK];
+    for (int axis = 0; axis < shape->rank; axis++)
+        extents[axis] = shape->extent[axis];
+    if (h5warp_choose_chunk(shape->rank, extents, NULL, element_size, H5WARP_ACCESS_ANY, 0, chosen) !=
+        H5WARP_OK)
+        hw_die_doing(h5warp_last_error());
+    hw_shape chunk = {.rank = shape->rank};
+    for (int axis = 0; axis < shape->rank; axis++)
+        chunk.extent[axis] = chosen[axis];
+    return chunk;
+}
+
+hw_shape hw_new_chunk(const hw_array *array)
+{
+    return library_chunk(&array->shape, array->element_size);
+}
+
+/* About doubles a merged chunk along an axis. It stays a multiple of the old chunk, and the parts stay equal.
+ * It never outgrows the array, even along an unlimited axis, or `nccopy -u` could not fix that axis. */
+static hsize_t doubled(hsize_t merged, hsize_t old, hsize_t whole)
+{
+    hsize_t parts = hw_divide_up(hw_divide_up(whole, merged), 2);
+    return hw_least(whole, old * hw_divide_up(hw_divide_up(whole, old), parts));
+}
+
+/* Merges along the axes on which the old chunk spans several elements, and keeps its proportions. That makes
+ * whole frames of tiles, and leaves frames apart. */
+static hw_shape merge_within_frames(const hw_array *array, const hw_shape *old)
+{
+    hw_shape merged = *old;
+    while (2 * hw_bytes(&merged, array->element_size) <= MERGED_CHUNK_BYTES) {
+        int next = -1;
+        for (int axis = old->rank - 1; axis >= 0; axis--)
+            if (old->extent[axis] > 1 && merged.extent[axis] < array->shape.extent[axis] &&
+                (next < 0 ||
+                 merged.extent[axis] / old->extent[axis] < merged.extent[next] / old->extent[next]))
+                next = axis;
+        if (next < 0)
+            break;
+        merged.extent[next] = doubled(merged.extent[next], old->extent[next], array->shape.extent[next]);
+    }
+    return merged;
+}
+
+/* Merges frames that are still tiny. It goes in the array's own order, in which they are most often read, and
+ * takes on a slower axis only if it must. */
+static hw_shape merge_frames(const hw_array *array, const hw_shape *frame)
+{
+    hw_shape merged = *frame;
+    for (int axis = merged.rank - 1; axis >= 0 && hw_bytes(&merged, array->element_size) < TINY_CHUNK_BYTES;
+         axis--)
+        while (merged.extent[axis] < array->shape.extent[axis] &&
+               2 * hw_bytes(&merged, array->element_size) <= MERGED_CHUNK_BYTES)
+            merged.extent[axis] =
+                doubled(merged.extent[axis], frame->extent[axis], array->shape.extent[axis]);
+    return merged;
+}
+
+hw_shape hw_adapt_chunk(const hw_array *array, const hw_shape *chunk)
+{
+    double bytes = hw_bytes(chunk, array->element_size);
+    if (bytes > HUGE_CHUNK_BYTES)
+        return library_chunk(chunk, array->element_size);
+    if (bytes >= TINY_CHUNK_BYTES)
+        return *chunk;
+    hw_shape frame = merge_within_frames(array, chunk);
+    return merge_frames(array, &frame);
+}
+
+/* ---- Slabs ---- */
 
 /* The fewest chunks that span a grain. */
 static hw_shape span_grain(const hw_array *array, const hw_shape *chunk)
@@ -34,72 +110,15 @@ static double bytes_inside(const hw_array *array, const hw_shape *size)
     return bytes;
 }
 
-/* A grain has to be in memory whole anyway, however large it is. */
 static bool fits_in_slab(const hw_array *array, const hw_shape *size)
 {
-    return bytes_inside(array, size) <= fmax(HW_SLAB_CAPACITY, 1.5 * bytes_inside(array, &array->grain));
-}
-
-/* The array's shape, with room where it is empty or may grow. Sets the chunk's greatest size. */
-static hw_shape shape_to_cut(const hw_array *array, double *largest_bytes)
-{
-    hw_shape shape = array->shape;
-    int step_axis = -1;
-    for (int axis = shape.rank - 1; axis >= 0; axis--) {
-        if (shape.extent[axis] == 0)
-            shape.extent[axis] =
-                hw_least(SHORTEST_ROW, array->limit.extent[axis] ? array->limit.extent[axis] : 1);
-        if (array->limit.extent[axis] == H5S_UNLIMITED)
-            step_axis = axis;
-    }
-    *largest_bytes = LARGEST_CHUNK_BYTES;
-    if (step_axis < 0)
-        return shape;
-    shape.extent[step_axis] = 1;
-    double step_bytes = hw_bytes(&shape, array->element_size);
-    if (step_bytes < LARGE_STEP_BYTES) {
-        hsize_t room = (hsize_t)ceil(ROOM_TO_GROW_BYTES / step_bytes), steps = array->shape.extent[step_axis];
-        shape.extent[step_axis] = steps > room ? steps : room;
-        *largest_bytes = CACHED_CHUNK_BYTES;
-    }
-    return shape;
-}
-
-/* The fastest axis until its rows are long enough, and then the shortest one; -1 once none can grow. */
-static int axis_to_grow(const hw_shape *chunk, const bool *finished)
-{
-    int fastest = chunk->rank - 1, shortest = -1;
-    if (!finished[fastest] && chunk->extent[fastest] < SHORTEST_ROW)
-        return fastest;
-    for (int axis = fastest; axis >= 0; axis--)
-        if (!finished[axis] && (shortest < 0 || chunk->extent[axis] < chunk->extent[shortest]))
-            shortest = axis;
-    return shortest;
-}
-
-hw_shape hw_choose_chunk(const hw_array *array)
-{
-    double largest_bytes;
-    hw_shape shape = shape_to_cut(array, &largest_bytes), chunk = hw_ones(shape.rank);
-    bool finished[H5S_MAX_RANK] = {false};
-    for (int axis; (axis = axis_to_grow(&chunk, finished)) >= 0;) {
-        /* Halving the number of parts keeps them equal, so that edge chunks hold little padding. */
-        hsize_t parts = hw_divide_up(shape.extent[axis], chunk.extent[axis]);
-        hw_shape larger = chunk;
-        larger.extent[axis] = hw_divide_up(shape.extent[axis], hw_divide_up(parts, 2));
-        hw_shape span = span_grain(array, &larger);
-        if (parts > 1 && hw_bytes(&larger, array->element_size) <= largest_bytes &&
-            fits_in_slab(array, &span))
-            chunk = larger;
-        else
-            finished[axis] = true;
-    }
-    return chunk;
+    return bytes_inside(array, size) <=
+           fmax(HW_SLAB_CAPACITY, SLAB_OVER_GRAIN * bytes_inside(array, &array->grain));
 }
 
 hw_shape hw_choose_slab(const hw_array *array, const hw_shape *chunk, size_t bytes)
 {
-    /* Chunks that cut across the grain may leave no choice but to read it more than once. */
+    /* If that is too large for memory, some stored chunks are decoded more than once. */
     hw_shape slab = span_grain(array, chunk);
     for (int axis = 0; axis < slab.rank; axis++)
         while (!fits_in_slab(array, &slab) && slab.extent[axis] > chunk->extent[axis])

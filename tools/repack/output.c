@@ -198,16 +198,24 @@ static void give_name(void)
     must(rename(output.hidden_path, output.path));
 }
 
+/* Only root can give a file away, and some file systems have no modes, so any of these calls may fail. */
+static void copy_permissions(void)
+{
+    const struct stat *input = &output.input_at_start;
+    mode_t mode = input->st_mode & ACCESSPERMS;
+    bool same_group = fchown(output.descriptor, input->st_uid, input->st_gid) == 0 ||
+                      fchown(output.descriptor, (uid_t)-1, input->st_gid) == 0;
+    if (!same_group) /* the members of another group get only what everyone has */
+        mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
+    fchmod(output.descriptor, mode);
+}
+
 void hw_output_finish(size_t user_block)
 {
     hw_doing("write %s", output.path);
     copy_user_block(user_block);
     check_input_unchanged();
-
-    /* A private input gives a private output. Some file systems have no modes, so this may fail. */
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(output.descriptor, (output.input_at_start.st_mode | S_IWUSR) & DEFFILEMODE & ~mask);
+    copy_permissions();
 
     /* The user may delete the input next, so the data must be on the disk by then. */
     must(fsync(output.descriptor));

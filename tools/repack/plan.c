@@ -1,165 +1,92 @@
+/* Chooses each dataset's route and chunks, from the command line and from what other software needs of it. */
 #include "tools/repack/plan.h"
 
-#include "base/threads.h"
 #include "tools/cli/message.h"
-#include "tools/cli/progress.h"
-#include "tools/file/readers.h"
 #include "tools/file/stored.h"
+#include "tools/repack/bounds.h"
 #include "tools/repack/chunking.h"
-#include "tools/repack/coordinates.h"
 
-#include <float.h>
-#include <math.h>
 #include <stdlib.h>
 
-/* The index that chunks need takes this much, so a smaller dataset cannot gain. */
-#define SMALLEST_CHUNKED_BYTES 2048
+/* A chunked dataset has at least one node of HDF5's version 1 B-tree, which takes this much. */
+#define INDEX_BYTES 1576.0
+#define INDEX_BYTES_PER_AXIS 520.0
+
+/* Programs read the coordinates as they open a file, so those up to this size get no filter that needs a
+ * plugin. */
+#define SMALL_COORDINATE_BYTES (1.0 * HW_MIB)
+
+/* Of those, the ones from this size on are worth compressing with gzip. */
+#define DEFLATED_COORDINATE_BYTES (64.0 * 1024)
 
 typedef struct planner {
     const hw_command_line *request;
-    const hw_rule **named_bounds, **named_chunks;
+    const hw_rule **named_bounds, **named_chunks; /* by the object's index, like `roles` */
+    hw_role *roles;
     const hw_rule *default_bound;
-    bool *coordinates;  /* NULL if there is no default bound */
     uint64_t ranks_met; /* a bit for each rank that some dataset has */
     bool default_bound_met;
 } planner;
 
-/* ---- The range of a dataset ---- */
-
-typedef struct range_scan {
-    const h5warp_field *number;
-    hw_markers markers;
-    hw_range range;
-    const void *slab;
-    size_t count;
-    hw_range *parts;
-} range_scan;
-
-static void scan_part(void *context, size_t part)
+/* Too small to pay for an index of chunks, and unable to grow. */
+static bool is_tiny(const hw_array *array)
 {
-    const range_scan *scan = context;
-    size_t end = hw_least(scan->count, (part + 1) * HW_NUMBERS_PER_TASK);
-    hw_range range = scan->range;
-    for (size_t first = part * HW_NUMBERS_PER_TASK; first < end; first += HW_NUMBERS_PER_LOAD) {
-        double values[HW_NUMBERS_PER_LOAD];
-        size_t count = hw_least(HW_NUMBERS_PER_LOAD, end - first);
-        hw_load_numbers(scan->number, scan->slab, first, count, values);
-        hw_widen(&range, &scan->markers, values, count);
-    }
-    scan->parts[part] = range;
-}
-
-static void scan_slab(void *context, const hw_box *box, void *values)
-{
-    range_scan *scan = context;
-    scan->slab = values;
-    scan->count = hw_volume(&box->size) * scan->number->count;
-    size_t parts = hw_divide_up(scan->count, HW_NUMBERS_PER_TASK);
-    scan->parts = hw_allocate(parts, sizeof *scan->parts);
-    hw_parallel(parts, scan_part, scan);
-    for (size_t i = 0; i < parts; i++)
-        hw_join_ranges(&scan->range, scan->parts[i]);
-    free(scan->parts);
-}
-
-/* 0 for a dataset with fewer than two different values. */
-static double fraction_of_range(const hw_dataset *dataset, const hw_storage_plan *plan, double fraction)
-{
-    range_scan scan = {
-        .number = &dataset->number, .markers = hw_find_markers(dataset), .range = HW_EMPTY_RANGE};
-    const hw_shape *shape = &dataset->array.shape;
-    hw_region region = plan->written.whole ? hw_whole_region(shape, &dataset->array.grain) : plan->written;
-    hw_progress_start("finding a range", plan->bytes);
-    hw_read_slabs(dataset, &region, false, scan_slab, &scan);
-    double width = scan.range.greatest - scan.range.least;
-    if (!(width > 0))
-        return 0;
-    return isinf(width) ? fmin(DBL_MAX, fraction * scan.range.greatest - fraction * scan.range.least)
-                        : fraction * width;
+    return hw_bytes(&array->shape, array->element_size) <
+               INDEX_BYTES + INDEX_BYTES_PER_AXIS * array->shape.rank &&
+           hw_same_shape(&array->shape, &array->limit);
 }
 
 /* ---- Settings ---- */
 
-static const hw_rule *bound_rule(planner *self, const hw_dataset *dataset, hw_storage_plan *plan)
+static void choose_setting(planner *self, const hw_dataset *dataset, hw_storage_plan *plan)
 {
-    const hw_rule *rule = self->named_bounds[dataset->object->index];
-    bool named = rule != NULL;
-    rule = named ? rule : self->default_bound;
-    if (!rule || rule->kind == HW_RULE_LOSSLESS)
-        return NULL;
-    const char *obstacle = dataset->layout == H5D_VIRTUAL   ? "virtual"
-                           : !dataset->floating             ? "not floating-point"
-                           : dataset->array.shape.rank == 0 ? "scalar"
-                                                            : NULL;
-    if (obstacle) {
-        if (named && !strpbrk(rule->name, "*?["))
-            hw_warn("%s is %s, so %s does not apply to it", dataset->object->path, obstacle,
-                    hw_rule_option(rule));
-        plan->note = obstacle;
-        return NULL;
+    size_t index = dataset->object->index;
+    const hw_rule *rule = self->named_bounds[index] ? self->named_bounds[index] : self->default_bound;
+    if (hw_bound_applies(rule, dataset, self->roles[index], plan)) {
+        self->default_bound_met |= !rule->name;
+        if (is_tiny(&dataset->array) && !hw_names_one_dataset(rule))
+            plan->note = "too small to gain";
+        else
+            hw_set_bound(rule, dataset, plan);
     }
-    if (!named && self->coordinates[dataset->object->index]) {
-        plan->note = "coordinate";
-        return NULL;
-    }
-    self->default_bound_met |= !named;
-    return rule;
+    hw_heed_earlier_loss(dataset, self->request->force, plan);
 }
 
-static hw_setting asked_setting(planner *self, const hw_dataset *dataset, hw_storage_plan *plan)
+/* A loss is recorded wherever the copy's filters would not tell the whole of it. */
+static char *loss_record(const hw_dataset *dataset, const hw_storage_plan *plan)
 {
-    const hw_rule *rule = bound_rule(self, dataset, plan);
-    if (!rule)
-        return (hw_setting){H5WARP_LOSSLESS, 0};
-    if (rule->kind != HW_RULE_RANGE)
-        return (hw_setting){rule->kind == HW_RULE_ABS ? H5WARP_ABSOLUTE : H5WARP_RELATIVE, rule->bound};
-    double bound = fraction_of_range(dataset, plan, rule->bound);
-    if (bound == 0)
-        plan->note = "no range";
-    return (hw_setting){bound > 0 ? H5WARP_ABSOLUTE : H5WARP_LOSSLESS, bound};
-}
-
-/* Returns whether a dataset that is lossy already keeps its setting. */
-static bool keeps_old_loss(const planner *self, const hw_dataset *dataset, hw_storage_plan *plan)
-{
-    hw_setting old = dataset->setting, asked = plan->setting;
-    if (old.mode == H5WARP_LOSSLESS && dataset->lossy_filter < 0)
-        return false;
-    if (asked.mode == H5WARP_LOSSLESS || (asked.mode == old.mode && asked.bound == old.bound)) {
-        plan->setting = old;
-        plan->already_lossy = true;
-        plan->note = "already lossy";
-        return true;
+    if (plan->already_lossy) {
+        bool drops_filter = dataset->filter_setting.mode != H5WARP_LOSSLESS
+                                ? plan->route == HW_ROUTE_GZIP
+                                : dataset->lossy_filter >= 0 && plan->route != HW_ROUTE_KEEP_OBJECT;
+        return drops_filter ? hw_format("%s", dataset->loss.text) : NULL;
     }
-    if (!self->request->force)
-        hw_die(
-            "%s is already lossy (%s), and the error of %s would add to that; repack the original instead, "
-            "leave it as it is with --lossless, or insist with --force",
-            dataset->object->path,
-            dataset->lossy_filter < 0 ? hw_setting_words(old).text
-                                      : dataset->filters[dataset->lossy_filter].name,
-            hw_setting_words(asked).text);
-    plan->note = "adds to an earlier loss";
-    return false;
+    if (plan->setting.mode == H5WARP_LOSSLESS || (plan->route == HW_ROUTE_H5WARP && !*dataset->loss.text))
+        return NULL;
+    return hw_format("%s", hw_add_loss(dataset->loss.text, plan->setting).text);
 }
 
 /* ---- Chunks ---- */
 
-static const hw_rule *chunk_rule(planner *self, const hw_dataset *dataset)
+/* A rule with a name comes first, then a shape with as many axes as the dataset, and then `keep`. */
+static const hw_rule *chunk_rule(const planner *self, const hw_dataset *dataset)
 {
     int rank = dataset->array.shape.rank;
-    const hw_rule *named = self->named_chunks[dataset->object->index];
-    if (named && named->chunk.rank == rank)
+    const hw_rule *named = self->named_chunks[dataset->object->index], *keep = NULL;
+    if (named && (named->keep_chunks || named->chunk.rank == rank))
         return named;
-    if (named && !strpbrk(named->name, "*?["))
+    if (named && hw_names_one_dataset(named))
         hw_die_of_usage("--chunks %s: %s has %d axes, not %d",
                         hw_join(named->chunk.rank, named->chunk.extent, "x").text, dataset->object->path,
                         rank, named->chunk.rank);
     const hw_rules *rules = &self->request->chunks;
-    for (size_t i = 0; i < rules->count; i++)
-        if (!rules->items[i].name && rules->items[i].chunk.rank == rank)
-            return &rules->items[i];
-    return NULL;
+    for (const hw_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        if (!rule->name && rule->keep_chunks)
+            keep = rule;
+        else if (!rule->name && rule->chunk.rank == rank)
+            return rule;
+    }
+    return keep;
 }
 
 static hw_shape asked_chunk(const hw_dataset *dataset, const hw_rule *rule)
@@ -176,49 +103,90 @@ static hw_shape asked_chunk(const hw_dataset *dataset, const hw_rule *rule)
     return chunk;
 }
 
-/* New chunks that would straddle written and unwritten ones are given up for the old. */
-static hw_shape best_chunk(const hw_dataset *dataset, const hw_region *written)
+static bool codec_takes_old_chunk(const hw_dataset *dataset)
 {
-    hw_shape chunk = hw_choose_chunk(&dataset->array);
-    if (written->whole || written->count == 0)
+    return hw_bytes(&dataset->chunk, dataset->array.element_size) <= (double)H5WARP_MAX_CHUNK_BYTES;
+}
+
+/* Unwritten chunks must stay unwritten, so the old shape stays if a new chunk would hold some of each kind.
+ */
+static hw_shape adapted_chunk(const hw_dataset *dataset, const hw_region *written)
+{
+    hw_shape chunk = hw_adapt_chunk(&dataset->array, &dataset->chunk);
+    if (written->whole || written->count == 0 || hw_same_shape(&chunk, &dataset->chunk))
         return chunk;
     const hw_shape *shape = &dataset->array.shape;
     hw_region cover = hw_cover(shape, &chunk, written, 1);
     bool exact = hw_region_elements(&cover, shape) == hw_region_elements(written, shape);
     free(cover.indices);
-    bool old_fits = hw_bytes(&dataset->chunk, dataset->array.element_size) <= (double)H5WARP_MAX_CHUNK_BYTES;
-    return exact || !old_fits ? chunk : dataset->chunk;
+    return exact || !codec_takes_old_chunk(dataset) ? chunk : dataset->chunk;
 }
 
-/* ---- The whole plan ---- */
-
-static hw_route choose_route(const planner *self, const hw_dataset *dataset, hw_storage_plan *plan,
-                             bool shape_asked)
+/* For a dataset that no rule gives a shape. */
+static hw_shape choose_chunk(const hw_dataset *dataset, const hw_storage_plan *plan, bool keep)
 {
-    const hw_array *array = &dataset->array;
+    bool coded = plan->route == HW_ROUTE_H5WARP || plan->route == HW_ROUTE_GZIP;
+    if (dataset->layout != H5D_CHUNKED)
+        return coded ? hw_new_chunk(&dataset->array) : hw_ones(dataset->array.shape.rank);
+    if (coded && !keep && !dataset->indirect)
+        return adapted_chunk(dataset, &plan->written);
+    if (plan->route == HW_ROUTE_H5WARP && !codec_takes_old_chunk(dataset))
+        hw_die("the chunks of %s cannot be kept, since they are over the limit of 2 GiB; give it others with "
+               "--chunks NAME=SHAPE",
+               dataset->object->path);
+    return dataset->chunk;
+}
+
+/* ---- Routes ---- */
+
+/* Keeps a dataset as it is stored, unless that takes a filter which some HDF5 may lack. */
+static hw_route route_without_plugin(const hw_dataset *dataset, bool rechunked)
+{
+    for (int i = 0; i < dataset->filter_count; i++) {
+        H5Z_filter_t id = dataset->filters[i].id;
+        if (id != H5Z_FILTER_DEFLATE && id != H5Z_FILTER_SHUFFLE && id != H5Z_FILTER_FLETCHER32)
+            return HW_ROUTE_GZIP;
+    }
+    return rechunked ? HW_ROUTE_GZIP : dataset->filter_count ? HW_ROUTE_KEEP_CHUNKS : HW_ROUTE_PLAIN;
+}
+
+/* `rechunked` says that a rule asks for chunks which the dataset does not have. */
+static hw_route choose_route(const planner *self, const hw_dataset *dataset, hw_storage_plan *plan,
+                             bool rechunked)
+{
+    hw_role role = self->roles[dataset->object->index];
+    hw_route coded = self->request->gzip ? HW_ROUTE_GZIP : HW_ROUTE_H5WARP;
     if (dataset->layout == H5D_VIRTUAL) {
         plan->note = "virtual";
         return HW_ROUTE_PLAIN;
     }
-    if (array->shape.rank == 0)
+    if (dataset->array.shape.rank == 0)
         return HW_ROUTE_PLAIN;
-    /* A filter would see only the pointers. Those of a dataset that was compressed still are. */
+    /* A filter sees only the pointers to such values. If the input compressed those, gzip still does. */
     if (dataset->indirect) {
         plan->note = "variable-length or references";
         return dataset->filter_count ? HW_ROUTE_GZIP : HW_ROUTE_PLAIN;
     }
-    bool small = hw_bytes(&array->shape, array->element_size) < SMALLEST_CHUNKED_BYTES &&
-                 hw_same_shape(&array->shape, &array->limit);
-    if (small && dataset->layout != H5D_CHUNKED && plan->setting.mode == H5WARP_LOSSLESS && !shape_asked)
-        return HW_ROUTE_PLAIN;
-    if (self->request->gzip)
-        return HW_ROUTE_GZIP;
-    if (!keeps_old_loss(self, dataset, plan))
-        return HW_ROUTE_H5WARP;
-    if (shape_asked && !hw_same_shape(&plan->chunk, &dataset->chunk))
-        return HW_ROUTE_H5WARP;
-    return dataset->lossy_filter < 0 ? HW_ROUTE_KEEP_CHUNKS : HW_ROUTE_KEEP_OBJECT;
+    if (plan->setting.mode != H5WARP_LOSSLESS)
+        return coded;
+    if (dataset->lossy_filter >= 0 || dataset->filter_setting.mode != H5WARP_LOSSLESS) {
+        if (self->request->gzip || rechunked)
+            return coded;
+        return dataset->lossy_filter >= 0 ? HW_ROUTE_KEEP_OBJECT : HW_ROUTE_KEEP_CHUNKS;
+    }
+    if (role == HW_ROLE_PYTABLES_INDEX) {
+        plan->note = "part of a PyTables index";
+        return route_without_plugin(dataset, false);
+    }
+    if (role == HW_ROLE_COORDINATE && plan->bytes <= SMALL_COORDINATE_BYTES) {
+        plan->note = plan->already_lossy ? plan->note : "coordinate";
+        bool worth_gzip = dataset->filter_count == 0 && plan->bytes >= DEFLATED_COORDINATE_BYTES;
+        return worth_gzip ? HW_ROUTE_GZIP : route_without_plugin(dataset, rechunked);
+    }
+    return is_tiny(&dataset->array) && !rechunked ? route_without_plugin(dataset, false) : coded;
 }
+
+/* ---- The whole plan ---- */
 
 static hw_storage_plan plan_dataset(planner *self, const hw_dataset *dataset)
 {
@@ -226,25 +194,27 @@ static hw_storage_plan plan_dataset(planner *self, const hw_dataset *dataset)
     plan.bytes = hw_written_bytes(dataset, &plan.written);
     if (plan.written.count > 0)
         hw_require_filters(dataset);
-    plan.setting = asked_setting(self, dataset, &plan);
+    self->ranks_met |= (uint64_t)1 << dataset->array.shape.rank;
+    choose_setting(self, dataset, &plan);
 
-    int rank = dataset->array.shape.rank;
+    /* PyTables checks the chunks of an index against its attributes. And larger chunks of variable-length
+     * values would take in unwritten ones, whose fill value HDF5 cannot read. */
+    hw_role role = self->roles[dataset->object->index];
+    bool fixed = role == HW_ROLE_PYTABLES_INDEX ||
+                 (dataset->indirect && !plan.written.whole && plan.written.count > 0);
     const hw_rule *rule = chunk_rule(self, dataset);
-    self->ranks_met |= (uint64_t)1 << rank;
-    /* Larger chunks would take in unwritten ones, whose variable-length fill value HDF5 cannot read. */
-    if (dataset->indirect && !plan.written.whole && plan.written.count > 0)
-        rule = NULL;
-    if (rule)
+    bool shape_asked = rule && !rule->keep_chunks && !fixed, chunked = dataset->layout == H5D_CHUNKED;
+    if (shape_asked)
         plan.chunk = asked_chunk(dataset, rule);
-    plan.route = choose_route(self, dataset, &plan, rule != NULL);
+    plan.route = choose_route(self, dataset, &plan,
+                              shape_asked && !(chunked && hw_same_shape(&plan.chunk, &dataset->chunk)));
+    /* A query reads a PyTables table chunk by chunk. */
+    if (!shape_asked || (plan.route == HW_ROUTE_PLAIN && !chunked))
+        plan.chunk = choose_chunk(dataset, &plan, rule || fixed || role == HW_ROLE_PYTABLES_TABLE);
 
-    bool chunked = dataset->layout == H5D_CHUNKED;
-    if (rule && (plan.route != HW_ROUTE_PLAIN || chunked))
-        return plan;
-    if (plan.route == HW_ROUTE_H5WARP || (plan.route == HW_ROUTE_GZIP && !chunked))
-        plan.chunk = best_chunk(dataset, &plan.written);
-    else
-        plan.chunk = chunked ? dataset->chunk : hw_ones(rank);
+    if (plan.already_lossy && plan.route != HW_ROUTE_GZIP)
+        plan.setting = dataset->filter_setting;
+    plan.loss_record = loss_record(dataset, &plan);
     return plan;
 }
 
@@ -254,13 +224,13 @@ static void check_defaults_met(const planner *self, const hw_inventory *inventor
     const hw_rules *rules = &self->request->chunks;
     for (size_t i = 0; i < rules->count; i++) {
         const hw_shape *chunk = &rules->items[i].chunk;
-        if (!(self->ranks_met >> chunk->rank & 1))
+        if (!rules->items[i].keep_chunks && !(self->ranks_met >> chunk->rank & 1))
             hw_die_of_usage("--chunks %s: no dataset in %s has that many axes",
                             hw_join(chunk->rank, chunk->extent, "x").text, inventory->path);
     }
     if (self->default_bound && !self->default_bound_met)
         hw_warn("%s with no name applies to no dataset in %s; it is for floating-point data other than "
-                "coordinates",
+                "coordinates and flags",
                 hw_rule_option(self->default_bound), inventory->path);
 }
 
@@ -272,8 +242,7 @@ hw_storage_plan *hw_make_plans(const hw_command_line *request, const hw_inventor
     for (size_t i = 0; i < request->bounds.count; i++)
         if (!request->bounds.items[i].name)
             self.default_bound = &request->bounds.items[i];
-    if (self.default_bound)
-        self.coordinates = hw_find_coordinates(inventory);
+    self.roles = hw_find_roles(inventory);
 
     hw_storage_plan *plans = hw_allocate(inventory->object_count, sizeof *plans);
     for (size_t i = 0; i < inventory->object_count; i++) {
@@ -285,13 +254,15 @@ hw_storage_plan *hw_make_plans(const hw_command_line *request, const hw_inventor
     check_defaults_met(&self, inventory);
     free(self.named_bounds);
     free(self.named_chunks);
-    free(self.coordinates);
+    free(self.roles);
     return plans;
 }
 
 void hw_free_plans(hw_storage_plan *plans, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         free(plans[i].written.indices);
+        free(plans[i].loss_record);
+    }
     free(plans);
 }

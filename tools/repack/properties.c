@@ -1,7 +1,9 @@
+/* Builds the property lists with which the copy's file, groups, types and datasets are created. */
 #include "tools/repack/properties.h"
 
 #include "tools/cli/message.h"
 #include "tools/file/references.h"
+#include "tools/file/validity.h"
 
 #include <stdlib.h>
 
@@ -115,6 +117,25 @@ static void copy_fill(const hw_dataset *source, hid_t to)
     free(fill);
 }
 
+/* The filter is optional, because HDF5 loads plugins only to read. A program that appends before it has read
+ * anything then stores its chunks uncompressed; with a mandatory filter it would fail. */
+static void set_h5warp(const hw_dataset *source, hw_setting setting, hid_t to)
+{
+    hw_validity validity = hw_read_validity(source);
+    hw_guards guards = {validity.missing_value, validity.valid.least, validity.valid.greatest};
+    unsigned values[H5WARP_MAX_CD_VALUES];
+    size_t count = hw_write_request(setting.mode, setting.bound, &guards, values);
+    hw_must(H5Pset_filter(to, H5WARP_FILTER_ID, H5Z_FLAG_OPTIONAL, count, values));
+}
+
+static void make_h5warp_optional(hid_t creation)
+{
+    unsigned values[H5WARP_MAX_CD_VALUES];
+    size_t count = H5WARP_MAX_CD_VALUES;
+    hw_must(H5Pget_filter_by_id2(creation, H5WARP_FILTER_ID, NULL, &count, values, 0, NULL, NULL));
+    hw_must(H5Pmodify_filter(creation, H5WARP_FILTER_ID, H5Z_FLAG_OPTIONAL, count, values));
+}
+
 /* Data in external files moves into the copy, which would otherwise share them with the source. */
 static void set_storage(const hw_dataset *source, const hw_storage_plan *plan, hid_t to)
 {
@@ -124,7 +145,7 @@ static void set_storage(const hw_dataset *source, const hw_storage_plan *plan, h
     }
     hw_must(H5Pset_chunk(to, plan->chunk.rank, plan->chunk.extent));
     if (plan->route == HW_ROUTE_H5WARP)
-        hw_must(h5warp_set_filter(to, plan->setting.mode, plan->setting.bound));
+        set_h5warp(source, plan->setting, to);
     if (plan->route == HW_ROUTE_GZIP && !source->indirect)
         hw_must(H5Pset_shuffle(to));
     if (plan->route == HW_ROUTE_GZIP)
@@ -138,6 +159,8 @@ hid_t hw_dataset_creation(const hw_dataset *source, const hw_storage_plan *plan)
     copy_object_properties(source->creation, to);
     if (plan->route == HW_ROUTE_KEEP_CHUNKS)
         hw_must(H5Pset_alloc_time(to, H5D_ALLOC_TIME_INCR));
+    if (plan->route == HW_ROUTE_KEEP_CHUNKS && source->h5warp_filter >= 0)
+        make_h5warp_optional(to);
     if (!same_storage) {
         copy_fill(source, to);
         set_storage(source, plan, to);

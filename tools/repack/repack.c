@@ -2,8 +2,10 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/table.h"
+#include "tools/file/attribute_values.h"
 #include "tools/file/neighbours.h"
 #include "tools/file/readers.h"
+#include "tools/file/stored.h"
 #include "tools/repack/chunk_writer.h"
 #include "tools/repack/output.h"
 #include "tools/repack/structure.h"
@@ -18,53 +20,22 @@ typedef struct transfer {
     const hw_dataset *source;
     const hw_storage_plan *plan;
     hw_object_map *map;
-    const char *output_path;
-    hw_chunk_writer writer; /* its `code` is NULL where HDF5 or the library does the coding */
+    hw_chunk_writer writer;
 } transfer;
-
-static void doing_write(const transfer *self)
-{
-    hw_doing("write %s to %s", self->source->object->path, self->output_path);
-}
 
 static void write_slab(void *context, const hw_box *box, void *values)
 {
     const transfer *self = context;
-    if (self->writer.code) {
-        hw_write_chunks(&self->writer, box, values);
-        return;
-    }
     hw_redirect(self->map, self->source->type, hw_volume(&box->size), values);
-    hw_write_box(self->source, self->writer.dataset, box, values);
-}
-
-static void choose_coder(transfer *self)
-{
-    hw_chunk_writer *writer = &self->writer;
-    if (self->plan->route == HW_ROUTE_GZIP && !self->source->indirect)
-        writer->code = hw_code_gzip;
-    if (self->plan->route != HW_ROUTE_H5WARP || self->plan->setting.mode == H5WARP_LOSSLESS)
-        return;
-    HW_SCOPED creation = hw_must(H5Dget_create_plist(writer->dataset));
-    writer->params = hw_codec_params(creation);
-    writer->markers = hw_find_markers(self->source);
-    if (self->plan->already_lossy)
-        writer->code = hw_code_keeping_values;
-    else if (writer->markers.any_only_in_attributes)
-        writer->code = hw_code_keeping_markers;
+    hw_write_chunks(&self->writer, box, values);
 }
 
 static void recode_values(transfer *self)
 {
-    const hw_dataset *source = self->source;
     const hw_storage_plan *plan = self->plan;
-    choose_coder(self);
-    void *fill = self->writer.code ? hw_fill_element(source) : NULL;
-    self->writer.fill = fill;
-    hw_region region = hw_cover(&source->array.shape, &plan->chunk, &plan->written, 1);
-    hw_read_slabs(source, &region, !plan->written.whole, write_slab, self);
+    hw_region region = hw_cover(&self->source->array.shape, &plan->chunk, &plan->written, 1);
+    hw_read_slabs(self->source, &region, !plan->written.whole, write_slab, self);
     free(region.indices);
-    free(fill);
 }
 
 static void copy_stored_chunks(const transfer *self)
@@ -79,7 +50,7 @@ static void copy_stored_chunks(const transfer *self)
             hw_die("cannot read the chunk at (%s) of %s in %s: %s",
                    hw_join(box.size.rank, box.start, ", ").text, source->object->path,
                    source->inventory->path, damage);
-        hw_must(H5Dwrite_chunk(self->writer.dataset, H5P_DEFAULT, chunk.skipped, box.start, chunk.size,
+        hw_must(H5Dwrite_chunk(self->writer.copy, H5P_DEFAULT, chunk.skipped, box.start, chunk.size,
                                chunk.bytes));
         free(chunk.bytes);
         hw_progress_add(hw_bytes(&box.size, source->array.element_size));
@@ -88,29 +59,27 @@ static void copy_stored_chunks(const transfer *self)
 
 static void add_row(hw_table *table, const hw_dataset *source, const hw_storage_plan *plan, double stored)
 {
-    hw_words bound = hw_setting_words(plan->setting);
+    hw_words bound = plan->already_lossy ? source->loss : hw_setting_words(plan->setting);
     bool chunked = plan->route != HW_ROUTE_PLAIN || source->layout == H5D_CHUNKED;
-    hw_table_add(table, (const char *[]){
-                            source->object->path, hw_size_words(plan->bytes).text, hw_size_words(stored).text,
-                            hw_ratio_words(plan->bytes, stored).text,
-                            chunked ? hw_join(plan->chunk.rank, plan->chunk.extent, "x").text : "-",
-                            plan->route == HW_ROUTE_KEEP_OBJECT ? source->filters[source->lossy_filter].name
-                                                                : bound.text,
-                            plan->note});
+    hw_table_add(table,
+                 (const char *[]){source->object->path, hw_size_words(plan->bytes).text,
+                                  hw_size_words(stored).text, hw_ratio_words(plan->bytes, stored).text,
+                                  chunked ? hw_join(plan->chunk.rank, plan->chunk.extent, "x").text : "-",
+                                  bound.text, plan->note});
 }
 
 static void copy_dataset(hw_object_map *map, const hw_object *object, const hw_storage_plan *plan,
                          const char *output_path, hw_table *table)
 {
     HW_SCOPED_DATASET source = hw_dataset_open(map->source, object);
-    transfer self = {&source, plan, map, output_path, {.chunk = plan->chunk}};
-    doing_write(&self);
+    hw_doing("write %s to %s", object->path, output_path);
     HW_SCOPED copy = source.indirect
                          ? hw_open_with_large_cache(map->file, object->path,
                                                     hw_bytes(&plan->chunk, source.array.element_size))
                          : hw_open_address(map->file, map->addresses[object->index]);
-    self.writer.dataset = copy;
-    self.writer.element_size = source.array.element_size;
+    transfer self = {&source, plan, map, hw_make_chunk_writer(&source, plan, copy)};
+    if (plan->loss_record)
+        hw_set_attribute_text(copy, HW_LOSS_ATTRIBUTE, plan->loss_record);
     if (plan->route == HW_ROUTE_KEEP_CHUNKS)
         copy_stored_chunks(&self);
     else if (plan->route != HW_ROUTE_KEEP_OBJECT && plan->written.count > 0)
@@ -240,9 +209,6 @@ static void repack_file(const hw_command_line *request, const char *input_path, 
 int hw_repack(const hw_command_line *request)
 {
     const char *input_path = request->files[0], *output_path = request->files[1];
-    if (request->gzip && request->bounds.count > 0)
-        hw_die_of_usage("--gzip keeps every value as it is, so it cannot go with %s",
-                        hw_rule_option(&request->bounds.items[0]));
     hw_table table = {.alignment = "lrrrlll"};
     repack_file(request, input_path, output_path, &table);
     print_summary(&table, input_path, output_path);

@@ -6,6 +6,7 @@
 #include "tools/file/readers.h"
 #include "tools/file/references.h"
 #include "tools/file/stored.h"
+#include "tools/file/validity.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ typedef struct part {
 
 typedef struct comparer {
     const hw_dataset *original, *copy;
-    hw_markers markers;
+    hw_validity validity;
     hw_comparison result;
     uint8_t *copy_values;
     size_t capacity; /* of copy_values */
@@ -35,14 +36,18 @@ static void count_mismatch(part *self, size_t element)
         self->first_mismatch = element;
 }
 
-static void measure(hw_errors *total, const hw_markers *markers, const double *original,
+static void measure(hw_errors *total, const hw_validity *validity, const double *original,
                     const double *changed, size_t count)
 {
     hw_errors errors = *total; /* a copy stays in registers */
-    hw_widen(&errors.range, markers, original, count);
     for (size_t i = 0; i < count; i++) {
+        bool is_data = hw_is_data(validity, original[i]);
+        if (is_data && original[i] < errors.range.least)
+            errors.range.least = original[i];
+        if (is_data && original[i] > errors.range.greatest)
+            errors.range.greatest = original[i];
         if (original[i] == changed[i]) {
-            errors.measured += isfinite(original[i]) && !hw_is_marker(markers, original[i]);
+            errors.measured += is_data;
         } else if (isfinite(original[i])) {
             double error = isnan(changed[i]) ? INFINITY : fabs(changed[i] - original[i]);
             errors.measured++;
@@ -62,12 +67,17 @@ static bool same_bits(const comparer *self, size_t first, size_t count)
 }
 
 /* NaN, infinities and all values of a lossless dataset must be the same bit for bit. */
-static bool is_acceptable(const comparer *self, size_t index, double original, double changed)
+static bool is_acceptable(const comparer *self, size_t index, double original, double changed,
+                          hw_errors *errors)
 {
     hw_setting setting = self->copy->setting;
-    if (setting.mode != H5WARP_LOSSLESS && isfinite(original) && isfinite(changed))
-        return hw_error_is_within(setting.mode, setting.bound, original, changed);
-    return same_bits(self, index, 1);
+    if (setting.mode == H5WARP_LOSSLESS || !isfinite(original) || !isfinite(changed))
+        return same_bits(self, index, 1);
+    if (!hw_error_is_within(setting.mode, setting.bound, original, changed))
+        return false;
+    bool kept = hw_keeps_meaning(&self->validity, original, changed);
+    errors->changed_meanings += !kept;
+    return kept;
 }
 
 static void compare_numbers(void *context, size_t task)
@@ -83,9 +93,9 @@ static void compare_numbers(void *context, size_t task)
         hw_load_numbers(number, self->values, first, count, original);
         if (!identical)
             hw_load_numbers(number, self->copy_values, first, count, changed);
-        measure(&found.errors, &self->markers, original, identical ? original : changed, count);
+        measure(&found.errors, &self->validity, original, identical ? original : changed, count);
         for (size_t i = 0; i < count && !identical; i++)
-            if (!is_acceptable(self, first + i, original[i], changed[i]))
+            if (!is_acceptable(self, first + i, original[i], changed[i], &found.errors))
                 count_mismatch(&found, (first + i) / number->count);
     }
     self->parts[task] = found;
@@ -110,11 +120,13 @@ static void add_part(hw_comparison *result, const hw_box *box, const part *found
                sizeof result->first_mismatch);
     }
     total->mismatches += found->errors.mismatches;
+    total->changed_meanings += found->errors.changed_meanings;
     total->measured += found->errors.measured;
     total->largest = fmax(total->largest, found->errors.largest);
     total->largest_share = fmax(total->largest_share, found->errors.largest_share);
     total->squares += found->errors.squares;
-    hw_join_ranges(&total->range, found->errors.range);
+    total->range.least = fmin(total->range.least, found->errors.range.least);
+    total->range.greatest = fmax(total->range.greatest, found->errors.range.greatest);
 }
 
 static bool read_copy(comparer *self, const hw_box *box)
@@ -197,7 +209,7 @@ hw_comparison hw_compare(const hw_dataset *original, const hw_dataset *copy)
     if (original->empty)
         return self.result;
     hw_doing_read(original);
-    self.markers = hw_find_markers(original);
+    self.validity = hw_read_validity(original);
     hw_region written[2] = {find_readable(original), find_readable(copy)};
     self.sparse = !written[0].whole || !written[1].whole;
     const hw_shape *grain = copy->layout == H5D_CHUNKED              ? &copy->chunk

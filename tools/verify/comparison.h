@@ -5,12 +5,14 @@
 #include "tools/file/dataset.h"
 
 typedef struct hw_errors {
-    uint64_t mismatches;  /* elements, or parts of complex ones, outside the bound */
-    uint64_t measured;    /* finite values that are not markers; the members below cover these */
+    uint64_t mismatches; /* elements, or parts of complex ones, that fail */
+    uint64_t
+        changed_meanings; /* of those, within the bound but across a valid limit, or to or from a marker */
+    uint64_t measured;    /* values that are data or have changed; the members below cover these */
     double largest;       /* absolute error */
     double largest_share; /* error as a fraction of the original value */
     long double squares;  /* of the errors, which could overflow a double */
-    hw_range range;       /* of the original values */
+    h5warp_range range;   /* of the original values */
 } hw_errors;
 
 typedef struct hw_comparison {

@@ -42,9 +42,12 @@ static char *verdict_on(const hw_comparison *result, const hw_dataset *copy)
     uint64_t count = result->errors.mismatches;
     if (count == 0)
         return hw_format("ok");
+    const char *fault = copy->setting.mode == H5WARP_LOSSLESS ? "changed"
+                        : result->errors.changed_meanings == count
+                            ? "moved across a valid limit, or to or from a missing value"
+                            : "outside the bound";
     return hw_format("FAILED: %" PRIu64 " %s %s, first at (%s)", count, count == 1 ? "value" : "values",
-                     copy->setting.mode == H5WARP_LOSSLESS ? "changed" : "outside the bound",
-                     hw_join(copy->array.shape.rank, result->first_mismatch, ", ").text);
+                     fault, hw_join(copy->array.shape.rank, result->first_mismatch, ", ").text);
 }
 
 static bool compare_values(hw_table *table, const hw_dataset *original, const hw_dataset *copy)

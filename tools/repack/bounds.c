@@ -1,0 +1,133 @@
+/* Turns a rule into a dataset's setting, in view of its type, its role, its attributes and any earlier loss.
+ */
+#include "tools/repack/bounds.h"
+
+#include "tools/cli/message.h"
+#include "tools/cli/progress.h"
+#include "tools/file/attribute_values.h"
+#include "tools/file/readers.h"
+#include "tools/file/validity.h"
+
+#include <float.h>
+
+/* ---- Whether a bound applies ---- */
+
+/* What rules out every bound, in words that follow "is"; or NULL. */
+static const char *find_obstacle(const hw_dataset *dataset, hw_role role)
+{
+    if (dataset->layout == H5D_VIRTUAL)
+        return "virtual";
+    if (role == HW_ROLE_PYTABLES_INDEX)
+        return "part of a PyTables index";
+    if (!dataset->floating)
+        return "not floating-point";
+    if (dataset->array.shape.rank == 0)
+        return "scalar";
+    if (hw_must(H5Aexists(dataset->id, "flag_masks")))
+        return "made of flag bits";
+    return hw_read_validity(dataset).too_many_markers ? "declared with too many missing values or flags"
+                                                      : NULL;
+}
+
+/* Readers unpack a value as stored * scale_factor + add_offset, and users think in unpacked units. */
+static void warn_if_packed(const hw_rule *rule, const hw_dataset *dataset)
+{
+    double scale = hw_attribute_number(dataset->id, "scale_factor", 1);
+    double offset = hw_attribute_number(dataset->id, "add_offset", 0);
+    const char *path = dataset->object->path, *option = hw_rule_option(rule);
+    if (scale == 1 && offset == 0)
+        return;
+    if (!dataset->floating)
+        hw_warn("%s is packed as integers, with a scale_factor of %g; %s does not apply to it, and it stays "
+                "exact",
+                path, scale, option);
+    else if (rule->kind == HW_RULE_ABS)
+        hw_warn("%s has a scale_factor of %g, and --abs bounds the stored values; unpacked, the error may be "
+                "up to %g",
+                path, scale, fabs(scale) * rule->bound);
+    else
+        hw_warn("%s has a scale_factor of %g and an add_offset of %g; %s bounds the stored values, not the "
+                "unpacked ones",
+                path, scale, offset, option);
+}
+
+bool hw_bound_applies(const hw_rule *rule, const hw_dataset *dataset, hw_role role, hw_storage_plan *plan)
+{
+    if (!rule || rule->kind == HW_RULE_LOSSLESS)
+        return false;
+    bool spared = !rule->name && role != HW_ROLE_DATA;
+    const char *obstacle = find_obstacle(dataset, role);
+    if (obstacle && hw_names_one_dataset(rule))
+        hw_warn("%s is %s, so %s does not apply to it", dataset->object->path, obstacle,
+                hw_rule_option(rule));
+    if (!spared && (!obstacle || !dataset->floating) && dataset->number.kind != H5WARP_OPAQUE)
+        warn_if_packed(rule, dataset);
+    if (obstacle || spared)
+        plan->note = obstacle ? obstacle : role == HW_ROLE_FLAGS ? "flags" : "coordinate";
+    return !obstacle && !spared;
+}
+
+/* ---- The setting ---- */
+
+typedef struct range_scan {
+    const hw_dataset *dataset;
+    hw_validity validity;
+    h5warp_range range;
+} range_scan;
+
+static void scan_slab(void *context, const hw_box *box, void *values)
+{
+    range_scan *scan = context;
+    hw_widen_to_data(scan->dataset, &scan->validity, values, hw_volume(&box->size), &scan->range);
+}
+
+/* 0 for a dataset with fewer than two different values. */
+static double fraction_of_range(const hw_dataset *dataset, const hw_storage_plan *plan, double fraction)
+{
+    range_scan scan = {dataset, hw_read_validity(dataset), HW_EMPTY_RANGE};
+    const hw_shape *shape = &dataset->array.shape;
+    hw_region region = plan->written.whole ? hw_whole_region(shape, &dataset->array.grain) : plan->written;
+    hw_progress_start("finding a range", plan->bytes);
+    hw_read_slabs(dataset, &region, false, scan_slab, &scan);
+    double width = scan.range.greatest - scan.range.least;
+    if (!(width > 0))
+        return 0;
+    return isinf(width) ? fmin(DBL_MAX, fraction * scan.range.greatest - fraction * scan.range.least)
+                        : fraction * width;
+}
+
+void hw_set_bound(const hw_rule *rule, const hw_dataset *dataset, hw_storage_plan *plan)
+{
+    double bound = rule->kind == HW_RULE_RANGE ? fraction_of_range(dataset, plan, rule->bound) : rule->bound;
+    if (bound > 0)
+        plan->setting = (hw_setting){rule->kind == HW_RULE_REL ? H5WARP_RELATIVE : H5WARP_ABSOLUTE, bound};
+    else
+        plan->note = "no range";
+}
+
+/* ---- Earlier loss ---- */
+
+static bool same_setting(hw_setting a, hw_setting b)
+{
+    return a.mode == b.mode && a.bound == b.bound;
+}
+
+void hw_heed_earlier_loss(const hw_dataset *dataset, bool force, hw_storage_plan *plan)
+{
+    if (!*dataset->loss.text)
+        return;
+    hw_setting asked = plan->setting;
+    if (asked.mode == H5WARP_LOSSLESS || same_setting(asked, dataset->setting) ||
+        same_setting(asked, dataset->filter_setting)) {
+        plan->setting = (hw_setting){H5WARP_LOSSLESS, 0};
+        plan->already_lossy = true;
+        plan->note = "already lossy";
+    } else if (force) {
+        plan->note = "adds to an earlier loss";
+    } else {
+        hw_die(
+            "%s is already lossy (%s), and the error of %s would add to that; repack the original instead, "
+            "leave it as it is with --lossless, or insist with --force",
+            dataset->object->path, dataset->loss.text, hw_setting_words(asked).text);
+    }
+}

@@ -119,7 +119,8 @@ def test_no_larger_than_netcdfs_bitround_at_an_equal_error(tmp_path, mode, offse
         import os, netCDF4, numpy as np
         os.chdir({str(tmp_path)!r})
         values = np.load("values.npy")
-        for name, options in ("in.nc", {{}}), ("peer.nc", dict(significant_digits=9, quantize_mode="BitRound")):
+        rounding = dict(significant_digits=9, quantize_mode="BitRound")
+        for name, options in ("in.nc", {{}}), ("peer.nc", rounding):
             with netCDF4.Dataset(name, "w") as file:
                 axes = [file.createDimension(*axis) for axis in zip("zyx", values.shape)]
                 file.createVariable("t", "f4", axes, zlib=True, **options)[:] = values

@@ -1,5 +1,4 @@
 find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 find_path(LZF_INCLUDE_DIR liblzf/lzf.h REQUIRED)
@@ -15,7 +14,7 @@ add_executable(h5warp_tool doctor.c info.c
   verify/comparison.c verify/pairing.c verify/verify.c)
 target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${LZF_INCLUDE_DIR})
 target_link_libraries(h5warp_tool PRIVATE h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec
-                                          ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY} ${LZF_LIBRARY} ZLIB::ZLIB)
+                                          ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY} ${LZF_LIBRARY})
 
 target_compile_definitions(h5warp_tool PRIVATE HW_PLUGIN_NAME="${H5WARP_PLUGIN_NAME}")
 set_target_properties(h5warp_tool PROPERTIES

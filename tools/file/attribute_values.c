@@ -2,7 +2,7 @@
 #include "tools/file/attribute_values.h"
 
 #include "tools/cli/message.h"
-#include "tools/file/references.h"
+#include "tools/file/attributes.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -13,28 +13,21 @@ char *hw_attribute_text(hid_t object, const char *name)
 {
     if (!hw_must(H5Aexists(object, name)))
         return NULL;
-    HW_SCOPED attribute = hw_must(H5Aopen(object, name, H5P_DEFAULT));
-    HW_SCOPED type = hw_must(H5Aget_type(attribute));
-    HW_SCOPED space = hw_must(H5Aget_space(attribute));
-    size_t count = (size_t)hw_must(H5Sget_simple_extent_npoints(space)), size = H5Tget_size(type), length;
-    if (H5Tget_class(type) != H5T_STRING || count == 0)
+    HW_SCOPED_ATTRIBUTE attribute = hw_read_attribute(object, name);
+    if (H5Tget_class(attribute.type) != H5T_STRING || attribute.count == 0)
         return NULL;
-    void *values = hw_allocate(count, size);
-    hw_must(H5Aread(attribute, type, values));
-    bool variable = H5Tis_variable_str(type) > 0;
+    size_t size = H5Tget_size(attribute.type), length;
+    bool variable = H5Tis_variable_str(attribute.type) > 0;
     char *text = NULL;
     FILE *joined = open_memstream(&text, &length);
-    for (size_t i = 0; joined && i < count; i++) {
-        const char *string = variable ? ((char **)values)[i] : (char *)values + i * size;
+    for (size_t i = 0; joined && i < attribute.count; i++) {
+        const char *string = variable ? ((char **)attribute.values)[i] : (char *)attribute.values + i * size;
         fprintf(joined, "%s%.*s", i ? " " : "", variable ? -1 : (int)size, string ? string : "");
     }
     if (!joined || fclose(joined) != 0)
         hw_die_doing("out of memory");
     while (length > 0 && text[length - 1] == ' ') /* as Fortran pads */
         text[--length] = '\0';
-    if (variable)
-        hw_reclaim(type, count, values);
-    free(values);
     return text;
 }
 

@@ -6,12 +6,10 @@
 #include "base/threads.h"
 #include "tools/cli/message.h"
 #include "tools/file/stored.h"
-#include "tools/repack/properties.h"
 #include "tools/repack/rounding.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 /* The raw chunks that are coded at one time. Coding takes up to three times as much memory. */
 #define BATCH_BYTES (128 * HW_MIB)
@@ -83,22 +81,6 @@ static bool endangers_a_marker(const hw_chunk_writer *writer, const void *elemen
 }
 
 /* ---- Coding one chunk, on any thread ---- */
-
-static const char *code_gzip(const hw_chunk_writer *writer, const void *raw, size_t size,
-                             hw_stored_chunk *stored)
-{
-    size_t width = writer->source->array.element_size, count = size / width;
-    uint8_t *shuffled = hw_allocate(size, 1);
-    for (size_t byte = 0; byte < width; byte++)
-        for (size_t i = 0; i < count; i++)
-            shuffled[byte * count + i] = ((const uint8_t *)raw)[i * width + byte];
-    uLongf length = compressBound(size);
-    stored->bytes = hw_allocate(length, 1);
-    int status = compress2(stored->bytes, &length, shuffled, size, HW_GZIP_LEVEL);
-    stored->size = length;
-    free(shuffled);
-    return status == Z_OK ? NULL : zError(status);
-}
 
 static h5warp_status encode(const hw_chunk_writer *writer, const h5warp_params *params, void *raw,
                             hw_stored_chunk *stored)
@@ -197,9 +179,7 @@ static void code_chunk(void *context, size_t index)
     uint8_t *raw = hw_allocate(size, 1);
     hw_box part = hw_cell(self->slab, &writer->plan->chunk, self->first + index);
     gather(self, &part, raw);
-    const char *cause = writer->plan->route == HW_ROUTE_GZIP
-                            ? code_gzip(writer, raw, size, &self->stored[index])
-                            : code_checked(writer, raw, size, &self->stored[index]);
+    const char *cause = code_checked(writer, raw, size, &self->stored[index]);
     self->failures[index] = cause ? hw_format("%s", cause) : NULL;
     free(raw);
 }
@@ -255,8 +235,7 @@ void hw_write_chunks(const hw_chunk_writer *writer, const hw_box *box, void *val
     bool lossy = plan->setting.mode != H5WARP_LOSSLESS, gzip = plan->route == HW_ROUTE_GZIP;
     if (lossy && gzip)
         hw_round_values(writer->source, &writer->validity, plan->setting, values, count);
-    if ((gzip && !writer->source->indirect) ||
-        (lossy && (plan->already_lossy || endangers_a_marker(writer, values, count))))
+    if (lossy && !gzip && (plan->already_lossy || endangers_a_marker(writer, values, count)))
         write_checked(writer, box, values);
     else
         hw_write_box(writer->source, writer->copy, box, values);

@@ -19,7 +19,7 @@ h5warp_status hw_copy_settings(const h5warp_settings *given, h5warp_settings *se
                        settings->backend);
     if (settings->threads < 0)
         return hw_fail(H5WARP_ERROR_ARGUMENT, "the number of threads is negative; use 0 for the default");
-    if (settings->level != H5WARP_LEVEL_DEFAULT)
+    if ((unsigned)settings->level > H5WARP_LEVEL_FAST)
         return hw_fail(H5WARP_ERROR_ARGUMENT, "h5warp %s has no level %d; use an h5warp_level",
                        H5WARP_VERSION, settings->level);
     if (settings->has_limits && !islessequal(settings->valid_min, settings->valid_max))

@@ -155,19 +155,19 @@ h5warp_status hw_read_plan(const uint8_t *stored, size_t stored_size, hw_plan *p
     h5warp_status status = check_magic(stored, stored_size);
     if (status)
         return status;
-    if (stored[3] > HW_FORMAT_VERSION)
+    if (stored[HW_VERSION_OFFSET] > HW_FORMAT_VERSION)
         return hw_fail(H5WARP_ERROR_TOO_NEW,
                        "the chunk is too new: it has format version %d, and this h5warp reads up to %d; "
                        "upgrade h5warp",
-                       stored[3], HW_FORMAT_VERSION);
+                       stored[HW_VERSION_OFFSET], HW_FORMAT_VERSION);
     h5warp_params params = {0};
-    uint32_t number = 0;
+    uint32_t version = 0, number = 0;
     hw_bits bits = hw_bits_reader(stored, stored_size - HW_CRC_SIZE);
-    hw_frame_header(&bits, &params.layout, &number);
-    if (bits.failed || number >= HW_METHOD_COUNT || hw_make_plan(&params, plan) ||
-        stored_size > h5warp_encode_bound(plan->raw_size) ||
+    hw_frame_header(&bits, &params.layout, &version, &number);
+    if (bits.failed || hw_make_plan(&params, plan) || stored_size > h5warp_encode_bound(plan->raw_size) ||
         (number == HW_METHOD_CODED && plan->columns > HW_MAX_COLUMNS))
         return hw_fail(H5WARP_ERROR_DAMAGED, "the chunk is damaged: its header is invalid or over the limit");
+    plan->version = version;
     *method = (hw_method)number;
     return H5WARP_OK;
 }

@@ -67,8 +67,8 @@ static h5warp_status finish(const hw_plan *plan, const uint8_t *raw, size_t inne
         *stored_size = hw_cpu_store(plan, HW_METHOD_STORED, raw, stored);
         return H5WARP_OK;
     }
-    memcpy(stored, plan->header, plan->header_size);
-    stored[HW_METHOD_OFFSET] = HW_METHOD_SPLIT;
+    hw_write_header(plan, inner_size ? body[INNER_SIZE_BYTES + HW_VERSION_OFFSET] : 1, HW_METHOD_SPLIT,
+                    stored);
     hw_store(body, inner_size, INNER_SIZE_BYTES);
     *stored_size = hw_seal(stored, plan->header_size + used + packed);
     return H5WARP_OK;
@@ -132,7 +132,8 @@ h5warp_status hw_split_decode(const hw_plan *plan, const h5warp_settings *settin
     parts p = numeric_part(plan);
     if (INNER_SIZE_BYTES + inner_size > body_size ||
         (inner_size &&
-         (!p.inner_size || inner_size <= HW_METHOD_OFFSET || inner[HW_METHOD_OFFSET] == HW_METHOD_SPLIT)))
+         (!p.inner_size || inner_size <= HW_METHOD_OFFSET || inner[HW_METHOD_OFFSET] == HW_METHOD_SPLIT ||
+          inner[HW_VERSION_OFFSET] > plan->version)))
         return misfit();
     size_t packed_size = body_size - INNER_SIZE_BYTES - inner_size;
     if (!inner_size)
@@ -142,7 +143,7 @@ h5warp_status hw_split_decode(const hw_plan *plan, const h5warp_settings *settin
     if (!p.buffer)
         return hw_out_of_memory();
     h5warp_status status = hw_decode_single(settings, inner, inner_size, p.buffer, p.inner_size);
-    if (status == H5WARP_ERROR_MISMATCH || status == H5WARP_ERROR_TOO_NEW)
+    if (status == H5WARP_ERROR_MISMATCH)
         status = misfit();
     if (!status)
         status = unpack(inner + inner_size, packed_size, p.buffer + p.inner_size, p.opaque_size);

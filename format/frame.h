@@ -6,7 +6,10 @@
 #include "h5warp_codec.h"
 
 #define HW_MAGIC 0x573589U /* the bytes 0x89 '5' 'W' */
-#define HW_FORMAT_VERSION 1
+/* The newest version. A chunk is written with the lowest that has all it uses, so that more readers open it.
+ */
+#define HW_FORMAT_VERSION 2
+#define HW_VERSION_OFFSET 3
 #define HW_METHOD_OFFSET 4
 #define HW_CRC_SIZE 4
 #define HW_MAX_HEADER 160
@@ -19,6 +22,11 @@ typedef enum hw_method {
     HW_METHOD_SPLIT,    /* the numeric fields as a chunk of their own, then the rest under zstd */
     HW_METHOD_COUNT
 } hw_method;
+
+HW_INLINE bool hw_version_has_method(uint32_t version, uint32_t method)
+{
+    return version >= 1 && version <= HW_FORMAT_VERSION && method < HW_METHOD_COUNT;
+}
 
 HW_INLINE bool hw_field_valid(const h5warp_field *field)
 {
@@ -45,11 +53,12 @@ HW_INLINE uint32_t hw_frame_extent(hw_bits *bits, uint32_t extent)
 }
 
 /* Writes or reads the header, and returns its size. */
-HW_INLINE uint32_t hw_frame_header(hw_bits *bits, h5warp_layout *layout, uint32_t *method)
+HW_INLINE uint32_t hw_frame_header(hw_bits *bits, h5warp_layout *layout, uint32_t *version, uint32_t *method)
 {
     hw_bits_require(bits, hw_bits_fixed(bits, HW_MAGIC, 24) == HW_MAGIC);
-    hw_bits_require(bits, hw_bits_fixed(bits, HW_FORMAT_VERSION, 8) == HW_FORMAT_VERSION);
+    *version = hw_bits_fixed(bits, *version, 8);
     *method = hw_bits_fixed(bits, *method, 8);
+    hw_bits_require(bits, hw_version_has_method(*version, *method));
     for (int axis = 0; axis < H5WARP_AXES; axis++)
         layout->shape[axis] = hw_frame_extent(bits, layout->shape[axis]);
     layout->field_count = 1 + hw_bits_number(bits, layout->field_count - 1, 0, H5WARP_MAX_FIELDS - 1);

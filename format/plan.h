@@ -18,6 +18,7 @@ typedef struct hw_plan {
     uint32_t element_size, columns, widest;
     uint32_t box[H5WARP_AXES], grid[H5WARP_AXES];
     uint32_t box_values, units;
+    uint32_t version; /* of the chunk that the plan was read from, and otherwise 1 */
     uint32_t header_size;
     uint8_t header[HW_MAX_HEADER];
 } hw_plan;
@@ -60,7 +61,20 @@ HW_INLINE void hw_plan_complete(hw_plan *plan)
     }
     hw_bits bits = hw_bits_writer(plan->header, HW_MAX_HEADER);
     uint32_t method = HW_METHOD_CODED;
-    plan->header_size = hw_frame_header(&bits, layout, &method);
+    plan->version = 1;
+    plan->header_size = hw_frame_header(&bits, layout, &plan->version, &method);
+}
+
+/* Byte `i` of the header of a chunk with this version and method. */
+HW_INLINE uint8_t hw_header_byte(const hw_plan *plan, uint32_t version, uint32_t method, uint32_t i)
+{
+    return (uint8_t)(i == HW_VERSION_OFFSET ? version : i == HW_METHOD_OFFSET ? method : plan->header[i]);
+}
+
+HW_INLINE void hw_write_header(const hw_plan *plan, uint32_t version, hw_method method, uint8_t *stored)
+{
+    for (uint32_t i = 0; i < plan->header_size; i++)
+        stored[i] = hw_header_byte(plan, version, method, i);
 }
 
 /* A short fastest axis, such as x, y, z, moves to the front, so that rows are long and hold like values. */

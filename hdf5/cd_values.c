@@ -26,7 +26,10 @@ enum {
 };
 
 /* The tag is "WRP" and a version. */
-enum { TAG_MAGIC = 0x57525000, TAG_VERSION_MASK = 0xFF, VERSION = 1 };
+enum { TAG_MAGIC = 0x57525000, TAG_VERSION_MASK = 0xFF, NEWEST_VERSION = 2 };
+
+/* What may be added to the mode, in the first slot. Each needs version 2. */
+enum { MODE_OPTIONS = H5WARP_CD_FAST };
 
 enum {
     FLAGS_FIELD_COUNT_MASK = 0xFF,
@@ -47,17 +50,30 @@ enum {
 
 /* ---- The user's slots ---- */
 
+#define HOW_TO_GIVE_A_BOUND                                                                                  \
+    "cd_values are whole numbers, so give a positive bound as digits and decimals: 0.001 is %u,1,3. "        \
+    "nccopy also takes %u,1e-3d"
+
 /* The double nearest to digits / 10^decimals. Every spelling of a bound must give the same double, or a
  * rewritten chunk would be rounded to another lattice. */
 static double decimal_value(unsigned digits, unsigned decimals)
 {
+    /* The filter reads its setting for every chunk, and strtod takes as long as coding a kilobyte. */
+    static _Thread_local struct {
+        unsigned digits, decimals;
+        double value;
+    } last;
+    if (digits == last.digits && decimals == last.decimals)
+        return last.value;
     char text[32];
     snprintf(text, sizeof text, "%ue-%u", digits, decimals);
     int rounding = fegetround();
     fesetround(FE_TONEAREST);
-    double value = strtod(text, NULL);
+    last.value = strtod(text, NULL);
     fesetround(rounding);
-    return value;
+    last.digits = digits;
+    last.decimals = decimals;
+    return last.value;
 }
 
 /* A double takes two slots, its low word first. */
@@ -107,6 +123,11 @@ size_t hw_write_request(h5warp_mode mode, double bound, const hw_guards *guards,
     return GUARDED_COUNT;
 }
 
+h5warp_level hw_requested_level(size_t count, const unsigned *values)
+{
+    return count && values[0] & H5WARP_CD_FAST ? H5WARP_LEVEL_FAST : H5WARP_LEVEL_DEFAULT;
+}
+
 h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode *mode, double *bound)
 {
     *mode = H5WARP_LOSSLESS;
@@ -116,27 +137,25 @@ h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode 
                        "there are %zu cd_values, and a setting has at most 3: the mode and its bound. Only "
                        "h5repack takes a flag and a count in front of them; `h5warp args` prints each form",
                        count);
-    if (count == 0 || values[0] == H5WARP_CD_LOSSLESS)
+    unsigned code = count ? values[0] & ~(unsigned)MODE_OPTIONS : H5WARP_CD_LOSSLESS;
+    if (code == H5WARP_CD_LOSSLESS)
         return H5WARP_OK;
-    unsigned code = values[0];
     if (code > H5WARP_CD_RELATIVE_DOUBLE)
         return hw_fail(
             H5WARP_ERROR_ARGUMENT,
             "unknown mode %u. The first of the cd_values is 0 for lossless, 1 or 3 for an absolute "
-            "bound, and 2 or 4 for a relative bound",
-            code);
+            "bound, and 2 or 4 for a relative bound. Add 16 for the fast level",
+            values[0]);
 
     bool decimal = code == H5WARP_CD_ABSOLUTE_DECIMAL || code == H5WARP_CD_RELATIVE_DECIMAL;
     bool absolute = code == H5WARP_CD_ABSOLUTE_DECIMAL || code == H5WARP_CD_ABSOLUTE_DOUBLE;
-    char cure[192];
-    snprintf(cure, sizeof cure,
-             "cd_values are whole numbers, so give a positive bound as digits and decimals: 0.001 is %d,1,3. "
-             "nccopy also takes %d,1e-3d",
-             absolute ? H5WARP_CD_ABSOLUTE_DECIMAL : H5WARP_CD_RELATIVE_DECIMAL,
-             absolute ? H5WARP_CD_ABSOLUTE_DOUBLE : H5WARP_CD_RELATIVE_DOUBLE);
+    unsigned options = values[0] - code;
+    unsigned as_decimal = options + (absolute ? H5WARP_CD_ABSOLUTE_DECIMAL : H5WARP_CD_RELATIVE_DECIMAL);
+    unsigned as_double = options + (absolute ? H5WARP_CD_ABSOLUTE_DOUBLE : H5WARP_CD_RELATIVE_DOUBLE);
     if (count < 3)
-        return hw_fail(H5WARP_ERROR_ARGUMENT, "the bound is %s: mode %u takes two more values. %s",
-                       count == 2 && values[1] == 0 ? "zero" : "missing", code, cure);
+        return hw_fail(H5WARP_ERROR_ARGUMENT,
+                       "the bound is %s: mode %u takes two more values. " HOW_TO_GIVE_A_BOUND,
+                       count == 2 && values[1] == 0 ? "zero" : "missing", values[0], as_decimal, as_double);
 
     double value = decimal ? decimal_value(values[1], values[2]) : take_double(values + 1);
     const char *fault = NULL;
@@ -149,7 +168,8 @@ h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode 
     else if (isinf(value))
         fault = "infinite";
     if (fault)
-        return hw_fail(H5WARP_ERROR_ARGUMENT, "the bound is %s. %s", fault, cure);
+        return hw_fail(H5WARP_ERROR_ARGUMENT, "the bound is %s. " HOW_TO_GIVE_A_BOUND, fault, as_decimal,
+                       as_double);
     *mode = absolute ? H5WARP_ABSOLUTE : H5WARP_RELATIVE;
     *bound = value;
     return H5WARP_OK;
@@ -289,7 +309,7 @@ void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WAR
 {
     const h5warp_params *params = &settings->params;
     memset(values + SLOT_TAG, 0, (H5WARP_MAX_CD_VALUES - SLOT_TAG) * sizeof *values);
-    values[SLOT_TAG] = TAG_MAGIC | VERSION;
+    values[SLOT_TAG] = TAG_MAGIC | (values[0] & MODE_OPTIONS ? 2 : 1);
     values[SLOT_FLAGS] = (unsigned)settings->input << FLAGS_INPUT_SHIFT;
     if (settings->input == HW_INPUT_BYTES)
         return;
@@ -343,15 +363,16 @@ static bool read_array(const unsigned *values, hw_filter_settings *settings)
 h5warp_status hw_read_settings(size_t count, const unsigned *values, hw_filter_settings *settings)
 {
     *settings = (hw_filter_settings){.codec = H5WARP_SETTINGS_INIT, .input = HW_INPUT_BYTES};
+    settings->codec.level = hw_requested_level(count, values);
     if (!is_expanded(count, values))
         return H5WARP_OK;
     unsigned version = values[SLOT_TAG] & TAG_VERSION_MASK;
-    if (version > VERSION)
+    if (version > NEWEST_VERSION)
         return hw_fail(
             H5WARP_ERROR_TOO_NEW,
             "the dataset's settings have version %u, which is too new for h5warp %s. Upgrade h5warp", version,
             H5WARP_VERSION);
-    if (version == VERSION && count == H5WARP_MAX_CD_VALUES && values[SLOT_FLAGS] <= FLAGS_KNOWN) {
+    if (version && count == H5WARP_MAX_CD_VALUES && values[SLOT_FLAGS] <= FLAGS_KNOWN) {
         unsigned input = values[SLOT_FLAGS] >> FLAGS_INPUT_SHIFT & 3;
         if (input == HW_INPUT_BYTES)
             return H5WARP_OK;

@@ -18,7 +18,7 @@ typedef enum hw_input {
 
 typedef struct hw_filter_settings {
     h5warp_params params;  /* with the mode in effect, which is lossless for most types */
-    h5warp_settings codec; /* the valid limits */
+    h5warp_settings codec; /* the level and the valid limits */
     hw_input input;
     /* The element size of a shuffle in front, or 0. The filter undoes it, so the stored bytes are the same
      * with and without, and direct chunk I/O has no need to shuffle. */
@@ -43,6 +43,9 @@ size_t hw_write_request(h5warp_mode mode, double bound, const hw_guards *guards,
 
 /* Reads the mode and bound that the user asked for, or names the cause and the cure of a bad setting. */
 h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode *mode, double *bound);
+
+/* The level that a setting asks for, be it a user's or a stored one. */
+h5warp_level hw_requested_level(size_t count, const unsigned *values);
 
 /* Adds the guards that `values` carry, be they a user's or another dataset's, to `settings`, which describe a
  * new dataset and hold its declared fill value. */

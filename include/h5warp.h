@@ -26,7 +26,8 @@ enum {
     H5WARP_CD_ABSOLUTE_DECIMAL = 1, /* digits, decimals: the bound is digits / 10^decimals */
     H5WARP_CD_RELATIVE_DECIMAL = 2,
     H5WARP_CD_ABSOLUTE_DOUBLE = 3, /* the low and the high word of a double */
-    H5WARP_CD_RELATIVE_DOUBLE = 4
+    H5WARP_CD_RELATIVE_DOUBLE = 4,
+    H5WARP_CD_FAST = 16 /* added to any of those, it chooses the fast level */
 };
 
 /* ---- Setting the filter ---- */
@@ -69,6 +70,21 @@ static inline herr_t h5warp_set_absolute(hid_t dcpl, double bound)
 static inline herr_t h5warp_set_relative(hid_t dcpl, double bound)
 {
     return h5warp_set_filter(dcpl, H5WARP_RELATIVE, bound);
+}
+
+/* Changes the level of the setting that one of the calls above has made. Each of those sets the default
+ * level, so this comes after it. Returns a negative number on failure. */
+static inline herr_t h5warp_set_level(hid_t dcpl, h5warp_level level)
+{
+    unsigned flags, values[H5WARP_MAX_CD_VALUES] = {0};
+    size_t count = H5WARP_MAX_CD_VALUES;
+    if ((unsigned)level > H5WARP_LEVEL_FAST ||
+        H5Pget_filter_by_id2(dcpl, H5WARP_FILTER_ID, &flags, &count, values, 0, NULL, NULL) < 0 ||
+        count > H5WARP_MAX_CD_VALUES)
+        return -1;
+    values[0] &= ~(unsigned)H5WARP_CD_FAST;
+    values[0] |= level == H5WARP_LEVEL_FAST ? H5WARP_CD_FAST : 0;
+    return H5Pmodify_filter(dcpl, H5WARP_FILTER_ID, flags, count ? count : 1, values);
 }
 
 /* ---- Reading a dataset's setting ---- */

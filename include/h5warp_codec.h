@@ -178,7 +178,11 @@ typedef struct h5warp_batch {
 H5WARP_API h5warp_status h5warp_encode_batch(const h5warp_params *params, const h5warp_batch *batch);
 H5WARP_API h5warp_status h5warp_decode_batch(const h5warp_layout *layout, const h5warp_batch *batch);
 
-typedef enum h5warp_level { H5WARP_LEVEL_DEFAULT = 0 } h5warp_level;
+/* Both levels keep the same promises. A decoder needs none: each chunk says how it is coded. */
+typedef enum h5warp_level {
+    H5WARP_LEVEL_DEFAULT = 0, /* the smallest chunks */
+    H5WARP_LEVEL_FAST = 1     /* several times as fast, for larger chunks that need h5warp 1.1 to read */
+} h5warp_level;
 
 typedef enum h5warp_backend {
     H5WARP_BACKEND_DEFAULT = 0, /* what the variable H5WARP_BACKEND says */

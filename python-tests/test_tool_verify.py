@@ -167,7 +167,7 @@ def test_a_bad_setting_is_not_called_damage(tmp_path):
     assert "damaged" not in result.stdout + result.stderr
 
 
-@pytest.mark.parametrize(("version", "cause"), [(0, "are damaged"), (2, "too new")])
+@pytest.mark.parametrize(("version", "cause"), [(0, "are damaged"), (3, "too new")])
 def test_cd_values_that_cannot_be_read_do_not_pass_for_lossless(tmp_path, version, cause):
     path = write(tmp_path / "in.h5", {"t": field()}, compression=FILTER_ID, compression_opts=(1, 1, 2))
     old, new = (struct.pack("<4I", 1, 1, 2, 0x57525000 + each) for each in (1, version))

@@ -11,15 +11,16 @@ from .frame import Layout, decode
 from .reading import Reader, TooNewError, int32, must
 
 CHUNK, CHUNK_AND_FLETCHER32, ANY_BYTES = range(3)
+FAST = 16
 
 
 def input_of(cd_values: Sequence[int]) -> int:
     if len(cd_values) < 4 or cd_values[3] >> 8 != 0x575250:
         return ANY_BYTES
     version = cd_values[3] % 256
-    if version > 1:
+    if version > 2:
         raise TooNewError(f"the cd_values have version {version}")
-    must(version == 1 and len(cd_values) == 20, "the cd_values have a wrong version or count")
+    must(version >= 1 and len(cd_values) == 20, "the cd_values have a wrong version or count")
     flags = cd_values[4]
     must(flags < 1 << 13 and flags >> 8 & 3 <= ANY_BYTES, "the cd_values have unknown flags")
     return flags >> 8 & 3
@@ -38,6 +39,7 @@ def layout_of(cd_values: Sequence[int]) -> Layout:
 def bound_of(cd_values: Sequence[int]) -> float:
     """0 if the setting has none."""
     mode, first, second = cd_values[:3]
+    mode &= ~FAST
     if mode in (3, 4):
         return float(struct.unpack("<d", struct.pack("<II", first, second))[0])
     return float(f"{int32(first)}e-{second}") if mode in (1, 2) else 0

@@ -58,9 +58,9 @@ def read_frame(stream: bytes) -> tuple[Method, Layout, bytes]:
     must(reader.take(3) == b"\x895W", "the magic number is wrong")
     must(crc32c(reader.data) == int.from_bytes(stream[-4:], "little"), "the checksum does not match")
     version, method = reader.take(2)
-    if version > 1:
+    if version > 2:
         raise TooNewError(f"the stream has version {version}")
-    must(version == 1 and method <= max(Method), "the version or the method is unknown")
+    must(version >= 1 and method <= max(Method), "the version or the method is unknown")
     layout = Layout(tuple(reader.extent() for _ in range(4)), [])
     for _ in range(1 + reader.number(0, 19)):
         layout.fields.append(
@@ -114,13 +114,14 @@ def decompress(frames: bytes, size: int) -> bytes:
     return result
 
 
-def decode_split(layout: Layout, body: bytes) -> bytes:
+def decode_split(version: int, layout: Layout, body: bytes) -> bytes:
     reader = Reader(body)
     inner = reader.take(reader.bits(32))
     if not inner:
         return decompress(reader.rest(), layout.raw_size)
     opaque = np.repeat([f.kind == Kind.OPAQUE for f in layout.fields], [f.size for f in layout.fields])
-    must(not opaque.all() and inner[3:5] in (b"\1\0", b"\1\1", b"\1\2"), "the inner stream is out of place")
+    in_place = len(inner) > 4 and inner[3] <= version and inner[4] != Method.SPLIT
+    must(in_place and not opaque.all(), "the inner stream is out of place")
     opaque = np.tile(opaque, math.prod(layout.shape))
     array = np.zeros(layout.raw_size, np.uint8)
     array[~opaque] = np.frombuffer(decode(inner, int((~opaque).sum())), np.uint8)
@@ -135,7 +136,7 @@ def decode(stream: bytes, raw_size: int | None = None) -> bytes:
     if method == Method.CODED:
         return decode_coded(layout, body)
     if method == Method.SPLIT:
-        return decode_split(layout, body)
+        return decode_split(stream[3], layout, body)
     repeats = math.prod(layout.shape) if method == Method.CONSTANT else 1
     must(len(body) * repeats == layout.raw_size, "the body has the wrong size")
     return body * repeats

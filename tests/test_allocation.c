@@ -112,11 +112,11 @@ TEST(an_oversized_header_is_refused_before_any_allocation)
     for (size_t i = 0; i < COUNT(claims) * HW_METHOD_COUNT; i++) {
         uint8_t stored[64] = {0};
         float raw[100];
-        uint32_t method = i % HW_METHOD_COUNT;
+        uint32_t version = HW_FORMAT_VERSION, method = i % HW_METHOD_COUNT;
         size_t claim = i / HW_METHOD_COUNT;
         h5warp_layout layout = plain_layout(H5WARP_FLOAT, 4, 1, 1, claims[claim].rows, claims[claim].extent);
         hw_bits bits = hw_bits_writer(stored, sizeof stored);
-        hw_frame_header(&bits, &layout, &method);
+        hw_frame_header(&bits, &layout, &version, &method);
         reseal((bytes){stored, sizeof stored});
         h5warp_release_memory();
         calls = 0;

@@ -139,7 +139,7 @@ TEST(too_new_and_the_wrong_size_are_not_called_damage)
         bytes stored = cpu_encoded(&s.params, s.raw);
         assert_refused(h5warp_decode(stored.data, stored.size, s.raw, s.size - 1), H5WARP_ERROR_MISMATCH,
                        "expected");
-        stored.data[3]++;
+        stored.data[HW_VERSION_OFFSET] = HW_FORMAT_VERSION + 1;
         reseal(stored);
         assert_refused(h5warp_decode(stored.data, stored.size, s.raw, s.size), H5WARP_ERROR_TOO_NEW,
                        "upgrade");

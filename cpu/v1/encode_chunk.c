@@ -25,8 +25,7 @@ static h5warp_status encode_unit(void *context, hw_cpu *cpu, const hw_place *pla
 size_t hw_cpu_store(const hw_plan *plan, hw_method method, const uint8_t *raw, uint8_t *stored)
 {
     size_t size = method == HW_METHOD_CONSTANT ? plan->element_size : plan->raw_size;
-    memcpy(stored, plan->header, plan->header_size);
-    stored[HW_METHOD_OFFSET] = (uint8_t)method;
+    hw_write_header(plan, 1, method, stored);
     memcpy(stored + plan->header_size, raw, size);
     return hw_seal(stored, plan->header_size + size);
 }
@@ -43,7 +42,7 @@ static size_t frame_units(const chunk *c, uint8_t *stored)
     hw_method method = hw_choose_method(plan, constant, total);
     if (method != HW_METHOD_CODED)
         return hw_cpu_store(plan, method, c->raw, stored);
-    memcpy(stored, plan->header, plan->header_size);
+    hw_write_header(plan, 1, method, stored);
     uint8_t *directory = stored + plan->header_size, *units = directory + hw_directory_size(plan);
     for (uint32_t unit = 0, end = 0; unit < plan->units && plan->units > 1; unit++) {
         memcpy(units + end, c->bytes + hw_unit_room(plan, unit), c->sizes[unit]);

@@ -104,9 +104,10 @@ DEVICE hw_device_chunk &chunk_of(const hw_wave &wave)
 /* By the whole block. HW_METHOD_COUNT if the stored header is not the plan's. */
 DEVICE uint32_t stored_method(const hw_plan &plan, const hw_device_chunk &chunk)
 {
-    bool same = chunk.size > plan.header_size + HW_CRC_SIZE;
+    bool same = chunk.size > plan.header_size + HW_CRC_SIZE &&
+                hw_version_has_method(chunk.stored[HW_VERSION_OFFSET], chunk.stored[HW_METHOD_OFFSET]);
     HW_EACH(i, same ? plan.header_size : 0)
-        same &= i == HW_METHOD_OFFSET || chunk.stored[i] == plan.header[i];
+        same &= i == HW_VERSION_OFFSET || i == HW_METHOD_OFFSET || chunk.stored[i] == plan.header[i];
     return __syncthreads_and(same) ? chunk.stored[HW_METHOD_OFFSET] : HW_METHOD_COUNT;
 }
 

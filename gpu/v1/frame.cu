@@ -73,7 +73,7 @@ __global__ void __launch_bounds__(THREADS) write_frame(WAVE)
                    threads = gridDim.x * THREADS;
     uint8_t *body = chunk.stored + plan.header_size;
     if (rank < plan.header_size)
-        chunk.stored[rank] = rank == HW_METHOD_OFFSET ? chunk.method : plan.header[rank];
+        chunk.stored[rank] = hw_header_byte(&plan, 1, chunk.method, rank);
     if (chunk.method != HW_METHOD_CODED)
         return copy_bytes(body, chunk.raw, chunk.size - plan.header_size - HW_CRC_SIZE, rank, threads);
     copy_bytes(body, reinterpret_cast<const uint8_t *>(ends), hw_directory_size(&plan), rank, threads);

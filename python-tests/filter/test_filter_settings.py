@@ -118,7 +118,7 @@ def test_stored_values_are_recomputed_when_they_are_used_again(tmp_path, file):
 def test_stored_values_tell_damaged_from_too_new(file):
     values = stored_values(file, ABSOLUTE)
     damaged, too_new = 4, 5
-    assert parse_cd_values((*values[:3], values[3] + 1, *values[4:]))[0] == too_new
+    assert parse_cd_values((*values[:3], values[3] + 2, *values[4:]))[0] == too_new
     assert parse_cd_values(values[:-1])[0] == damaged
     assert parse_cd_values((*values[:8], 0, *values[9:]))[0] == damaged
     assert parse_cd_values((1, 0, *values[2:]))[0] == damaged

@@ -1,8 +1,8 @@
 add_library(h5warp_cpu STATIC
   checksum.c instruction_set.c workspace.c
   v1/context.c v1/interpolate.c
-  v1/decode_chunk.c v1/decode_outline.c v1/decode_plane.c v1/decode_unit.c v1/restore.c v1/loops/decoder_scalar.c
-  v1/encode_chunk.c v1/encode_outline.c v1/encode_plane.c v1/encode_unit.c v1/ranks.c v1/loops/encoder_scalar.c)
+  v1/decode_chunk.c v1/decode_bitmap.c v1/decode_plane.c v1/decode_unit.c v1/restore.c v1/loops/decoder_scalar.c
+  v1/encode_chunk.c v1/encode_bitmap.c v1/encode_plane.c v1/encode_unit.c v1/ranks.c v1/loops/encoder_scalar.c)
 target_link_libraries(h5warp_cpu PUBLIC h5warp_base)
 
 # Each floating-point step must round as it does on the GPU, whatever flags the user adds.

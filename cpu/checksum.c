@@ -18,9 +18,9 @@
 #define CRC_WORD(crc, word) __crc32cd(crc, word)
 #endif
 
-enum { PIECE_BYTES = 384 << 10, STRAND_BYTES = 8 << 10 };
+enum { PIECE_BYTES = 384 << 10, CHAIN_BYTES = 8 << 10 };
 
-static uint32_t byte_table[256], strand_factor;
+static uint32_t byte_table[256], chain_factor;
 static bool has_instruction;
 
 static void make_tables(void)
@@ -28,7 +28,7 @@ static void make_tables(void)
     has_instruction = hw_has_crc32c_instruction();
     for (uint32_t i = 0; i < 256; i++)
         byte_table[i] = hw_crc_shift(i, 8);
-    strand_factor = hw_crc_factor(STRAND_BYTES);
+    chain_factor = hw_crc_factor(CHAIN_BYTES);
 }
 
 static uint32_t update_by_bytes(uint32_t crc, const uint8_t *bytes, size_t size)
@@ -46,18 +46,18 @@ static uint64_t word_at(const uint8_t *bytes)
     return word;
 }
 
-/* Three strands at once hide the instruction's latency. */
+/* Three independent chains at once hide the instruction's latency. */
 CRC_TARGET static uint32_t update_by_words(uint32_t crc, const uint8_t *bytes, size_t size)
 {
-    const size_t strand = STRAND_BYTES;
-    for (; size >= 3 * strand; bytes += 3 * strand, size -= 3 * strand) {
+    const size_t chain = CHAIN_BYTES;
+    for (; size >= 3 * chain; bytes += 3 * chain, size -= 3 * chain) {
         uint32_t second = 0, third = 0;
-        for (size_t i = 0; i < strand; i += 8) {
+        for (size_t i = 0; i < chain; i += 8) {
             crc = CRC_WORD(crc, word_at(bytes + i));
-            second = CRC_WORD(second, word_at(bytes + strand + i));
-            third = CRC_WORD(third, word_at(bytes + 2 * strand + i));
+            second = CRC_WORD(second, word_at(bytes + chain + i));
+            third = CRC_WORD(third, word_at(bytes + 2 * chain + i));
         }
-        crc = hw_crc_multiply(hw_crc_multiply(crc, strand_factor) ^ second, strand_factor) ^ third;
+        crc = hw_crc_multiply(hw_crc_multiply(crc, chain_factor) ^ second, chain_factor) ^ third;
     }
     for (; size >= 8; bytes += 8, size -= 8)
         crc = CRC_WORD(crc, word_at(bytes));

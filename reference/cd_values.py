@@ -1,4 +1,4 @@
-"""From an HDF5 chunk to a stream and back (docs/cd-values.md, "Reading a chunk")."""
+"""From an HDF5 chunk to a stored chunk and back (docs/cd-values.md, "Reading a chunk")."""
 
 import math
 import struct
@@ -51,18 +51,18 @@ def shuffle(data: bytes, element_size: int) -> bytes:
 
 
 def decode_chunk(
-    cd_values: Sequence[int], stored: bytes, decode_stream: Callable[[bytes, int | None], bytes] = decode
+    cd_values: Sequence[int], stored: bytes, decode_stored: Callable[[bytes, int | None], bytes] = decode
 ) -> bytes:
     """What the filter hands back to HDF5, for the bytes that HDF5 hands to it."""
     source = input_of(cd_values)
     if source == ANY_BYTES:
-        return decode_stream(stored, None)
+        return decode_stored(stored, None)
     must(
         not cd_values[4] >> 10 & 1 or (source == CHUNK and 0 < bound_of(cd_values) < math.inf),
         "the lossy setting is invalid",
     )
-    stream, fletcher32 = (stored[:-4], stored[-4:]) if source == CHUNK_AND_FLETCHER32 else (stored, b"")
-    chunk, element_size = decode_stream(stream, layout_of(cd_values).raw_size), max(cd_values[9], 1)
+    frame, fletcher32 = (stored[:-4], stored[-4:]) if source == CHUNK_AND_FLETCHER32 else (stored, b"")
+    chunk, element_size = decode_stored(frame, layout_of(cd_values).raw_size), max(cd_values[9], 1)
     if cd_values[4] >> 12 & 1:
         return shuffle(chunk + fletcher32, element_size)
     return shuffle(chunk, element_size) + fletcher32

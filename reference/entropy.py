@@ -1,4 +1,4 @@
-"""From strands to residuals (docs/format-planes.md, "Entropy coding")."""
+"""From streams to residuals (docs/format-planes.md, "Entropy coding")."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from .reading import Integers, Reader, Shape, must, round_up
 
-LANES, GROUP, BLOCK, ONE, FLOOR = 32, 256, 128, 4096, 1 << 16
+LANES, GROUP, SUPERGROUP, ONE, FLOOR = 32, 256, 128, 4096, 1 << 16
 
 TOKENS = np.arange(128)
 RAW_BITS = np.where(TOKENS < 16, 0, TOKENS // 4 - 2)
@@ -21,22 +21,22 @@ CONTEXT_OF_SUM = np.array(
 
 
 def read_table(record: Reader) -> Integers:
-    """For each state mod 4096: its token, that token's share, and its start."""
+    """For each state mod 4096: its token, that token's frequency, and its start."""
     first = record.number(0, 127)
     last = first + record.number(3, 127 - first)
-    roots = np.zeros(128, np.int64)
-    roots[first] = root = 1 + record.number(4, 126)
-    change = root // 2
+    sqrt_counts = np.zeros(128, np.int64)
+    sqrt_counts[first] = sqrt_count = 1 + record.number(4, 126)
+    change = sqrt_count // 2
     for token in range(first + 1, last + 1):
         d = record.signed((change // 2).bit_length(), 127)
-        roots[token] = root = root + d
-        must(0 <= root <= 127, "a root is out of range")
+        sqrt_counts[token] = sqrt_count = sqrt_count + d
+        must(0 <= sqrt_count <= 127, "a sqrt_count is out of range")
         change = (change + 2 * abs(d)) // 3
 
-    squares = roots**2
-    shares = np.where(roots, 1 + squares * (ONE - np.count_nonzero(roots)) // squares.sum(), 0)
-    shares[roots.argmax()] += ONE - shares.sum()
-    return np.repeat(np.stack([TOKENS, shares, shares.cumsum() - shares], axis=1), shares, axis=0)
+    squares = sqrt_counts**2
+    frequencies = np.where(sqrt_counts, 1 + squares * (ONE - np.count_nonzero(sqrt_counts)) // squares.sum(), 0)
+    frequencies[sqrt_counts.argmax()] += ONE - frequencies.sum()
+    return np.repeat(np.stack([TOKENS, frequencies, frequencies.cumsum() - frequencies], axis=1), frequencies, axis=0)
 
 
 def lags_of(shape: Shape) -> tuple[int, int, int]:
@@ -71,8 +71,8 @@ class Model:
 
 
 class Lanes:
-    def __init__(self, strand: bytes, tables: Integers) -> None:
-        reader = Reader(strand)
+    def __init__(self, stream: bytes, tables: Integers) -> None:
+        reader = Reader(stream)
         self.states = np.frombuffer(reader.take(4 * LANES), "<u4").astype(np.int64)
         must(self.states.min() >= FLOOR, "a lane starts with too small a state")
         self.words = np.frombuffer(reader.rest(), "<u2")
@@ -80,7 +80,7 @@ class Lanes:
 
     def refill(self) -> None:
         (low,) = (self.states < FLOOR).nonzero()
-        must(len(low) <= len(self.words), "a strand runs out of words")
+        must(len(low) <= len(self.words), "a stream runs out of words")
         self.states[low] = self.states[low] << 16 | self.words[: len(low)]
         self.words = self.words[len(low) :]
 
@@ -93,8 +93,8 @@ class Lanes:
     def step(self, table_numbers: Integers) -> tuple[Integers, Integers]:
         """The tokens and the residuals."""
         slots = self.states % ONE
-        tokens, shares, starts = self.tables[table_numbers, slots].T
-        self.states = shares * (self.states // ONE) + slots - starts
+        tokens, frequencies, starts = self.tables[table_numbers, slots].T
+        self.states = frequencies * (self.states // ONE) + slots - starts
         self.refill()
         residuals, counts = LEAST_RESIDUAL[tokens], RAW_BITS[tokens]
         most = counts.max()  # a round in which no lane has bits changes nothing
@@ -112,15 +112,15 @@ def contexts_at(history: Integers, p: int, lags: tuple[int, int, int]) -> Intege
     return CONTEXT_OF_SUM[history[a : a + LANES] + history[b : b + LANES] + history[c : c + LANES]]
 
 
-def decode_strand(strand: bytes, model: Model, first: int, count: int) -> Integers:
+def decode_stream(stream: bytes, model: Model, first: int, count: int) -> Integers:
     """`count` residuals of the plane, from number `first`."""
-    lanes = Lanes(strand, model.tables)
+    lanes = Lanes(stream, model.tables)
     residuals, history = np.zeros((2, round_up(count, LANES)), np.int64)
     size_of_token = np.clip(TOKENS - model.token_offset, 0, 63)
     for group, start in enumerate(range(0, count, GROUP)):
-        if group % BLOCK == 0:
+        if group % SUPERGROUP == 0:
             flags, _ = lanes.step(np.zeros(LANES, np.int64))
-        if flags[group % BLOCK // 4] >> group % 4 & 1:
+        if flags[group % SUPERGROUP // 4] >> group % 4 & 1:
             continue
         section = [section for section in model.sections if section.start <= first + start][-1]
         for p in range(start, min(start + GROUP, count), LANES):
@@ -128,5 +128,5 @@ def decode_strand(strand: bytes, model: Model, first: int, count: int) -> Intege
             tokens, residuals[p : p + LANES] = lanes.step(tables)
             sizes = size_of_token[tokens]
             history[p : p + LANES] = sizes[LANE_BEFORE] + 2 * sizes + sizes[LANE_AFTER]
-    must((lanes.states == FLOOR).all() and not len(lanes.words), "a strand does not end as it began")
+    must((lanes.states == FLOOR).all() and not len(lanes.words), "a stream does not end as it began")
     return np.asarray(residuals[:count])

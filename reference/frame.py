@@ -1,4 +1,4 @@
-"""A whole stream (docs/format.md, "The frame")."""
+"""A whole stored chunk (docs/format.md, "The frame")."""
 
 import functools
 import math
@@ -51,15 +51,15 @@ def crc32c(data: bytes) -> int:
     return crc ^ 0xFFFFFFFF
 
 
-def read_frame(stream: bytes) -> tuple[Method, Layout, bytes]:
+def read_frame(stored: bytes) -> tuple[Method, Layout, bytes]:
     """The method, the layout and the body."""
-    must(len(stream) >= 10, "the stream is too short")
-    reader = Reader(stream[:-4])
+    must(len(stored) >= 10, "the stored chunk is too short")
+    reader = Reader(stored[:-4])
     must(reader.take(3) == b"\x895W", "the magic number is wrong")
-    must(crc32c(reader.data) == int.from_bytes(stream[-4:], "little"), "the checksum does not match")
+    must(crc32c(reader.data) == int.from_bytes(stored[-4:], "little"), "the checksum does not match")
     version, method = reader.take(2)
     if version > 2:
-        raise TooNewError(f"the stream has version {version}")
+        raise TooNewError(f"the stored chunk has version {version}")
     must(version >= 1 and method <= max(Method), "the version or the method is unknown")
     layout = Layout(tuple(reader.extent() for _ in range(4)), [])
     for _ in range(1 + reader.number(0, 19)):
@@ -68,7 +68,7 @@ def read_frame(stream: bytes) -> tuple[Method, Layout, bytes]:
         )
     reader.pad(2)
     layout.check()
-    must(len(stream) <= round_up(layout.raw_size + 164, 16), "the stream is too long")
+    must(len(stored) <= round_up(layout.raw_size + 164, 16), "the stored chunk is too long")
     return Method(method), layout, reader.rest()
 
 
@@ -121,7 +121,7 @@ def decode_split(version: int, layout: Layout, body: bytes) -> bytes:
         return decompress(reader.rest(), layout.raw_size)
     opaque = np.repeat([f.kind == Kind.OPAQUE for f in layout.fields], [f.size for f in layout.fields])
     in_place = len(inner) > 4 and inner[3] <= version and inner[4] != Method.SPLIT
-    must(in_place and not opaque.all(), "the inner stream is out of place")
+    must(in_place and not opaque.all(), "the inner chunk is out of place")
     opaque = np.tile(opaque, math.prod(layout.shape))
     array = np.zeros(layout.raw_size, np.uint8)
     array[~opaque] = np.frombuffer(decode(inner, int((~opaque).sum())), np.uint8)
@@ -129,9 +129,9 @@ def decode_split(version: int, layout: Layout, body: bytes) -> bytes:
     return array.tobytes()
 
 
-def decode(stream: bytes, raw_size: int | None = None) -> bytes:
-    """The array that a stream holds, which must have `raw_size` bytes if that is given."""
-    method, layout, body = read_frame(stream)
+def decode(stored: bytes, raw_size: int | None = None) -> bytes:
+    """The array that a stored chunk holds, which must have `raw_size` bytes if that is given."""
+    method, layout, body = read_frame(stored)
     must(raw_size in (None, layout.raw_size), "the array has another size than expected")
     if method == Method.CODED:
         return decode_coded(layout, body)

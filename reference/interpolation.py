@@ -92,7 +92,7 @@ def guess(grid: Integers, band: Band) -> tuple[Integers, Integers]:
 
 
 def interpolate(
-    r: Integers, shape: Shape, bands: list[Band], inexact: bool, leaning: bool, floor: int, ceiling: int
+    r: Integers, shape: Shape, bands: list[Band], inexact: bool, flips_signs: bool, floor: int, ceiling: int
 ) -> Integers:
     values = np.zeros(shape, np.int64)
     values[0, 0, 0, 0] = min(max(int32(floor // 2 + ceiling // 2 + int(r[0])), floor), ceiling)
@@ -101,6 +101,6 @@ def interpolate(
         stride = 1 if not inexact else 3 if 12 * grid.size <= values.size else 5
         own = r[band_start(bands, number) :][: band.count].reshape(band.shape)
         guesses, turns = guess(grid, band)
-        guesses, own = np.clip(guesses, floor, ceiling), own * turns if leaning else own
+        guesses, own = np.clip(guesses, floor, ceiling), own * turns if flips_signs else own
         grid[np.ix_(*band.coordinates)] = np.clip(int32(guesses + own * stride), floor, ceiling)
     return values

@@ -39,8 +39,8 @@ class Map:
     least: int = 0
     span: int = 0
     symbol_plane: bool = False
-    outlined: int = 0
-    turned: bool = False
+    bitmap_bit: int = 0
+    transposed: bool = False
     tile_scale: int = 0
     hidden_count: int = 0
     palette: list[int] = field(default_factory=list)
@@ -91,10 +91,10 @@ def read_map(header: Reader, kind: MapKind, type_: Field) -> Map:
         m.least = unzigzag(header.sized())
     m.span = header.sized()
     m.symbol_plane = bool(header.bits(1))
-    m.outlined = header.number(0, 2)
-    if m.outlined:
-        m.turned, m.tile_scale = bool(header.bits(1)), header.bits(2)
-    if m.symbol_plane or m.outlined:
+    m.bitmap_bit = header.number(0, 2)
+    if m.bitmap_bit:
+        m.transposed, m.tile_scale = bool(header.bits(1)), header.bits(2)
+    if m.symbol_plane or m.bitmap_bit:
         palette_size = header.number(1, 9)
         m.hidden_count = header.number(0, palette_size)
         m.palette = [header.bits(type_.bits) for _ in range(palette_size)]

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from .entropy import GROUP, Model, decode_strand, read_section, read_table
+from .entropy import GROUP, Model, decode_stream, read_section, read_table
 from .interpolation import Band, band_start, interpolate, read_bands
 from .predictors import Floats, read_weights, undo_differences, undo_linear
 from .reading import Integers, Reader, Shape, Words, divide_up, must, round_up, unzigzag
@@ -26,10 +26,10 @@ class Plane:
     center: int = 0
     linear_weights: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     inexact: bool = False
-    leaning: bool = False
+    flips_signs: bool = False
     precision: int = 0
     bands: list[Band] = field(default_factory=list)
-    strand_length: int = 0
+    stream_length: int = 0
     model: Model | None = None
 
 
@@ -68,7 +68,7 @@ def read_records(reader: Reader, plane: Plane, table_count: int, token_offset: i
 
 
 def read_plane(reader: Reader, shape: Shape) -> Plane:
-    """Reads all that comes before the strands."""
+    """Reads all that comes before the streams."""
     predictor = reader.bits(3)
     must(predictor <= max(Predictor), "the predictor is unknown")
     plane = Plane(shape, Predictor(predictor))
@@ -77,26 +77,26 @@ def read_plane(reader: Reader, shape: Shape) -> Plane:
         plane.center = unzigzag(reader.sized() % 2**32)
     if predictor == Predictor.INTERPOLATION:
         plane.inexact = bool(reader.bits(1))
-        plane.leaning = bool(reader.bits(1))
+        plane.flips_signs = bool(reader.bits(1))
         plane.precision = reader.bits(4)
         plane.bands = read_bands(reader, shape)
     table_count, token_offset = reader.bits(5), 0
     must(table_count != 1 and table_count <= 24, "the number of tables is invalid")
     if table_count:
         token_offset = reader.number(0, 127)
-        plane.strand_length = 8192 + 256 * reader.number(4, 8192)
+        plane.stream_length = 8192 + 256 * reader.number(4, 8192)
     reader.pad(1)
     read_records(reader, plane, table_count, token_offset)
     return plane
 
 
 def read_residuals(reader: Reader, plane: Plane) -> Integers:
-    count, length = math.prod(plane.shape), plane.strand_length
+    count, length = math.prod(plane.shape), plane.stream_length
     if not plane.model:
         return np.zeros(count, np.int64)
-    strands = zip(reader.directory(divide_up(count, length)), range(0, count, length), strict=True)
+    streams = zip(reader.directory(divide_up(count, length)), range(0, count, length), strict=True)
     return np.concatenate(
-        [decode_strand(strand, plane.model, first, min(length, count - first)) for strand, first in strands]
+        [decode_stream(stream, plane.model, first, min(length, count - first)) for stream, first in streams]
     )
 
 
@@ -113,5 +113,5 @@ def decode_plane(data: bytes, shape: Shape, depth: int, limits: tuple[int, int] 
         if plane.predictor == Predictor.LINEAR:
             values = undo_linear(r, plane.linear_weights)
         else:
-            values = interpolate(r, shape, plane.bands, plane.inexact, plane.leaning, *limits)
+            values = interpolate(r, shape, plane.bands, plane.inexact, plane.flips_signs, *limits)
     return np.array(values.ravel() % 2**depth, np.uint64)

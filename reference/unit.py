@@ -6,7 +6,7 @@ import numpy as np
 
 from .fields import Field
 from .maps import Map, MapKind, meanings_of, read_map, words_of
-from .outline import decode_outline
+from .bitmap import decode_bitmap
 from .plane import decode_plane
 from .reading import Reader, Shape, Words, divide_up, must, round_up
 
@@ -55,7 +55,7 @@ def decode_parts(reader: Reader, m: Map, shape: Shape) -> Words:
         "low dictionary": ranks,
         "high dictionary": ranks and bits == 64,
         "tails": m.kind == MapKind.FIXED,
-        "outline": m.outlined,
+        "bitmap": m.bitmap_bit,
     }
     sizes = {name: 2 * reader.number(10, 2**24) for name in present if present[name]}
     reader.pad(2)
@@ -70,8 +70,8 @@ def decode_parts(reader: Reader, m: Map, shape: Shape) -> Words:
     main = plane("main", shape, max(m.main_top.bit_length(), 1))
     keys = main << np.uint64(m.low_bits) | plane("low", shape, m.low_bits)
     symbols = plane("symbols", shape, 7)
-    if m.outlined:
-        symbols |= decode_outline(parts["outline"], shape, m.turned, m.tile_scale) * np.uint64(m.outlined)
+    if m.bitmap_bit:
+        symbols |= decode_bitmap(parts["bitmap"], shape, m.transposed, m.tile_scale) * np.uint64(m.bitmap_bit)
     line = (1, 1, 1, m.span + 1 if ranks else 0)
     dictionary = plane("low dictionary", line, min(bits, 32))
     dictionary |= plane("high dictionary", line, 32) << np.uint64(32)

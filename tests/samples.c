@@ -71,7 +71,7 @@ static const recipe chosen[] = {
     {{{1, 1, 260, 270}, 1, {F32}}, SPARSE, UNFINISHED, H5WARP_ABSOLUTE, 1e-3, 0},
     {{{11, 12, 13, 14}, 1, {F32}}, SMOOTH, MENDED, H5WARP_RELATIVE, 1e-3, 0},
     {{{1, 1, 100, 170}, 1, {F64}}, FEW, NAN_MASK, H5WARP_LOSSLESS, 0, 0},
-    /* Outlines: turned, of signs, beside signs, with tails, and with ranks. */
+    /* Bitmaps: turned, of signs, beside signs, with tails, and with ranks. */
     {{{9, 5, 37, 70}, 1, {F32}}, SMOOTH, NAN_MASK, H5WARP_ABSOLUTE, 1e-3, 0},
     {{{1, 35, 19, 67}, 1, {F64}}, SMOOTH, SPECIALS, H5WARP_RELATIVE, 1e-2, 0},
     {{{1, 1, 530, 40}, 1, {F16}}, SMOOTH, FILL_MASK, H5WARP_RELATIVE, 1e-2, 0},

@@ -48,19 +48,19 @@ TEST(quick_values_are_the_defined_ones)
         hw_map map;
         if (!forge_map(&map, &random))
             continue;
-        hw_quick_map quick = hw_quick_map_of(&map);
-        kinds |= 1U << quick.kind;
+        hw_fast_map fast = hw_fast_map_of(&map);
+        kinds |= 1U << fast.kind;
         uint32_t key = (uint32_t)any_number(&random) ^ (0 - (uint32_t)(next_random(&random) % 2));
         uint64_t defined = hw_map_decode(&map, key, 0, no_ranks, no_ranks), shortcut = defined;
-        if (quick.kind != HW_NOT_QUICK)
-            shortcut = hw_quick_value(&quick, quick.kind, (int32_t)key);
+        if (fast.kind != HW_NO_FAST_PATH)
+            shortcut = hw_fast_value(&fast, fast.kind, (int32_t)key);
         else if (map.even)
-            shortcut = hw_bits_of_double(hw_even_value(&quick.even, (int32_t)key));
+            shortcut = hw_bits_of_double(hw_even_value(&fast.even, (int32_t)key));
         if ((defined ^ shortcut) & hw_low_mask(map.type.bits))
             fail_msg("forgery %d: key %u gives 0x%llx, not 0x%llx", i, key, (unsigned long long)shortcut,
                      (unsigned long long)defined);
     }
-    assert_int_equal(kinds, hw_low_mask(HW_QUICK_ORDERED + 1));
+    assert_int_equal(kinds, hw_low_mask(HW_FAST_ORDERED + 1));
 }
 
 int main(int argc, char **argv)

@@ -9,7 +9,7 @@
 static struct {
     uint32_t widths[H5WARP_BFLOAT + 1], byte_orders, ranks, methods;
     uint32_t maps[4]; /* by the logarithm of the width */
-    uint32_t predictors[HW_MAP_RELATIVE + 1], slots, signs, orders, band_kinds, band_steps;
+    uint32_t predictors[HW_MAP_RELATIVE + 1], planes, signs, orders, band_kinds, band_steps;
     uint64_t features;
 } reached;
 
@@ -19,9 +19,9 @@ static struct {
     X(unit_over_a_million) X(short_last_axis) X(list) X(list_beside_symbols) X(tails) X(hidden_symbols) \
     X(visible_symbols) X(patch_symbols) X(shared_zeros) X(decimal_scale) X(binary_scale) X(common_step) X(whole_bins) \
     X(even_lattice) X(binned_lattice) X(fine_relative_lattice) X(binned_relative_lattice) X(low_bits) \
-    X(lossy_low_bits) X(full_width_plane) X(no_tables) X(several_streams) X(several_blocks) \
+    X(lossy_low_bits) X(full_width_plane) X(no_tables) X(several_streams) X(several_supergroups) \
     X(several_sections) X(token_offset) X(several_segments) X(center) X(fitted_weights) \
-    X(leaning) X(outlined_mask) X(outlined_signs) X(outlined_mask_beside_signs) X(turned_outline) X(outline_beside_symbols)
+    X(flips_signs) X(bitmap_of_mask) X(bitmap_of_signs) X(bitmap_of_mask_beside_signs) X(transposed_bitmap) X(bitmap_beside_symbols)
 // clang-format on
 #define AS_MEMBER(name) name,
 #define AS_TEXT(name) #name,
@@ -33,15 +33,15 @@ static void note(int feature, bool present)
     reached.features |= (uint64_t)present << feature;
 }
 
-static void note_plane(const hw_unit *unit, int slot, const uint8_t *in)
+static void note_plane(const hw_unit *unit, int plane_id, const uint8_t *in)
 {
     static hw_tables tables;
     hw_plane plane;
     hw_record_scratch scratch;
-    hw_begin_plane(&plane, unit, slot);
-    int part = HW_PART_PLANES + slot;
+    hw_begin_plane(&plane, unit, plane_id);
+    int part = HW_PART_PLANES + plane_id;
     assert_true(hw_read_plane_header(&plane, &tables, in + unit->starts[part], unit->sizes[part], &scratch));
-    reached.slots |= 1U << slot;
+    reached.planes |= 1U << plane_id;
     reached.predictors[unit->map.kind] |= 1U << plane.predictor;
     for (int axis = 0; axis < H5WARP_AXES && plane.predictor == HW_DIFFERENCES; axis++) {
         reached.orders |= 1U << plane.orders[axis];
@@ -54,10 +54,10 @@ static void note_plane(const hw_unit *unit, int slot, const uint8_t *in)
     note(full_width_plane, plane.bits == 32);
     note(no_tables, !plane.table_count);
     note(several_streams, plane.table_count && hw_stream_count(&plane) > 1);
-    note(several_blocks, plane.table_count && HW_MIN(plane.stream_length, plane.count) > HW_BLOCK);
+    note(several_supergroups, plane.table_count && HW_MIN(plane.stream_length, plane.count) > HW_SUPERGROUP);
     note(several_sections, plane.section_count > 1);
     note(token_offset, plane.token_offset);
-    note(leaning, plane.predictor == HW_INTERPOLATION && plane.leaning);
+    note(flips_signs, plane.predictor == HW_INTERPOLATION && plane.flips_signs);
     note(center, plane.center);
     note(fitted_weights, plane.fitted_count);
 }
@@ -67,10 +67,10 @@ static void note_map(const hw_map *map)
     reached.signs |= 1U << map->signs;
     note(hidden_symbols, map->hidden_count);
     note(visible_symbols, map->palette_size > map->hidden_count);
-    note(map->signs == HW_SIGNS_IN_SYMBOLS ? outlined_signs : outlined_mask, map->outlined == 1);
-    note(outlined_mask_beside_signs, map->outlined == 2);
-    note(turned_outline, map->turned);
-    note(outline_beside_symbols, map->outlined && map->symbol_plane);
+    note(map->signs == HW_SIGNS_IN_SYMBOLS ? bitmap_of_signs : bitmap_of_mask, map->bitmap_bit == 1);
+    note(bitmap_of_mask_beside_signs, map->bitmap_bit == 2);
+    note(transposed_bitmap, map->transposed);
+    note(bitmap_beside_symbols, map->bitmap_bit && map->symbol_plane);
     note(shared_zeros, map->zeros);
     note(decimal_scale, map->kind == HW_MAP_SCALED && map->decimals);
     note(binary_scale, map->kind == HW_MAP_SCALED && map->exponent);
@@ -93,7 +93,7 @@ static bool has_patches(const hw_unit *unit, const uint8_t *in)
     bool plain = !plane.center && !(plane.orders[0] | plane.orders[1] | plane.orders[2] | plane.orders[3]);
     uint32_t first_patch = hw_token(hw_zigzag(unit->map.palette_size + 1)), used = 0;
     for (int table = HW_FLAG_TABLE + 1; table < plane.table_count; table++)
-        used |= tables.roots[table][first_patch];
+        used |= tables.sqrt_counts[table][first_patch];
     return plain && used && unit->map.signs != HW_SIGNS_IN_SYMBOLS;
 }
 
@@ -111,9 +111,9 @@ static void note_unit(const hw_plan *plan, uint32_t number, const uint8_t *in, u
     note(unit.map.symbol_plane ? list_beside_symbols : list, unit.listed);
     note(tails, unit.sizes[HW_PART_TAILS] > 2 * HW_DIVIDE_UP(place.count, HW_TAIL_RUN));
     note(patch_symbols, unit.map.symbol_plane && has_patches(&unit, in));
-    for (int slot = 0; slot < HW_SLOTS; slot++)
-        if (hw_unit_has_plane(&unit, slot))
-            note_plane(&unit, slot, in);
+    for (int plane_id = 0; plane_id < HW_PLANES; plane_id++)
+        if (hw_unit_has_plane(&unit, plane_id))
+            note_plane(&unit, plane_id, in);
 }
 
 static void note_chunk(bytes stored)
@@ -183,7 +183,7 @@ TEST(small_samples_reach_all_but_size)
     assert_int_equal(reached.predictors[HW_MAP_ORDERED], every_predictor);
     assert_int_equal(reached.predictors[HW_MAP_FIXED], every_predictor);
     assert_int_equal(reached.predictors[HW_MAP_ABSOLUTE], every_predictor);
-    assert_int_equal(reached.slots, hw_low_mask(HW_SLOTS));
+    assert_int_equal(reached.planes, hw_low_mask(HW_PLANES));
     assert_int_equal(reached.signs, hw_low_mask(HW_SIGNS_IN_SYMBOLS + 1));
     assert_int_equal(reached.orders, 1 << 0 | 1 << 1 | 1 << 2);
     assert_int_equal(reached.band_kinds, 1 << 1 | 1 << 2 | 1 << 3);

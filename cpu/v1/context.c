@@ -7,46 +7,47 @@
 #include <stdatomic.h>
 
 /* Under this many values, handing out tasks takes longer than doing them. */
-enum { LEAST_SHARED_UNIT = 16384, TASKS_PER_THREAD = 2 };
+enum { MIN_THREADED_UNIT = 16384, TASKS_PER_THREAD = 2 };
 
 typedef struct ranges {
-    uint32_t count, per_task, tasks, shares;
+    uint32_t count, per_task, tasks, batches;
     hw_range_task *task;
     void *context;
 } ranges;
 
 /* A thread takes neighbouring ranges, which share cache lines and rows. */
-static void run_share(void *context, size_t share)
+static void run_batch(void *context, size_t batch)
 {
     const ranges *r = context;
-    for (size_t i = share * r->tasks / r->shares; i < (share + 1) * r->tasks / r->shares; i++) {
+    for (size_t i = batch * r->tasks / r->batches; i < (batch + 1) * r->tasks / r->batches; i++) {
         uint32_t first = (uint32_t)i * r->per_task;
         r->task(r->context, first, HW_MIN(first + r->per_task, r->count));
     }
 }
 
-bool hw_shares_work(const hw_cpu *cpu)
+bool hw_uses_threads(const hw_cpu *cpu)
 {
-    return cpu->count >= LEAST_SHARED_UNIT && hw_thread_count() > 1;
+    return cpu->count >= MIN_THREADED_UNIT && hw_thread_count() > 1;
 }
 
-static uint32_t most_shares(const hw_cpu *cpu)
+static uint32_t max_batches(const hw_cpu *cpu)
 {
-    return hw_shares_work(cpu) ? (uint32_t)(TASKS_PER_THREAD * hw_thread_count()) : 1;
+    return hw_uses_threads(cpu) ? (uint32_t)(TASKS_PER_THREAD * hw_thread_count()) : 1;
 }
 
 void hw_for_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context)
 {
     ranges r = {count, per_task, HW_DIVIDE_UP(count, per_task), 1, task, context};
-    if (hw_shares_work(cpu))
-        r.shares = per_task == 1 ? r.tasks : HW_MIN(r.tasks, most_shares(cpu));
-    hw_parallel_with_affinity(r.shares, run_share, &r);
+    if (hw_uses_threads(cpu))
+        r.batches = per_task == 1 ? r.tasks : HW_MIN(r.tasks, max_batches(cpu));
+    hw_parallel_with_affinity(r.batches, run_batch, &r);
 }
 
-void hw_for_shares(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context)
+void hw_for_long_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task,
+                        void *context)
 {
-    uint32_t tasks = HW_DIVIDE_UP(count, per_task), shares = most_shares(cpu);
-    hw_for_ranges(cpu, count, per_task * HW_DIVIDE_UP(tasks, shares), task, context);
+    uint32_t tasks = HW_DIVIDE_UP(count, per_task), batches = max_batches(cpu);
+    hw_for_ranges(cpu, count, per_task * HW_DIVIDE_UP(tasks, batches), task, context);
 }
 
 typedef struct segments {

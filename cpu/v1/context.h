@@ -22,10 +22,11 @@ typedef void hw_range_task(void *context, uint32_t first, uint32_t end);
 void hw_for_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context);
 
 /* The same, but each range is a thread's whole share, for tasks that are dear to start. */
-void hw_for_shares(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context);
+void hw_for_long_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task,
+                        void *context);
 
 /* Whether other threads help with this unit. */
-bool hw_shares_work(const hw_cpu *cpu);
+bool hw_uses_threads(const hw_cpu *cpu);
 
 /* Takes the keys of a plane's values from `first` on, as a decoder has them. Several threads call it at once.
  */

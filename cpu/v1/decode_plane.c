@@ -61,7 +61,7 @@ h5warp_status hw_decode_residuals(const hw_cpu *cpu, hw_plane *plane, const uint
                  .size = size - header_size,
                  .slots = (uint32_t *)t->slots};
     spread_tables(&s, 0, plane->table_count);
-    uint32_t count = hw_stream_count(plane), threads = hw_shares_work(cpu) ? (uint32_t)hw_thread_count() : 1;
+    uint32_t count = hw_stream_count(plane), threads = hw_uses_threads(cpu) ? (uint32_t)hw_thread_count() : 1;
     hw_for_ranges(cpu, count, HW_MIN(HW_DIVIDE_UP(count, threads), (uint32_t)HW_STREAMS_AT_ONCE),
                   decode_streams, &s);
     return s.damaged ? H5WARP_ERROR_DAMAGED : H5WARP_OK;

@@ -9,18 +9,18 @@ typedef struct decoder {
     hw_unit unit;
     const uint8_t *in;
     void *words;
-    int32_t *planes[HW_SLOTS]; /* NULL for those that the unit lacks */
+    int32_t *planes[HW_PLANES]; /* NULL for those that the unit lacks */
     uint32_t tail_starts[HW_MAX_UNIT_VALUES / HW_TAIL_RUN + 1];
     atomic_uint unmapped[HW_MAX_UNIT_VALUES / HW_TAIL_RUN]; /* of each run of tails */
     atomic_bool damaged;
 } decoder;
 
-static hw_stretch stretch_of(const decoder *d, uint32_t first, uint32_t count)
+static hw_unit_range range_of(const decoder *d, uint32_t first, uint32_t count)
 {
     const hw_map *map = &d->unit.map;
-    return (hw_stretch){hw_words_at(d->words, map->type, first), NULL,
-                        map->low_bits ? d->planes[HW_LOW] + first : NULL,
-                        hw_has_symbols(map) ? d->planes[HW_SYMBOLS] + first : NULL, count};
+    return (hw_unit_range){hw_words_at(d->words, map->type, first), NULL,
+                           map->low_bits ? d->planes[HW_LOW] + first : NULL,
+                           hw_has_symbols(map) ? d->planes[HW_SYMBOLS] + first : NULL, count};
 }
 
 /* The thread that completes a run of words adds its tails, while the words are in the cache. */
@@ -32,8 +32,8 @@ static void add_tails(decoder *d, uint32_t first, uint32_t end)
         uint32_t own = HW_MIN(stop, end) - HW_MAX(start, first);
         if (own < stop - start && atomic_fetch_add(&d->unmapped[run], own) + own < stop - start)
             continue;
-        hw_stretch stretch = stretch_of(d, start, stop - start);
-        if (!d->cpu->loops->unpack_tails(&d->unit.map, &stretch, tails + d->tail_starts[run],
+        hw_unit_range range = range_of(d, start, stop - start);
+        if (!d->cpu->loops->unpack_tails(&d->unit.map, &range, tails + d->tail_starts[run],
                                          d->tail_starts[run + 1] - d->tail_starts[run]))
             d->damaged = true;
     }
@@ -42,9 +42,9 @@ static void add_tails(decoder *d, uint32_t first, uint32_t end)
 static void unmap_keys(void *context, uint32_t first, uint32_t count, int32_t *keys)
 {
     decoder *d = context;
-    hw_stretch stretch = stretch_of(d, first, count);
-    stretch.main = keys;
-    d->cpu->loops->unmap(&d->unit.map, &stretch, (const int32_t *const *)&d->planes[HW_LOW]);
+    hw_unit_range range = range_of(d, first, count);
+    range.main = keys;
+    d->cpu->loops->unmap(&d->unit.map, &range, (const int32_t *const *)&d->planes[HW_LOW]);
     if (d->unit.map.kind == HW_MAP_FIXED)
         add_tails(d, first, first + count);
 }
@@ -56,26 +56,27 @@ static void unmap_range(void *context, uint32_t first, uint32_t end)
 }
 
 /* The main plane, which comes last, goes on into words. */
-static h5warp_status decode_plane(decoder *d, int slot, uint32_t *residuals)
+static h5warp_status decode_plane(decoder *d, int plane_id, uint32_t *residuals)
 {
     const hw_cpu *cpu = d->cpu;
     hw_plane plane;
-    hw_begin_plane(&plane, &d->unit, slot);
-    int part = HW_PART_PLANES + slot;
+    hw_begin_plane(&plane, &d->unit, plane_id);
+    int part = HW_PART_PLANES + plane_id;
     h5warp_status status =
         hw_decode_residuals(cpu, &plane, d->in + d->unit.starts[part], d->unit.sizes[part], residuals);
-    if (status || !hw_predictor_allowed(&plane, slot))
+    if (status || !hw_predictor_allowed(&plane, plane_id))
         return status ? status : H5WARP_ERROR_DAMAGED;
     if (plane.predictor == HW_INTERPOLATION)
         return hw_cpu_interpolate(cpu, &plane, NULL, residuals,
                                   &(hw_sink){unmap_keys, d, d->words, d->unit.map.type})
                    ? H5WARP_OK
                    : H5WARP_ERROR_MEMORY;
-    d->planes[slot] = hw_reserve(cpu->workspace, HW_BUFFER_PLANES + slot, plane.count * sizeof(int32_t));
-    if (!d->planes[slot])
+    d->planes[plane_id] =
+        hw_reserve(cpu->workspace, HW_BUFFER_PLANES + plane_id, plane.count * sizeof(int32_t));
+    if (!d->planes[plane_id])
         return H5WARP_ERROR_MEMORY;
-    hw_cpu_restore(cpu, &plane, residuals, d->planes[slot]);
-    if (slot == HW_MAIN)
+    hw_cpu_restore(cpu, &plane, residuals, d->planes[plane_id]);
+    if (plane_id == HW_MAIN)
         hw_for_ranges(cpu, plane.count, HW_TASK_VALUES, unmap_range, d);
     return H5WARP_OK;
 }
@@ -99,11 +100,12 @@ static h5warp_status decode_parts(decoder *d)
         hw_reserve(d->cpu->workspace, HW_BUFFER_RESIDUALS,
                    (HW_ROUND_UP(d->cpu->count, HW_GROUP) + HW_OVERREAD) * sizeof *residuals);
     h5warp_status status = residuals ? H5WARP_OK : H5WARP_ERROR_MEMORY;
-    for (int slot = HW_SLOTS - 1; slot >= 0 && !status; slot--) {
-        if (hw_unit_has_plane(unit, slot))
-            status = decode_plane(d, slot, residuals);
-        if (!status && slot == HW_SYMBOLS && unit->map.outlined)
-            status = hw_decode_outline(d->cpu, unit, d->in + unit->starts[HW_PART_OUTLINE], &d->planes[slot]);
+    for (int plane_id = HW_PLANES - 1; plane_id >= 0 && !status; plane_id--) {
+        if (hw_unit_has_plane(unit, plane_id))
+            status = decode_plane(d, plane_id, residuals);
+        if (!status && plane_id == HW_SYMBOLS && unit->map.bitmap_bit)
+            status =
+                hw_decode_bitmap(d->cpu, unit, d->in + unit->starts[HW_PART_BITMAP], &d->planes[plane_id]);
     }
     if (status)
         return status;

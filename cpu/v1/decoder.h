@@ -15,7 +15,7 @@ h5warp_status hw_decode_residuals(const hw_cpu *cpu, hw_plane *plane, const uint
 /* Undoes differences or linear prediction. */
 void hw_cpu_restore(const hw_cpu *cpu, const hw_plane *plane, const uint32_t *residuals, int32_t *keys);
 
-/* Adds the outline to the symbols, which it makes if they are NULL. */
-h5warp_status hw_decode_outline(const hw_cpu *cpu, const hw_unit *unit, const uint8_t *in, int32_t **symbols);
+/* Adds the bitmap to the symbols, which it makes if they are NULL. */
+h5warp_status hw_decode_bitmap(const hw_cpu *cpu, const hw_unit *unit, const uint8_t *in, int32_t **symbols);
 
 #endif

@@ -18,7 +18,7 @@ static h5warp_status encode_unit(void *context, hw_cpu *cpu, const hw_place *pla
     const chunk *c = context;
     cpu->encoder_loops =
         HW_FOR_INSTRUCTION_SET(hw_scalar_encoder_loops(), hw_vector_encoder_loops(), hw_wide_encoder_loops());
-    return hw_encode_unit(cpu, place, c->plan, c->raw, c->bytes + hw_unit_room(c->plan, unit),
+    return hw_encode_unit(cpu, place, c->plan, c->raw, c->bytes + hw_staging_offset(c->plan, unit),
                           &c->sizes[unit]);
 }
 
@@ -45,7 +45,7 @@ static size_t frame_units(const chunk *c, uint8_t *stored)
     hw_write_header(plan, 1, method, stored);
     uint8_t *directory = stored + plan->header_size, *units = directory + hw_directory_size(plan);
     for (uint32_t unit = 0, end = 0; unit < plan->units && plan->units > 1; unit++) {
-        memcpy(units + end, c->bytes + hw_unit_room(plan, unit), c->sizes[unit]);
+        memcpy(units + end, c->bytes + hw_staging_offset(plan, unit), c->sizes[unit]);
         end += c->sizes[unit];
         if (unit + 1 < plan->units)
             hw_store(directory + 4 * (size_t)unit, end, 4);
@@ -57,17 +57,17 @@ h5warp_status hw_cpu_encode(const hw_plan *plan, const uint8_t *raw, uint8_t *st
 {
     uint32_t only_size;
     chunk c = {.plan = plan, .raw = raw, .bytes = stored + plan->header_size, .sizes = &only_size};
-    void *rooms = NULL;
+    void *staging = NULL;
     if (plan->units > 1) {
-        rooms = hw_take_buffer(plan->units * sizeof *c.sizes + hw_unit_room(plan, plan->units));
-        if (!rooms)
+        staging = hw_take_buffer(plan->units * sizeof *c.sizes + hw_staging_offset(plan, plan->units));
+        if (!staging)
             return H5WARP_ERROR_MEMORY;
-        c.sizes = rooms;
+        c.sizes = staging;
         c.bytes = (uint8_t *)(c.sizes + plan->units);
     }
     h5warp_status status = hw_for_units(plan, encode_unit, &c);
     if (!status)
         *stored_size = frame_units(&c, stored);
-    hw_return_buffer(rooms);
+    hw_return_buffer(staging);
     return status;
 }

@@ -4,7 +4,7 @@
 typedef struct encoder_tables {
     hw_tables tables;
     hw_table_scratch scratch;
-    uint8_t spare[HW_MAX_RECORDS * HW_MAX_RECORD];
+    uint8_t record_buffers[HW_MAX_RECORDS * HW_MAX_RECORD];
     hw_histogram histogram;
 } encoder_tables;
 
@@ -36,7 +36,7 @@ static void encode_stream(void *context, uint32_t stream, uint32_t end)
     }
 }
 
-bool hw_encode_residuals(const hw_cpu *cpu, hw_plane *plane, int slot, uint32_t *residuals,
+bool hw_encode_residuals(const hw_cpu *cpu, hw_plane *plane, int plane_id, uint32_t *residuals,
                          hw_coded_plane *coded, uint32_t *size)
 {
     int32_t sums[2];
@@ -47,7 +47,7 @@ bool hw_encode_residuals(const hw_cpu *cpu, hw_plane *plane, int slot, uint32_t 
     encoder_tables *t = hw_reserve(cpu->workspace, HW_BUFFER_TABLES, sizeof *t);
     uint8_t *tokens = hw_reserve(cpu->workspace, HW_BUFFER_TOKENS, 2 * padded);
     uint8_t *bytes =
-        hw_reserve(cpu->workspace, HW_BUFFER_STREAMS + slot, 2 * hw_streams_capacity(plane->count));
+        hw_reserve(cpu->workspace, HW_BUFFER_STREAMS + plane_id, 2 * hw_streams_capacity(plane->count));
     if (!t || !tokens || !bytes)
         return false;
     streams s = {.loops = cpu->encoder_loops,
@@ -57,10 +57,10 @@ bool hw_encode_residuals(const hw_cpu *cpu, hw_plane *plane, int slot, uint32_t 
                  .bytes = bytes,
                  .size = 2 * hw_stream_capacity(plane->stream_length)};
     memset(&t->histogram, 0, hw_histogram_size(plane->section_count));
-    hw_for_shares(cpu, count, 1, model_streams, &s);
+    hw_for_long_ranges(cpu, count, 1, model_streams, &s);
     cpu->encoder_loops->build_tables(plane, &t->histogram, &t->tables, &t->scratch);
     hw_record_scratch scratch;
-    coded->header_size = hw_write_plane_header(plane, &t->tables, coded->header, t->spare, &scratch);
+    coded->header_size = hw_write_plane_header(plane, &t->tables, coded->header, t->record_buffers, &scratch);
     coded->stream_count = plane->table_count ? count : 0;
     hw_for_ranges(cpu, coded->stream_count, 1, encode_stream, &s);
     uint32_t total = 0;

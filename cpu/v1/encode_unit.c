@@ -4,19 +4,19 @@
 
 #include <stdatomic.h>
 
-enum { RIM_SHARES = 32, MARKED_SYMBOLS = 256 };
+enum { TARGET_TASKS = 32, MARKED_SYMBOLS = 256 };
 
 typedef struct encoder {
     const hw_cpu *cpu;
     hw_unit unit;
     const uint8_t *raw;
     const void *words;
-    int32_t *planes[HW_SLOTS];
+    int32_t *planes[HW_PLANES];
     uint32_t *residuals;
     uint8_t *symbols;
     atomic_uint exceptions, listed;
     hw_plane plane; /* the one in hand */
-    int slot;
+    int plane_id;
     hw_trials trials;
     uint8_t *tails; /* where they go, or NULL to measure them */
     uint32_t tail_ends[HW_MAX_UNIT_VALUES / HW_TAIL_RUN];
@@ -26,15 +26,15 @@ typedef struct encoder {
         excepted[HW_MAX_UNIT_VALUES / MARKED_SYMBOLS]; /* whether so many symbols hold one that is not 0 */
     hw_map_choice choice;
     hw_map_scratch scratch;
-    hw_coded_plane coded[HW_SLOTS];
-    hw_coded_outline outline;
+    hw_coded_plane coded[HW_PLANES];
+    hw_coded_bitmap bitmap;
 } encoder;
 
-static hw_stretch stretch_of(const encoder *e, uint32_t first, uint32_t count)
+static hw_unit_range range_of(const encoder *e, uint32_t first, uint32_t count)
 {
     const hw_map *map = &e->unit.map;
-    return (hw_stretch){hw_words_at(e->words, map->type, first), e->planes[HW_MAIN] + first,
-                        map->low_bits ? e->planes[HW_LOW] + first : NULL, NULL, count};
+    return (hw_unit_range){hw_words_at(e->words, map->type, first), e->planes[HW_MAIN] + first,
+                           map->low_bits ? e->planes[HW_LOW] + first : NULL, NULL, count};
 }
 
 static void survey_range(void *context, uint32_t first, uint32_t end)
@@ -61,8 +61,8 @@ static void pack_tail_runs(void *context, uint32_t first, uint32_t end)
 static void map_range(void *context, uint32_t first, uint32_t end)
 {
     const encoder *e = context;
-    hw_stretch stretch = stretch_of(e, first, end - first);
-    e->cpu->encoder_loops->map(&e->unit.map, &stretch);
+    hw_unit_range range = range_of(e, first, end - first);
+    e->cpu->encoder_loops->map(&e->unit.map, &range);
     if (e->unit.map.kind == HW_MAP_FIXED) /* measured while the words are in the cache */
         pack_tail_runs(context, first, end);
 }
@@ -72,7 +72,7 @@ static void run_trials(void *context, uint32_t trial, uint32_t end)
     encoder *e = context;
     for (; trial < end; trial++)
         if (hw_trial_applies(&e->plane, trial))
-            e->cpu->encoder_loops->trial(&e->plane, trial, e->planes[e->slot], &e->trials);
+            e->cpu->encoder_loops->trial(&e->plane, trial, e->planes[e->plane_id], &e->trials);
 }
 
 static void make_keys_exact(void *context, uint32_t first, uint32_t end)
@@ -83,11 +83,11 @@ static void make_keys_exact(void *context, uint32_t first, uint32_t end)
         keys[i] = hw_exact_key(&e->plane, keys[i], median);
 }
 
-static void fill_rim(void *context, uint32_t share, uint32_t end)
+static void set_hole_targets(void *context, uint32_t task, uint32_t end)
 {
     const encoder *e = context;
-    for (; share < end; share++)
-        hw_fill_rim(&e->plane, e->planes[HW_MAIN], share, RIM_SHARES);
+    for (; task < end; task++)
+        hw_set_hole_targets(&e->plane, e->planes[HW_MAIN], task, TARGET_TASKS);
 }
 
 static void guard_fill(const encoder *e, uint32_t first, uint32_t end, uint32_t counts[2])
@@ -113,14 +113,14 @@ static void mark_exceptions(encoder *e, uint32_t first, uint32_t end)
 static void check_keys(void *context, uint32_t first, uint32_t count, int32_t *keys)
 {
     encoder *e = context;
-    hw_stretch stretch = stretch_of(e, first, count);
+    hw_unit_range range = range_of(e, first, count);
     uint32_t counts[2] = {0, 0};
-    stretch.main = keys;
-    e->cpu->encoder_loops->check(&e->unit.map, &stretch, e->symbols + first, counts);
+    range.main = keys;
+    e->cpu->encoder_loops->check(&e->unit.map, &range, e->symbols + first, counts);
     if (hw_guards_zero(&e->unit))
         guard_fill(e, first, first + count, counts);
-    if (counts[0] && e->unit.map.outlined)
-        counts[0] = hw_leave_to_outline(&e->unit.map, e->symbols + first, count);
+    if (counts[0] && e->unit.map.bitmap_bit)
+        counts[0] = hw_remove_bitmap_bits(&e->unit.map, e->symbols + first, count);
     if (counts[0]) {
         e->exceptions += counts[0];
         e->listed += counts[1];
@@ -146,7 +146,7 @@ static void widen_symbols(void *context, uint32_t first, uint32_t end)
 static void difference_segment(const void *context, uint32_t index, uint32_t count)
 {
     const encoder *e = context;
-    e->cpu->encoder_loops->difference(&e->plane, e->planes[e->slot], index, count, e->residuals + index);
+    e->cpu->encoder_loops->difference(&e->plane, e->planes[e->plane_id], index, count, e->residuals + index);
 }
 
 /* For the main plane, this checks every value too. */
@@ -154,9 +154,9 @@ static bool predict(encoder *e)
 {
     const hw_cpu *cpu = e->cpu;
     hw_plane *plane = &e->plane;
-    bool checks = e->slot == HW_MAIN && hw_map_needs_check(&e->unit.map);
-    if (plane->predictor == HW_INTERPOLATION && hw_has_rim(plane))
-        hw_for_ranges(cpu, RIM_SHARES, 1, fill_rim, e);
+    bool checks = e->plane_id == HW_MAIN && hw_map_needs_check(&e->unit.map);
+    if (plane->predictor == HW_INTERPOLATION && hw_wants_hole_targets(plane))
+        hw_for_ranges(cpu, TARGET_TASKS, 1, set_hole_targets, e);
     if (plane->predictor == HW_INTERPOLATION)
         return hw_cpu_interpolate(cpu, plane, e->planes[HW_MAIN], e->residuals,
                                   checks ? &(hw_sink){check_keys, e, e->words, e->unit.map.type} : NULL);
@@ -170,24 +170,25 @@ static bool predict(encoder *e)
     return true;
 }
 
-static bool encode_plane(encoder *e, int slot, bool inexact)
+static bool encode_plane(encoder *e, int plane_id, bool inexact)
 {
     hw_plane *plane = &e->plane;
-    uint32_t *size = &e->unit.sizes[HW_PART_PLANES + slot];
+    uint32_t *size = &e->unit.sizes[HW_PART_PLANES + plane_id];
     *size = 0;
-    e->slot = slot;
-    if (slot == HW_MAIN)
+    e->plane_id = plane_id;
+    if (plane_id == HW_MAIN)
         hw_begin_main_plane(plane, &e->unit, inexact);
     else
-        hw_begin_plane(plane, &e->unit, slot);
+        hw_begin_plane(plane, &e->unit, plane_id);
     if (!plane->count)
         return true;
     hw_level_scratch scratch;
-    if (slot == HW_MAIN)
-        hw_plan_levels(plane, e->planes[slot], &scratch);
+    if (plane_id == HW_MAIN)
+        hw_plan_levels(plane, e->planes[plane_id], &scratch);
     hw_for_ranges(e->cpu, plane->level_count ? HW_TRIAL_BANDS + plane->fitted_count : 1, 1, run_trials, e);
     hw_choose_predictor(plane, &e->trials);
-    return predict(e) && hw_encode_residuals(e->cpu, plane, slot, e->residuals, &e->coded[slot], size);
+    return predict(e) &&
+           hw_encode_residuals(e->cpu, plane, plane_id, e->residuals, &e->coded[plane_id], size);
 }
 
 static uint32_t place_tails(encoder *e)
@@ -229,21 +230,21 @@ static void pack_unit(encoder *e, uint8_t *out)
     hw_unit *unit = &e->unit;
     hw_write_unit_header(unit, out);
     pack_list(e, out + unit->starts[HW_PART_LIST]);
-    for (int slot = 0; slot < HW_SLOTS; slot++)
-        if (hw_unit_has_plane(unit, slot))
-            hw_pack_plane(e->cpu, &e->coded[slot], out + unit->starts[HW_PART_PLANES + slot]);
+    for (int plane_id = 0; plane_id < HW_PLANES; plane_id++)
+        if (hw_unit_has_plane(unit, plane_id))
+            hw_pack_plane(e->cpu, &e->coded[plane_id], out + unit->starts[HW_PART_PLANES + plane_id]);
     if (unit->map.kind == HW_MAP_FIXED)
         pack_tails(e, out + unit->starts[HW_PART_TAILS]);
-    if (unit->map.outlined)
-        hw_pack_outline(&e->outline, out + unit->starts[HW_PART_OUTLINE]);
+    if (unit->map.bitmap_bit)
+        hw_pack_bitmap(&e->bitmap, out + unit->starts[HW_PART_BITMAP]);
 }
 
-static bool reserve_plane(encoder *e, int slot)
+static bool reserve_plane(encoder *e, int plane_id)
 {
-    size_t count = hw_slot_capacity(slot, e->cpu->count, e->unit.place.width);
-    count += slot == HW_MAIN ? HW_OVERREAD : 0;
-    e->planes[slot] = hw_reserve(e->cpu->workspace, HW_BUFFER_PLANES + slot, count * sizeof(int32_t));
-    return e->planes[slot] != NULL;
+    size_t count = hw_plane_capacity(plane_id, e->cpu->count, e->unit.place.width);
+    count += plane_id == HW_MAIN ? HW_OVERREAD : 0;
+    e->planes[plane_id] = hw_reserve(e->cpu->workspace, HW_BUFFER_PLANES + plane_id, count * sizeof(int32_t));
+    return e->planes[plane_id] != NULL;
 }
 
 static bool encode_parts(encoder *e, uint32_t rank_limit, bool inexact)
@@ -262,11 +263,11 @@ static bool encode_parts(encoder *e, uint32_t rank_limit, bool inexact)
     hw_choose_symbols(unit, &e->trials, e->exceptions, e->listed);
     if (unit->map.symbol_plane)
         hw_for_ranges(cpu, cpu->count, HW_TASK_VALUES, widen_symbols, e);
-    for (int slot = HW_MAIN + 1; slot < HW_SLOTS; slot++)
-        if (!encode_plane(e, slot, false))
+    for (int plane_id = HW_MAIN + 1; plane_id < HW_PLANES; plane_id++)
+        if (!encode_plane(e, plane_id, false))
             return false;
     unit->sizes[HW_PART_TAILS] = unit->map.kind == HW_MAP_FIXED ? place_tails(e) : 0;
-    return !unit->map.outlined || hw_encode_outline(cpu, unit, e->words, &e->outline);
+    return !unit->map.bitmap_bit || hw_encode_bitmap(cpu, unit, e->words, &e->bitmap);
 }
 
 /* Codes the unit under one map, and replaces what `out` holds if that is no larger. */
@@ -310,14 +311,14 @@ h5warp_status hw_encode_unit(const hw_cpu *cpu, const hw_place *place, const hw_
                               HW_ROUND_UP(place->count, HW_GROUP) * sizeof(uint32_t));
     e->symbols = hw_reserve(cpu->workspace, HW_BUFFER_SYMBOLS, place->count);
     bool enough = e->residuals && e->symbols;
-    for (int slot = 0; slot < HW_SLOTS; slot++)
-        enough = enough && reserve_plane(e, slot);
+    for (int plane_id = 0; plane_id < HW_PLANES; plane_id++)
+        enough = enough && reserve_plane(e, plane_id);
     if (!enough)
         return H5WARP_ERROR_MEMORY;
 
     hw_move_words(cpu, place, (uint8_t *)raw, words, true);
     e->survey_count = 0;
-    hw_for_shares(cpu, place->count, HW_TASK_VALUES, survey_range, e);
+    hw_for_long_ranges(cpu, place->count, HW_TASK_VALUES, survey_range, e);
     for (uint32_t i = 1; i < e->survey_count; i++)
         hw_survey_merge(&e->surveys[0], &e->surveys[i]);
     hw_choose_map(&e->choice, place, plan, &e->surveys[0], words, &e->scratch);

@@ -8,9 +8,9 @@
 
 typedef struct hw_encoder_loops {
     void (*survey)(hw_survey *survey, hw_type type, uint64_t fill, const void *words, uint32_t count);
-    void (*map)(const hw_map *map, const hw_stretch *stretch);
+    void (*map)(const hw_map *map, const hw_unit_range *range);
     /* Adds the symbols that are not 0 to counts[0], and those that are listed to counts[1]. */
-    void (*check)(const hw_map *map, const hw_stretch *stretch, uint8_t *symbols, uint32_t counts[2]);
+    void (*check)(const hw_map *map, const hw_unit_range *range, uint8_t *symbols, uint32_t counts[2]);
     /* Packs one run of tails, and returns its size in bytes. With no `out`, it only measures. */
     uint32_t (*pack_tails)(const hw_map *map, const void *words, uint32_t count, uint8_t *out);
     void (*trial)(hw_plane *plane, uint32_t trial, const int32_t *keys, hw_trials *trials);
@@ -49,21 +49,21 @@ typedef struct hw_coded_plane {
 } hw_coded_plane;
 
 /* Sets *size, to UINT32_MAX if the plane cannot be stored. `residuals` has space for a whole last group. */
-bool hw_encode_residuals(const hw_cpu *cpu, hw_plane *plane, int slot, uint32_t *residuals,
+bool hw_encode_residuals(const hw_cpu *cpu, hw_plane *plane, int plane_id, uint32_t *residuals,
                          hw_coded_plane *coded, uint32_t *size);
 void hw_pack_plane(const hw_cpu *cpu, const hw_coded_plane *coded, uint8_t *out);
 
-typedef struct hw_coded_outline {
-    hw_outline outline;
-    uint8_t *rooms;
-    uint32_t sizes[HW_MAX_OUTLINE_TILES];
-} hw_coded_outline;
+typedef struct hw_coded_bitmap {
+    hw_bitmap bitmap;
+    uint8_t *staging;
+    uint32_t sizes[HW_MAX_BITMAP_TILES];
+} hw_coded_bitmap;
 
-/* Takes from the symbols what the outline says, and counts those that are still not 0. */
-uint32_t hw_leave_to_outline(const hw_map *map, uint8_t *symbols, size_t count);
+/* Takes from the symbols what the bitmap says, and counts those that are still not 0. */
+uint32_t hw_remove_bitmap_bits(const hw_map *map, uint8_t *symbols, size_t count);
 
 /* Also sets the size of that part of the unit. */
-bool hw_encode_outline(const hw_cpu *cpu, hw_unit *unit, const void *words, hw_coded_outline *coded);
-void hw_pack_outline(const hw_coded_outline *coded, uint8_t *out);
+bool hw_encode_bitmap(const hw_cpu *cpu, hw_unit *unit, const void *words, hw_coded_bitmap *coded);
+void hw_pack_bitmap(const hw_coded_bitmap *coded, uint8_t *out);
 
 #endif

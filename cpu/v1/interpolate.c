@@ -211,7 +211,7 @@ bool hw_cpu_interpolate(const hw_cpu *cpu, const hw_plane *plane, const int32_t 
         int slowest = 0;
         while (slowest < H5WARP_AXES - 1 && p.grids[p.level].shape[slowest] == 1)
             slowest++;
-        if (slowest == H5WARP_AXES - 1 || hw_shares_work(cpu))
+        if (slowest == H5WARP_AXES - 1 || hw_uses_threads(cpu))
             code_level(&p);
         else
             sweep_level(&p, slowest);

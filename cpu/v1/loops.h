@@ -26,11 +26,11 @@ HW_HOT void hw_prefetch_piece(const void *current)
 }
 
 /* A stretch of a unit, with each pointer at its first value. Planes that the unit lacks are NULL. */
-typedef struct hw_stretch {
+typedef struct hw_unit_range {
     void *words;
     int32_t *main, *low, *symbols;
     uint32_t count;
-} hw_stretch;
+} hw_unit_range;
 
 HW_INLINE void *hw_words_at(const void *words, hw_type type, uint32_t index)
 {
@@ -93,9 +93,9 @@ typedef uint32_t hw_slot_table[HW_PROBABILITY_ONE];
 typedef struct hw_loops {
     uint32_t width;                           /* values in a vector */
     const struct hw_loops *(*narrower)(void); /* the loops for short rows, or NULL if these suit them */
-    void (*unmap)(const hw_map *map, const hw_stretch *stretch, const int32_t *const dictionary[2]);
+    void (*unmap)(const hw_map *map, const hw_unit_range *range, const int32_t *const dictionary[2]);
     /* One run of tails. False if it is damaged. */
-    bool (*unpack_tails)(const hw_map *map, const hw_stretch *stretch, const uint8_t *in, uint32_t size);
+    bool (*unpack_tails)(const hw_map *map, const hw_unit_range *range, const uint8_t *in, uint32_t size);
 
     /* Interpolates some of a band's pieces, which are parts of rows at most HW_PIECE long. The encoder uses
      * this too, since it must predict from the same values as the decoder. */

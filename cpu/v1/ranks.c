@@ -29,15 +29,15 @@ static uint32_t collect(const ranking *r, uint32_t count, uint32_t limit)
             r->keys[i] = HW_HOLE;
             continue;
         }
-        uint32_t slot = hw_set_find(r->set, r->mask, key);
-        r->keys[i] = (int32_t)slot;
-        if (r->set[slot] == HW_EMPTY_SLOT)
-            r->set[slot] = r->sorted[distinct++] = key;
+        uint32_t bucket = hw_set_find(r->set, r->mask, key);
+        r->keys[i] = (int32_t)bucket;
+        if (r->set[bucket] == HW_EMPTY_BUCKET)
+            r->set[bucket] = r->sorted[distinct++] = key;
     }
     return distinct;
 }
 
-static void slots_to_ranks(void *context, uint32_t first, uint32_t end)
+static void buckets_to_ranks(void *context, uint32_t first, uint32_t end)
 {
     const ranking *r = context;
     for (uint32_t i = first; i < end; i++)
@@ -47,19 +47,19 @@ static void slots_to_ranks(void *context, uint32_t first, uint32_t end)
 bool hw_cpu_try_ranks(const hw_cpu *cpu, hw_map *map, uint32_t limit, const void *words,
                       int32_t *const *planes)
 {
-    size_t slots = hw_rank_slots(limit);
+    size_t buckets = hw_rank_buckets(limit);
     uint64_t *set = hw_reserve(cpu->workspace, HW_BUFFER_RANKS,
-                               (slots + limit + 1) * sizeof *set + slots * sizeof(uint16_t));
+                               (buckets + limit + 1) * sizeof *set + buckets * sizeof(uint16_t));
     if (!set)
         return false;
-    memset(set, 0xff, slots * sizeof *set);
+    memset(set, 0xff, buckets * sizeof *set);
     ranking r = {map,
                  words,
                  planes[HW_MAIN],
-                 (uint32_t)slots - 1,
+                 (uint32_t)buckets - 1,
                  set,
-                 set + slots,
-                 (uint16_t *)(set + slots + limit + 1)};
+                 set + buckets,
+                 (uint16_t *)(set + buckets + limit + 1)};
     uint32_t distinct = collect(&r, cpu->count, limit);
     if (distinct > limit)
         return true;
@@ -68,7 +68,7 @@ bool hw_cpu_try_ranks(const hw_cpu *cpu, hw_map *map, uint32_t limit, const void
         r.ranks[hw_set_find(set, r.mask, r.sorted[rank])] = (uint16_t)rank;
         hw_set_dictionary(map, rank, r.sorted[rank], planes[HW_LOW], planes[HW_HIGH]);
     }
-    hw_for_ranges(cpu, cpu->count, HW_TASK_VALUES, slots_to_ranks, &r);
+    hw_for_ranges(cpu, cpu->count, HW_TASK_VALUES, buckets_to_ranks, &r);
     hw_map_use_ranks(map, distinct);
     return true;
 }

@@ -15,19 +15,19 @@ static void restore_segment(const void *context, uint32_t index, uint32_t count)
     p->loops->restore_row(p->plane, p->residuals + index, count, p->keys + index);
 }
 
-enum { COLUMNS_PER_BLOCK = 256 };
+enum { COLUMNS_PER_STRIP = 256 };
 
 /* A block is some columns of one segment of the lines along the axis. */
-static void restore_blocks(void *context, uint32_t first, uint32_t end)
+static void restore_strips(void *context, uint32_t first, uint32_t end)
 {
     const pass *p = context;
     uint32_t extent = p->plane->shape[p->axis], stride = hw_axis_stride(p->plane->shape, p->axis);
-    uint32_t across = HW_DIVIDE_UP(stride, COLUMNS_PER_BLOCK), segments = HW_DIVIDE_UP(extent, HW_SEGMENT);
+    uint32_t across = HW_DIVIDE_UP(stride, COLUMNS_PER_STRIP), segments = HW_DIVIDE_UP(extent, HW_SEGMENT);
     for (uint32_t i = first; i < end; i++) {
-        uint32_t column = i % across * COLUMNS_PER_BLOCK, line = i / across % segments * HW_SEGMENT;
+        uint32_t column = i % across * COLUMNS_PER_STRIP, line = i / across % segments * HW_SEGMENT;
         p->loops->restore_across(p->keys + (size_t)(i / across / segments * extent + line) * stride + column,
                                  stride, HW_MIN(extent - line, (uint32_t)HW_SEGMENT),
-                                 HW_MIN(stride - column, (uint32_t)COLUMNS_PER_BLOCK),
+                                 HW_MIN(stride - column, (uint32_t)COLUMNS_PER_STRIP),
                                  p->plane->orders[p->axis]);
     }
 }
@@ -46,10 +46,10 @@ void hw_cpu_restore(const hw_cpu *cpu, const hw_plane *plane, const uint32_t *re
     hw_for_segments(cpu, plane, restore_segment, &p);
     for (p.axis = 0; p.axis < 3 && plane->predictor == HW_DIFFERENCES; p.axis++) {
         uint32_t extent = plane->shape[p.axis], stride = hw_axis_stride(plane->shape, p.axis);
-        uint32_t blocks = plane->count / extent / stride * HW_DIVIDE_UP(extent, HW_SEGMENT) *
-                          HW_DIVIDE_UP(stride, COLUMNS_PER_BLOCK);
+        uint32_t strips = plane->count / extent / stride * HW_DIVIDE_UP(extent, HW_SEGMENT) *
+                          HW_DIVIDE_UP(stride, COLUMNS_PER_STRIP);
         if (plane->orders[p.axis] && extent > 1)
-            hw_for_ranges(cpu, blocks, HW_DIVIDE_UP(HW_TASK_VALUES, plane->count / blocks), restore_blocks,
+            hw_for_ranges(cpu, strips, HW_DIVIDE_UP(HW_TASK_VALUES, plane->count / strips), restore_strips,
                           &p);
     }
     hw_for_ranges(cpu, plane->count, HW_TASK_VALUES, wrap_keys, &p);

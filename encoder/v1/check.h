@@ -106,10 +106,10 @@ HW_HOT bool hw_even_suspect(const hw_map *map, const hw_even_map *even, uint32_t
              ((hw_bits_of_float(decoded) == word) | (between_points & within)));
 }
 
-/* What is left of a symbol once the outline has had its say. */
-HW_HOT uint8_t hw_beyond_outline(uint8_t outlined, bool signs_in_symbols, uint8_t symbol)
+/* What is left of a symbol once the bitmap has had its say. */
+HW_HOT uint8_t hw_symbol_without_bitmap(uint8_t bitmap_bit, bool signs_in_symbols, uint8_t symbol)
 {
-    return symbol == outlined ? 0 : symbol & ~(outlined & signs_in_symbols);
+    return symbol == bitmap_bit ? 0 : symbol & ~(bitmap_bit & signs_in_symbols);
 }
 
 HW_HOT bool hw_guards_zero(const hw_unit *unit)

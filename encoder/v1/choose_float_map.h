@@ -15,36 +15,36 @@ HW_INLINE void hw_sample_scales(const hw_map *map, const void *words, uint32_t c
 {
     hw_type type = map->type;
     double largest = hw_to_double(type, hw_largest_magnitude(map)), finest = 1;
-    double room = hw_power_of_two(HW_MIN(type.mantissa - 1, HW_MAX_SCALED_BITS));
-    for (int i = 0; i < HW_MAX_DECIMALS && largest * finest * 10 < room; i++)
+    double index_limit = hw_power_of_two(HW_MIN(type.mantissa - 1, HW_MAX_SCALED_BITS));
+    for (int i = 0; i < HW_MAX_DECIMALS && largest * finest * 10 < index_limit; i++)
         finest *= 10;
     HW_EACH(i, samples) {
         uint64_t word = hw_word(words, type, hw_sample(i, samples, count));
         uint64_t magnitude = hw_magnitude(type, word);
         if (!magnitude)
-            hw_team_add(&tally->zeros, 1);
+            hw_atomic_add(&tally->zeros, 1);
         if (!magnitude || hw_map_hidden(map, word))
             continue;
-        hw_team_add(&tally->nonzero, 1);
+        hw_atomic_add(&tally->nonzero, 1);
         int lowest_bit = hw_trailing_zeros(magnitude | (uint64_t)1 << type.mantissa) - type.mantissa +
                          HW_MAX((int)(magnitude >> type.mantissa), 1) - hw_exponent_bias(type);
-        hw_team_max(&tally->fraction_bits, 2 * HW_EXPONENT_LIMIT - lowest_bit);
-        if (largest >= room || !hw_is_decimal(type, word, finest)) {
-            hw_team_add(&tally->not_decimal, 1);
+        hw_atomic_max(&tally->fraction_bits, 2 * HW_EXPONENT_LIMIT - lowest_bit);
+        if (largest >= index_limit || !hw_is_decimal(type, word, finest)) {
+            hw_atomic_add(&tally->not_decimal, 1);
             continue;
         }
         int decimals = 0;
         for (double scale = 1; !hw_is_decimal(type, word, scale); scale *= 10)
             decimals++;
-        hw_team_max(&tally->decimals, decimals);
+        hw_atomic_max(&tally->decimals, decimals);
     }
     HW_SYNC();
 }
 
 /* Sets up one candidate for floats, or makes it HW_MAP_RAW if it does not apply. A scale is known from the
  * sample alone: the few values that miss it are listed. */
-HW_INLINE void hw_prepare_try(hw_map *map, int which, const hw_place *place, const hw_survey *survey,
-                              const hw_map_tally *tally)
+HW_INLINE void hw_prepare_candidate(hw_map *map, int which, const hw_place *place, const hw_survey *survey,
+                                    const hw_map_tally *tally)
 {
     hw_map_kind kind = which == HW_TRY_ORDERED ? HW_MAP_ORDERED
                        : which == HW_TRY_FIXED ? HW_MAP_FIXED
@@ -80,17 +80,17 @@ HW_HOT int32_t hw_wide_cost(uint64_t difference)
 }
 
 /* Scores each candidate by its first and second differences along the rows. */
-HW_INLINE void hw_score_tries(const void *words, uint32_t count, hw_map_scratch *scratch)
+HW_INLINE void hw_score_candidates(const void *words, uint32_t count, hw_map_scratch *scratch)
 {
     uint32_t probes = count < 3 ? 0 : hw_probe_count(count - 2);
-    HW_EACH(task, HW_TRIES * probes) {
-        const hw_map *map = &scratch->tries[task / probes];
+    HW_EACH(task, HW_CANDIDATES * probes) {
+        const hw_map *map = &scratch->candidates[task / probes];
         uint32_t at = hw_sample(task % probes, probes, count - 2);
         uint64_t word[3], index[3];
         bool usable = map->kind != HW_MAP_RAW;
         for (int k = 0; k < 3 && usable; k++) {
             word[k] = hw_word(words, map->type, at + k);
-            usable = !hw_map_hidden(&scratch->tries[HW_TRY_ORDERED], word[k]);
+            usable = !hw_map_hidden(&scratch->candidates[HW_TRY_ORDERED], word[k]);
             index[k] = usable ? hw_map_index(map, word[k]) : 0;
         }
         if (!usable)
@@ -101,16 +101,16 @@ HW_INLINE void hw_score_tries(const void *words, uint32_t count, hw_map_scratch 
             extra = (word[1] ^ word[2]) & hw_sign_bit(map->type) ? HW_SIGN_CHANGE_BITS * HW_BIT
                     : (word[0] ^ word[2]) >> map->type.mantissa  ? HW_BIT
                                                                  : 0;
-        if (map->kind == HW_MAP_ORDERED && scratch->tries[HW_TRY_FIXED].hides)
+        if (map->kind == HW_MAP_ORDERED && scratch->candidates[HW_TRY_FIXED].hides)
             extra += HW_BIT; /* the median that fills a hole is further off in patterns */
         if (map->kind == HW_MAP_FIXED)
             extra = HW_BIT * hw_map_tail_width(map, word[2]) + 1;
         int32_t *cost = scratch->tally.cost[task / probes];
-        hw_team_add(&cost[0], extra + hw_wide_cost(index[2] - index[1]));
-        hw_team_add(&cost[1], extra + hw_wide_cost(index[2] - 2 * index[1] + index[0]));
+        hw_atomic_add(&cost[0], extra + hw_wide_cost(index[2] - index[1]));
+        hw_atomic_add(&cost[1], extra + hw_wide_cost(index[2] - 2 * index[1] + index[0]));
         if (task / probes == HW_TRY_BINARY && index[2] != index[1]) {
             int zeros = hw_trailing_zeros(index[2] - index[1]);
-            hw_team_add(&scratch->tally.step_zeros[HW_MIN(zeros, HW_MAX_PATCH_BITS)], 1);
+            hw_atomic_add(&scratch->tally.step_zeros[HW_MIN(zeros, HW_MAX_PATCH_BITS)], 1);
         }
     }
     HW_SYNC();
@@ -138,20 +138,20 @@ HW_INLINE int32_t hw_find_common_step(hw_map *map, const hw_map_tally *tally)
 HW_INLINE void hw_choose_float_map(hw_map *map, const hw_place *place, const void *words,
                                    hw_map_scratch *scratch)
 {
-    hw_score_tries(words, place->count, scratch);
-    if (HW_LEADER) {
+    hw_score_candidates(words, place->count, scratch);
+    if (HW_FIRST_THREAD) {
         int best = 0;
         int32_t least = INT32_MAX,
-                saved = hw_find_common_step(&scratch->tries[HW_TRY_BINARY], &scratch->tally);
-        for (int which = 0; which < HW_TRIES; which++) {
+                saved = hw_find_common_step(&scratch->candidates[HW_TRY_BINARY], &scratch->tally);
+        for (int which = 0; which < HW_CANDIDATES; which++) {
             int32_t cost = HW_MIN(scratch->tally.cost[which][0], scratch->tally.cost[which][1]);
             cost -= which == HW_TRY_BINARY ? saved * HW_BIT : 0;
-            if (scratch->tries[which].kind != HW_MAP_RAW && cost < least) {
+            if (scratch->candidates[which].kind != HW_MAP_RAW && cost < least) {
                 best = which;
                 least = cost;
             }
         }
-        *map = scratch->tries[best];
+        *map = scratch->candidates[best];
         hw_map_complete(map);
     }
     HW_SYNC();

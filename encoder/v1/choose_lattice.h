@@ -13,7 +13,8 @@ HW_HOT double hw_eighth_of(const hw_map *map, const void *words, uint32_t at, bo
 }
 
 /* How far a value is from the nearest of a few simple predictions, or -1 if it or a neighbour is hidden. */
-HW_INLINE double hw_simplest_miss(const hw_map *map, const hw_place *place, const void *words, uint32_t at)
+HW_INLINE double hw_simple_prediction_error(const hw_map *map, const hw_place *place, const void *words,
+                                            uint32_t at)
 {
     uint32_t back[H5WARP_AXES], axes = 0, rest = at, stride = 1;
     for (int axis = H5WARP_AXES - 1; axis >= 0; axis--) {
@@ -23,18 +24,18 @@ HW_INLINE double hw_simplest_miss(const hw_map *map, const hw_place *place, cons
         stride *= place->shape[axis];
     }
     bool hidden = !axes;
-    double own = hw_eighth_of(map, words, at, &hidden), before[H5WARP_AXES], miss = INFINITY;
+    double own = hw_eighth_of(map, words, at, &hidden), before[H5WARP_AXES], error = INFINITY;
     for (uint32_t a = 0; a < axes; a++) {
         before[a] = hw_eighth_of(map, words, at - back[a], &hidden);
         double step = own - before[a];
-        miss = HW_MIN(miss, fabs(step));
+        error = HW_MIN(error, fabs(step));
         for (uint32_t b = 0; b <= a; b++) {
             double bend =
                 fabs(step - (before[b] - hw_eighth_of(map, words, at - back[a] - back[b], &hidden)));
-            miss = HW_MIN(miss, bend);
+            error = HW_MIN(error, bend);
         }
     }
-    return hidden ? -1 : 8 * miss;
+    return hidden ? -1 : 8 * error;
 }
 
 /* Counts the samples that are lattice points already, those that are blank at the end of the slowest axis,
@@ -57,27 +58,28 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
         uint32_t at = hw_sample(i, probes, place->count), slice = at / slice_stride % slices;
         uint32_t at_end = at + (slices - 1 - slice % last - slice) * slice_stride;
         uint64_t word = hw_word(words, type, at_end);
-        hw_team_add(&tally->blank, word == place->fill || !word);
+        hw_atomic_add(&tally->blank, word == place->fill || !word);
 
         word = hw_word(words, type, at);
         if (!hw_magnitude(type, word) || hw_map_hidden(map, word))
             continue;
         int64_t index = (int64_t)hw_map_index(map, word);
-        hw_team_add(&tally->savers, 1);
+        hw_atomic_add(&tally->usable, 1);
         if ((uint64_t)index - map->least - HW_BIN >= map->span - HW_MIN(map->span, (uint64_t)2 * HW_BIN))
-            hw_team_add(&tally->at_ends, 1); /* where clamping leaves values between the bins */
+            hw_atomic_add(&tally->at_ends, 1); /* where clamping leaves values between the bins */
         else if (hw_magnitude(type, hw_map_value(map, (uint64_t)index) ^ word) == 0)
-            hw_team_add(index % HW_BIN ? &tally->on_points : &tally->on_bins, 1);
+            hw_atomic_add(index % HW_BIN ? &tally->on_points : &tally->on_bins, 1);
 
         double bin = 2 * map->bound * (map->kind == HW_MAP_RELATIVE ? fabs(hw_to_double(type, word)) : 1);
-        double miss = hw_simplest_miss(map, place, words, at);
-        double grain = hw_ulp(type, hw_magnitude(type, word)) * hw_power_of_two(lossless->zeros);
-        double spared = (miss < 0 ? bin : HW_MIN(bin, miss)) / HW_MAX(grain, quantum);
-        hw_team_add(&tally->saving, hw_log_cost((float)HW_MIN(spared, HW_MAX_SAVED_FACTOR)));
-        hw_team_add(&tally->barely_spared, bin < HW_NARROW_BIN * HW_MAX(grain, quantum));
-        if (miss >= 0) {
-            hw_team_add(&tally->misses, 1);
-            hw_team_add(&tally->miss_bits, hw_log_cost((float)HW_MIN(miss / HW_MAX(grain, quantum), 0x1p64)));
+        double error = hw_simple_prediction_error(map, place, words, at);
+        double precision = hw_ulp(type, hw_magnitude(type, word)) * hw_power_of_two(lossless->zeros);
+        double saved = (error < 0 ? bin : HW_MIN(bin, error)) / HW_MAX(precision, quantum);
+        hw_atomic_add(&tally->saving, hw_log_cost((float)HW_MIN(saved, HW_MAX_SAVED_FACTOR)));
+        hw_atomic_add(&tally->narrow_bins, bin < HW_NARROW_BIN * HW_MAX(precision, quantum));
+        if (error >= 0) {
+            hw_atomic_add(&tally->errors, 1);
+            hw_atomic_add(&tally->error_bits,
+                          hw_log_cost((float)HW_MIN(error / HW_MAX(precision, quantum), 0x1p64)));
         }
     }
     HW_SYNC();
@@ -90,11 +92,11 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
     hw_map *map = &choice->lossy;
     uint32_t probes = hw_probe_count(place->count);
     hw_sample_lattice(choice, place, words, probes, tally);
-    if (!HW_LEADER)
+    if (!HW_FIRST_THREAD)
         return;
     /* A chunk that is being filled slice by slice goes on whole bins from the start, since the values that
      * are there must come back exactly at every later write. */
-    int32_t inner = tally->savers - tally->at_ends;
+    int32_t inner = tally->usable - tally->at_ends;
     bool rewritten = 100 * tally->on_points > HW_REWRITTEN_PERCENT * inner;
     bool on_bins = tally->blank == (int32_t)probes ||
                    100 * (tally->on_bins - tally->on_points) > HW_ON_BINS_PERCENT * inner;
@@ -103,15 +105,15 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
     hw_map_complete(map);
     choice->exact = rewritten || map->step == HW_BIN;
     choice->try_lossy = map->top >> map->low_bits < 1U << 31;
-    choice->try_lossless = (uint64_t)tally->savers * place->count < (uint64_t)probes * HW_FEW_VALUES ||
-                           tally->savers < HW_FEW_PROBES ||
-                           tally->saving < HW_MIN_SAVED_BITS * HW_BIT * tally->savers ||
-                           HW_PROBES_PER_NARROW_BIN * tally->barely_spared > tally->savers;
+    choice->try_lossless = (uint64_t)tally->usable * place->count < (uint64_t)probes * HW_FEW_VALUES ||
+                           tally->usable < HW_FEW_PROBES ||
+                           tally->saving < HW_MIN_SAVED_BITS * HW_BIT * tally->usable ||
+                           HW_PROBES_PER_NARROW_BIN * tally->narrow_bins > tally->usable;
     /* An uneven lattice can suit the data worse than the lossless map, as logarithms do a wave through zero.
      * Fitted predictors may need little over half the bits of the simple ones. */
-    uint64_t simple_bits = (uint64_t)(tally->miss_bits / HW_MAX(tally->misses, 1)) * place->count / HW_BIT;
+    uint64_t simple_bits = (uint64_t)(tally->error_bits / HW_MAX(tally->errors, 1)) * place->count / HW_BIT;
     choice->break_even =
-        map->even ? UINT32_MAX : (uint32_t)(simple_bits * (uint64_t)tally->savers / probes / 8 / 2);
+        map->even ? UINT32_MAX : (uint32_t)(simple_bits * (uint64_t)tally->usable / probes / 8 / 2);
 }
 
 #endif

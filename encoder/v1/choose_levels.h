@@ -32,8 +32,8 @@ HW_INLINE void hw_measure_roughness(const hw_plane *plane, const int32_t *keys, 
                 if (plane->holes && (value | before | after) < 0)
                     continue;
                 int32_t bend = (int32_t)(2 * (uint32_t)value - (uint32_t)before - (uint32_t)after);
-                hw_team_add(&scratch->roughness[axis][scale], hw_log_cost(fabsf((float)bend) / 3));
-                hw_team_add(&scratch->samples[axis][scale], 1);
+                hw_atomic_add(&scratch->roughness[axis][scale], hw_log_cost(fabsf((float)bend) / 3));
+                hw_atomic_add(&scratch->samples[axis][scale], 1);
             }
         }
     }
@@ -63,11 +63,11 @@ HW_INLINE uint32_t hw_smoothest_axes(uint32_t open, const uint8_t *shift, const 
 
 HW_INLINE void hw_plan_levels(hw_plane *plane, const int32_t *keys, hw_level_scratch *scratch)
 {
-    if (plane->count < HW_LEAST_INTERPOLATED)
+    if (plane->count < HW_MIN_INTERPOLATED)
         return;
-    hw_team_clear(scratch, sizeof *scratch);
+    hw_clear_together(scratch, sizeof *scratch);
     hw_measure_roughness(plane, keys, scratch);
-    if (HW_LEADER) {
+    if (HW_FIRST_THREAD) {
         uint8_t shift[H5WARP_AXES] = {0, 0, 0, 0};
         for (uint32_t open; (open = hw_open_axes(plane->shape, shift)); plane->level_count++) {
             plane->halved[plane->level_count] = (uint8_t)hw_smoothest_axes(open, shift, scratch);

@@ -2,9 +2,9 @@
 #ifndef H5WARP_ENCODER_V1_CHOOSE_MAP_H
 #define H5WARP_ENCODER_V1_CHOOSE_MAP_H
 
+#include "encoder/v1/choose_bitmap.h"
 #include "encoder/v1/choose_float_map.h"
 #include "encoder/v1/choose_lattice.h"
-#include "encoder/v1/choose_outline.h"
 #include "encoder/v1/prepare_lattice.h"
 #include "encoder/v1/ranks.h"
 
@@ -14,8 +14,8 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
 {
     hw_map *map = &choice->lossless;
     bool constant = hw_survey_constant(survey);
-    hw_team_clear(&scratch->tally, sizeof scratch->tally);
-    if (HW_LEADER) {
+    hw_clear_together(&scratch->tally, sizeof scratch->tally);
+    if (HW_FIRST_THREAD) {
         hw_map_begin(map, constant ? HW_MAP_CONSTANT : HW_MAP_ORDERED, place, survey, 0);
         choice->try_lossless = true;
         choice->try_lossy = choice->exact = false;
@@ -37,9 +37,9 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
     bool lossy = plan->params.mode != H5WARP_LOSSLESS;
     if (map->type.mantissa) {
         hw_sample_scales(map, words, place->count, samples, &scratch->tally);
-        HW_EACH_APART(which, HW_TRIES + lossy) {
-            if (which < HW_TRIES)
-                hw_prepare_try(&scratch->tries[which], (int)which, place, survey, &scratch->tally);
+        HW_EACH_ACROSS_WARPS(which, HW_CANDIDATES + lossy) {
+            if (which < HW_CANDIDATES)
+                hw_prepare_candidate(&scratch->candidates[which], (int)which, place, survey, &scratch->tally);
             else
                 hw_prepare_lattice(&choice->lossy, place, plan, survey);
         }
@@ -47,15 +47,15 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
         hw_choose_float_map(map, place, words, scratch);
     }
     uint32_t rank_limit = hw_consider_ranks(map, words, place->count, samples, scratch);
-    if (HW_LEADER)
+    if (HW_FIRST_THREAD)
         choice->rank_limit = rank_limit;
     HW_SYNC();
     if (lossy)
         hw_choose_lattice(choice, place, words, &scratch->tally);
     HW_SYNC();
-    hw_choose_outline(map, place, words, samples, scratch->tally.outlines[0]);
+    hw_choose_bitmap(map, place, words, samples, scratch->tally.bitmaps[0]);
     if (choice->try_lossy)
-        hw_choose_outline(&choice->lossy, place, words, samples, scratch->tally.outlines[1]);
+        hw_choose_bitmap(&choice->lossy, place, words, samples, scratch->tally.bitmaps[1]);
 }
 
 #endif

@@ -11,7 +11,7 @@
 HW_HOT bool hw_trial_applies(const hw_plane *plane, uint32_t trial)
 {
     if (trial == HW_TRIAL_LINEAR)
-        return plane->level_count && plane->shape[3] >= HW_LEAST_LINEAR_ROW;
+        return plane->level_count && plane->shape[3] >= HW_MIN_LINEAR_ROW;
     return trial == HW_TRIAL_DIFFERENCES || trial - HW_TRIAL_BANDS < plane->fitted_count;
 }
 
@@ -22,7 +22,7 @@ HW_INLINE void hw_run_trial(hw_plane *plane, uint32_t trial, const int32_t *keys
         hw_try_differences(plane, keys, trials, scratch);
         return;
     }
-    hw_team_clear(&scratch->fitted, offsetof(hw_trial_scratch, fitted.fit.matrix));
+    hw_clear_together(&scratch->fitted, offsetof(hw_trial_scratch, fitted.fit.matrix));
     uint32_t number = trial - HW_TRIAL_BANDS;
     if (trial == HW_TRIAL_LINEAR)
         hw_try_linear(plane, keys, trials, scratch);
@@ -64,7 +64,7 @@ HW_INLINE void hw_choose_predictor(hw_plane *plane, hw_trials *trials)
             plane->predictor = HW_LINEAR;
     }
     trials->best = costs[plane->predictor];
-    plane->leaning &= trials->best < HW_MAX_FLIPPED_BITS * bit;
+    plane->flips_signs &= trials->best < HW_MAX_FLIPPED_BITS * bit;
 }
 
 #endif

@@ -17,23 +17,23 @@ HW_INLINE void hw_plan_streams(hw_plane *plane, const uint32_t *residuals, int32
 {
     uint32_t samples = HW_CLAMP(plane->count / HW_VALUES_PER_SIZE_SAMPLE,
                                 HW_MIN(plane->count, HW_MIN_SIZE_SAMPLES), HW_MAX_SIZE_SAMPLES);
-    hw_team_clear(sums, 2 * sizeof *sums);
+    hw_clear_together(sums, 2 * sizeof *sums);
     HW_EACH(i, samples) {
         uint32_t residual = residuals[hw_sample(i, samples, plane->count)];
-        hw_team_add(&sums[0], hw_log_cost((float)residual));
-        hw_team_add(&sums[1], residual != 0);
+        hw_atomic_add(&sums[0], hw_log_cost((float)residual));
+        hw_atomic_add(&sums[1], residual != 0);
     }
     HW_SYNC();
-    if (HW_LEADER) {
+    if (HW_FIRST_THREAD) {
         int32_t typical_token = 4 * sums[0] / HW_BIT / HW_MAX(sums[1], 1);
         plane->token_offset =
             (uint8_t)HW_CLAMP(typical_token - HW_TYPICAL_TOKEN_SIZE, 0, HW_MAX_TOKEN_OFFSET);
         int64_t bits = sums[0] + HW_MIN(2 * sums[1], (int32_t)samples) * HW_BIT;
         uint32_t streams =
             (uint32_t)(bits * plane->count / ((int64_t)samples * HW_BIT * 8 * hw_stream_bytes(plane->count)));
-        streams = HW_MAX(streams, HW_DIVIDE_UP(plane->count, (uint32_t)HW_LONGEST_STREAM));
+        streams = HW_MAX(streams, HW_DIVIDE_UP(plane->count, (uint32_t)HW_MAX_STREAM));
         uint32_t length = HW_ROUND_UP(HW_DIVIDE_UP(plane->count, streams), HW_GROUP);
-        plane->stream_length = HW_MAX(length, (uint32_t)HW_LEAST_STREAM);
+        plane->stream_length = HW_MAX(length, (uint32_t)HW_MIN_STREAM);
     }
     hw_make_sections(plane);
 }

@@ -8,8 +8,8 @@
 #include "encoder/v1/choose_map.h"
 #include "encoder/v1/choose_predictor.h"
 #include "encoder/v1/choose_streams.h"
+#include "encoder/v1/hole_targets.h"
 #include "encoder/v1/rans.h"
-#include "encoder/v1/rim.h"
 #include "encoder/v1/write.h"
 
 /* As hw_begin_plane, for the main plane, with what only the encoder knows. */
@@ -18,7 +18,7 @@ HW_INLINE void hw_begin_main_plane(hw_plane *plane, const hw_unit *unit, bool in
     hw_begin_plane(plane, unit, HW_MAIN);
     plane->inexact = inexact;
     plane->holes = unit->map.hides;
-    plane->leaning = unit->map.step == HW_BIN; /* hw_choose_predictor may turn this off again */
+    plane->flips_signs = unit->map.step == HW_BIN; /* hw_choose_predictor may turn this off again */
 }
 
 /* Whether the main plane's keys must pass through hw_exact_key, now that its predictor is chosen. */
@@ -65,10 +65,10 @@ HW_INLINE bool hw_attempt_wins(const hw_unit *unit, uint32_t size, uint32_t best
 }
 
 /* Whether an encoded unit is a constant, and the same as its column has in the first box. */
-HW_INLINE bool hw_unit_repeats(const hw_plan *plan, const uint8_t *rooms, uint32_t unit, uint32_t size)
+HW_INLINE bool hw_unit_repeats(const hw_plan *plan, const uint8_t *staging, uint32_t unit, uint32_t size)
 {
-    const uint8_t *own = rooms + hw_unit_room(plan, unit),
-                  *first = rooms + hw_unit_room(plan, unit % plan->columns);
+    const uint8_t *own = staging + hw_staging_offset(plan, unit),
+                  *first = staging + hw_staging_offset(plan, unit % plan->columns);
     bool same = (own[0] & 15) == HW_MAP_CONSTANT;
     for (uint32_t i = 0; same && i < size; i++)
         same = own[i] == first[i];

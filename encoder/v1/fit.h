@@ -34,20 +34,20 @@ HW_HOT uint32_t hw_fit_pair(uint32_t row, uint32_t column)
 /* Each member scales the samples that it entered. This is a loop of its own so that it vectorises. */
 HW_HOT void hw_fit_scale(hw_fit *fit, int count)
 {
-    HW_EACH(slot, HW_FIT_ROUND) {
+    HW_EACH(entry, HW_FIT_ROUND) {
         int32_t largest = 0; /* magnitudes sort as their bits do */
         HW_UNROLL
         for (int i = 0; i <= count; i++) {
-            int32_t magnitude = (int32_t)hw_bits_of_float(fabsf(fit->samples[i][slot]));
+            int32_t magnitude = (int32_t)hw_bits_of_float(fabsf(fit->samples[i][entry]));
             largest = HW_MAX(largest, magnitude);
         }
-        float scale = HW_FIT_PEAK * fit->usable[slot] / (hw_float_of_bits((uint32_t)largest) + HW_FIT_FLOOR);
+        float scale = HW_FIT_PEAK * fit->usable[entry] / (hw_float_of_bits((uint32_t)largest) + HW_FIT_FLOOR);
         HW_UNROLL
         for (int i = 0; i <= count; i++) {
-            float sample = fit->samples[i][slot];
-            fit->columns[i][slot] = (int16_t)(int32_t)(sample * scale + copysignf(0.5F, sample));
+            float sample = fit->samples[i][entry];
+            fit->columns[i][entry] = (int16_t)(int32_t)(sample * scale + copysignf(0.5F, sample));
         }
-        fit->columns[count + 1][slot] = (int16_t)(int32_t)(scale * 128);
+        fit->columns[count + 1][entry] = (int16_t)(int32_t)(scale * 128);
     }
     HW_SYNC();
 }
@@ -69,7 +69,7 @@ HW_INLINE void hw_fit_accumulate(hw_fit *fit, uint32_t count)
                 sum += a[i] * b[i];
             total += sum;
         }
-        hw_team_add_wide(&fit->sums[hw_fit_pair(row, column)], total);
+        hw_atomic_add64(&fit->sums[hw_fit_pair(row, column)], total);
     }
     HW_SYNC();
 }
@@ -110,7 +110,7 @@ HW_INLINE void hw_fit_solve(hw_fit *fit, uint32_t count, int precision, float *w
         }
         HW_SYNC();
     }
-    for (int row = (int)count - 1; row >= 0 && HW_LEADER; row--) {
+    for (int row = (int)count - 1; row >= 0 && HW_FIRST_THREAD; row--) {
         double rest = fit->matrix[row][count];
         for (uint32_t column = (uint32_t)row + 1; column < count; column++)
             rest -= fit->matrix[row][column] * weights[column];

@@ -77,22 +77,22 @@ HW_HOT int32_t hw_even_key(const hw_even_map *even, bool is_double, double value
 }
 
 /* As hw_map_key. A word that is hidden must come as any that is not. */
-HW_HOT int32_t hw_quick_key(const hw_quick_map *quick, hw_quick_kind kind, uint32_t word)
+HW_HOT int32_t hw_fast_key(const hw_fast_map *fast, hw_fast_kind kind, uint32_t word)
 {
-    if (kind == HW_QUICK_EVEN) {
-        uint32_t key = (uint32_t)hw_even_key(&quick->even, false, hw_float_of_bits(word));
-        return (int32_t)(quick->even.step == HW_BIN ? (key + HW_BIN / 2) / HW_BIN : key);
+    if (kind == HW_FAST_EVEN) {
+        uint32_t key = (uint32_t)hw_even_key(&fast->even, false, hw_float_of_bits(word));
+        return (int32_t)(fast->even.step == HW_BIN ? (key + HW_BIN / 2) / HW_BIN : key);
     }
-    if (kind == HW_QUICK_FIXED)
-        return (int32_t)((uint32_t)hw_fixed_index32(quick->exponent, word) - quick->base);
-    return (int32_t)((((word & quick->keep) ^ quick->flip) >> quick->zeros) - quick->base);
+    if (kind == HW_FAST_FIXED)
+        return (int32_t)((uint32_t)hw_fixed_index32(fast->exponent, word) - fast->base);
+    return (int32_t)((((word & fast->keep) ^ fast->flip) >> fast->zeros) - fast->base);
 }
 
-/* An outline marks either the signs or the palette's first entry, which is hidden. */
-HW_HOT bool hw_outline_marks(const hw_map *map, uint32_t outlined, uint64_t word)
+/* A bitmap marks either the signs or the palette's first entry, which is hidden. */
+HW_HOT bool hw_bitmap_marks(const hw_map *map, uint32_t bitmap_bit, uint64_t word)
 {
-    return outlined == 1 && map->signs == HW_SIGNS_IN_SYMBOLS ? word >> (map->type.bits - 1)
-                                                              : word == map->palette[0];
+    return bitmap_bit == 1 && map->signs == HW_SIGNS_IN_SYMBOLS ? word >> (map->type.bits - 1)
+                                                                : word == map->palette[0];
 }
 
 #endif

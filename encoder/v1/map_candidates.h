@@ -1,4 +1,5 @@
-/* What the choices of a map share: their tallies, and setting a map up from the survey. */
+/* What the steps of choosing a map have in common: their result, their tallies of the sample, and setting
+ * a candidate map up from the survey. */
 #ifndef H5WARP_ENCODER_V1_MAP_CANDIDATES_H
 #define H5WARP_ENCODER_V1_MAP_CANDIDATES_H
 
@@ -15,27 +16,32 @@ typedef struct hw_map_choice {
     bool exact; /* lossy keys are coded exactly, not to within a bin */
 } hw_map_choice;
 
-enum { HW_TRY_BINARY, HW_TRY_DECIMAL, HW_TRY_ORDERED, HW_TRY_FIXED, HW_TRIES };
+enum { HW_TRY_BINARY, HW_TRY_DECIMAL, HW_TRY_ORDERED, HW_TRY_FIXED, HW_CANDIDATES };
 
-typedef struct hw_outline_tally {
+typedef struct hw_bitmap_tally {
     int32_t marked, changes[H5WARP_AXES];
-} hw_outline_tally;
+} hw_bitmap_tally;
 
+/* Counts over the sample, grouped by the step that makes them. */
 typedef struct hw_map_tally {
-    int32_t visible, zeros, nonzero;
+    /* hw_sample_scales. `fraction_bits` is biased by 2 * HW_EXPONENT_LIMIT, to keep it positive. */
+    int32_t zeros, nonzero;
     int32_t not_decimal, decimals, fraction_bits;
-    int32_t cost[HW_TRIES][2];
+    /* hw_score_candidates, by first and by second differences. */
+    int32_t cost[HW_CANDIDATES][2];
     int32_t step_zeros[HW_MAX_PATCH_BITS + 1]; /* steps of the binary index, by their trailing zeros */
-    int32_t distinct, doubled, adjacent;
-    int32_t on_bins, on_points, at_ends, blank, saving, savers, barely_spared;
-    int32_t misses, miss_bits;       /* of simple predictions, in steps of the lossless map */
-    hw_outline_tally outlines[2][2]; /* for the lossless and the lossy map, by `outlined` */
+    /* hw_consider_ranks: values, those that are distinct, those seen twice, and the neighbours of those. */
+    int32_t visible, distinct, doubled, adjacent;
+    /* hw_sample_lattice. */
+    int32_t on_bins, on_points, at_ends, blank, saving, usable, narrow_bins;
+    int32_t errors, error_bits;    /* of simple predictions, in steps of the lossless map */
+    hw_bitmap_tally bitmaps[2][2]; /* for the lossless and the lossy map, by `bitmap_bit` */
     uint8_t repeated[2 * HW_MAP_SAMPLES];
 } hw_map_tally;
 
 typedef struct hw_map_scratch {
     hw_map_tally tally;
-    hw_map tries[HW_TRIES];
+    hw_map candidates[HW_CANDIDATES];
     uint64_t set[2 * HW_MAP_SAMPLES];
 } hw_map_scratch;
 
@@ -44,6 +50,7 @@ HW_INLINE uint32_t hw_probe_count(uint32_t count)
     return count > HW_FEW_PROBES_UNIT ? HW_PROBES : HW_MIN(count, (uint32_t)HW_PROBES / 2);
 }
 
+/* The distance between two values, given as orders. For floats it is halved, so that it cannot overflow. */
 HW_INLINE double hw_order_distance(hw_type type, uint64_t low, uint64_t high)
 {
     if (!type.mantissa)
@@ -59,8 +66,9 @@ HW_INLINE void hw_add_to_palette(hw_map *map, bool present, uint64_t word)
         map->palette[map->palette_size++] = word;
 }
 
-/* Sets what a map hides: whatever is not ordinary, an extreme that lies far from the rest (it is probably a
- * sentinel), and magnitudes under `smallest`. */
+/* Starts a map: sets what it hides, and its palette. It hides whatever is not ordinary, magnitudes under
+ * `smallest`, and an extreme that is further from the rest than they are wide, which is probably a
+ * sentinel such as -999. */
 HW_INLINE void hw_map_begin(hw_map *map, hw_map_kind kind, const hw_place *place, const hw_survey *survey,
                             uint64_t smallest)
 {
@@ -82,7 +90,8 @@ HW_INLINE void hw_map_begin(hw_map *map, hw_map_kind kind, const hw_place *place
         map->highest = hw_order_distance(type, high, greatest) > range ? high : greatest;
     }
     if (!type.mantissa && map->lowest <= map->highest && type.bits >= 32 &&
-        map->highest - map->lowest >= hw_sign_bit(type) / 2) { /* no key would be left to mark a hole */
+        map->highest - map->lowest >=
+            hw_sign_bit(type) / 2) { /* hide nothing: no key is left to mark a hole */
         uint64_t fill = saw & HW_SAW_FILL ? hw_order(type, place->fill) : least;
         map->lowest = HW_MIN(least, fill);
         map->highest = HW_MAX(greatest, fill);
@@ -90,6 +99,8 @@ HW_INLINE void hw_map_begin(hw_map *map, hw_map_kind kind, const hw_place *place
         return;
     }
     uint64_t sign = hw_sign_bit(type);
+    /* The palette has the hidden words first, the likeliest mask at the front. Then come the visible ones
+     * that the map might not return exactly. */
     for (int hidden = 1; hidden >= 0; hidden--) {
         const uint64_t words[HW_MAX_PALETTE] = {place->fill,
                                                 survey->least_nan,
@@ -106,7 +117,7 @@ HW_INLINE void hw_map_begin(hw_map *map, hw_map_kind kind, const hw_place *place
         for (int i = 0; i < HW_MAX_PALETTE; i++) {
             bool wanted = hidden ? hw_map_hidden(map, words[i])
                                  : hw_map_lossy(map) || (kind == HW_MAP_SCALED && words[i] == sign);
-            hw_add_to_palette(map, saw & flags[i] && wanted, words[i]);
+            hw_add_to_palette(map, (saw & flags[i]) && wanted, words[i]);
         }
         if (hidden)
             map->hidden_count = map->palette_size;
@@ -130,7 +141,7 @@ HW_INLINE void hw_map_set_range(hw_map *map, const hw_survey *survey)
     bool empty = map->lowest > map->highest;
     if (type.mantissa && (map->kind == HW_MAP_ORDERED || map->kind == HW_MAP_RELATIVE) && !empty) {
         uint64_t sign = hw_sign_bit(type), inner = survey->least_magnitude;
-        map->signs = high & sign || !high ? HW_NEGATIVE : low > sign ? HW_SIGNS_IN_SYMBOLS : HW_POSITIVE;
+        map->signs = (high & sign) || !high ? HW_NEGATIVE : low > sign ? HW_SIGNS_IN_SYMBOLS : HW_POSITIVE;
         if (map->signs != HW_SIGNS_IN_SYMBOLS)
             inner = HW_MAX(inner, hw_magnitude(type, map->signs == HW_NEGATIVE ? high : low));
         low = HW_MAX(inner, map->smallest);
@@ -139,7 +150,8 @@ HW_INLINE void hw_map_set_range(hw_map *map, const hw_survey *survey)
     }
     if (!empty) {
         uint64_t least = hw_map_index(map, low), greatest = hw_map_index(map, high);
-        /* On a fine lattice, leave out an end that lies beyond the data. */
+        /* Drop an end point that lies beyond the data, so that no value decodes outside their range. Only
+         * a lattice with five points to a bin has the next point near enough. */
         bool fine = map->kind == HW_MAP_RELATIVE
                         ? map->lattice.points != 0
                         : hw_map_lossy(map) && hw_largest_magnitude(map) < map->lattice.binades[0].start;

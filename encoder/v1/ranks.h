@@ -4,17 +4,17 @@
 
 #include "encoder/v1/map_candidates.h"
 
-#define HW_EMPTY_SLOT (~(uint64_t)0)
+#define HW_EMPTY_BUCKET (~(uint64_t)0)
 
 /* Puts `key` in a slot of a hash set if that is empty, and returns what the slot held. */
-HW_HOT uint64_t hw_team_claim(uint64_t *slot, uint64_t key)
+HW_HOT uint64_t hw_claim_bucket(uint64_t *bucket, uint64_t key)
 {
 #ifdef HW_ON_GPU
-    return atomicCAS((unsigned long long *)slot, HW_EMPTY_SLOT, key);
+    return atomicCAS((unsigned long long *)bucket, HW_EMPTY_BUCKET, key);
 #else
-    uint64_t held = *slot;
-    if (held == HW_EMPTY_SLOT)
-        *slot = key;
+    uint64_t held = *bucket;
+    if (held == HW_EMPTY_BUCKET)
+        *bucket = key;
     return held;
 #endif
 }
@@ -22,10 +22,10 @@ HW_HOT uint64_t hw_team_claim(uint64_t *slot, uint64_t key)
 /* The slot of a hash set that holds `key`, or the empty one where it would go. */
 HW_HOT uint32_t hw_set_find(const uint64_t *set, uint32_t mask, uint64_t key)
 {
-    uint32_t slot = hw_hash(key) & mask;
-    while (set[slot] != key && set[slot] != HW_EMPTY_SLOT)
-        slot = (slot + 1) & mask;
-    return slot;
+    uint32_t bucket = hw_hash(key) & mask;
+    while (set[bucket] != key && set[bucket] != HW_EMPTY_BUCKET)
+        bucket = (bucket + 1) & mask;
+    return bucket;
 }
 
 /* Ranks pay where values repeat but their neighbouring indices go unused. Returns the rank limit, or 0. */
@@ -35,10 +35,10 @@ HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint3
     hw_map_tally *tally = &scratch->tally;
     uint32_t mask = (2U << hw_bit_length32(samples - 1)) - 1,
              limit = HW_MIN(count / HW_MIN_VALUES_PER_RANK, (uint32_t)HW_MAX_RANKS);
-    if (limit < HW_MIN_RANK_LIMIT || map->highest - map->lowest == HW_EMPTY_SLOT)
+    if (limit < HW_MIN_RANK_LIMIT || map->highest - map->lowest == HW_EMPTY_BUCKET)
         return 0;
-    HW_EACH(slot, mask + 1)
-        scratch->set[slot] = HW_EMPTY_SLOT;
+    HW_EACH(bucket, mask + 1)
+        scratch->set[bucket] = HW_EMPTY_BUCKET;
     HW_SYNC();
     HW_EACH(i, samples) {
         uint64_t word = hw_word(words, map->type, hw_sample(i, samples, count)), held;
@@ -46,26 +46,26 @@ HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint3
             continue;
         uint64_t key = map->kind == HW_MAP_SCALED ? hw_map_key(map, word)
                                                   : (hw_order(map->type, word) - map->lowest) >> map->zeros;
-        uint32_t slot = hw_hash(key) & mask;
-        while ((held = hw_team_claim(&scratch->set[slot], key)) != key && held != HW_EMPTY_SLOT)
-            slot = (slot + 1) & mask;
-        hw_team_add(&tally->visible, 1);
+        uint32_t bucket = hw_hash(key) & mask;
+        while ((held = hw_claim_bucket(&scratch->set[bucket], key)) != key && held != HW_EMPTY_BUCKET)
+            bucket = (bucket + 1) & mask;
+        hw_atomic_add(&tally->visible, 1);
         if (held == key)
-            tally->repeated[slot] = 1;
+            tally->repeated[bucket] = 1;
     }
     HW_SYNC();
-    HW_EACH(slot, mask + 1) {
-        uint64_t key = scratch->set[slot];
-        if (key == HW_EMPTY_SLOT)
+    HW_EACH(bucket, mask + 1) {
+        uint64_t key = scratch->set[bucket];
+        if (key == HW_EMPTY_BUCKET)
             continue;
-        hw_team_add(&tally->distinct, 1);
-        if (!tally->repeated[slot])
+        hw_atomic_add(&tally->distinct, 1);
+        if (!tally->repeated[bucket])
             continue;
-        hw_team_add(&tally->doubled, 1);
+        hw_atomic_add(&tally->doubled, 1);
         /* Among so few samples a used neighbour is found about as often as a repeat, so look both ways. */
         for (int side = -1; side <= 1; side += 2)
-            if (scratch->set[hw_set_find(scratch->set, mask, key + (uint64_t)side)] != HW_EMPTY_SLOT)
-                hw_team_add(&tally->adjacent, 1);
+            if (scratch->set[hw_set_find(scratch->set, mask, key + (uint64_t)side)] != HW_EMPTY_BUCKET)
+                hw_atomic_add(&tally->adjacent, 1);
     }
     HW_SYNC();
     int32_t expected = HW_MIN(tally->visible * tally->visible / (4 * (int32_t)limit), tally->distinct / 2);
@@ -76,7 +76,7 @@ HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint3
 }
 
 /* The size of a hash set for that many ranks. Its keys are orders less the map's lowest. */
-HW_HOT uint32_t hw_rank_slots(uint32_t limit)
+HW_HOT uint32_t hw_rank_buckets(uint32_t limit)
 {
     return 2U << hw_bit_length32(limit - 1);
 }
@@ -93,7 +93,7 @@ HW_INLINE void hw_map_use_ranks(hw_map *map, uint32_t distinct)
 {
     map->kind = HW_MAP_RANKS;
     if (map->signs == HW_SIGNS_IN_SYMBOLS)
-        map->outlined >>= 1; /* the symbols lose their sign bit, and a bitmap of signs goes with it */
+        map->bitmap_bit >>= 1; /* the symbols lose their sign bit, and a bitmap of signs goes with it */
     map->signs = HW_POSITIVE;
     map->step = 1;
     map->palette_size = map->hidden_count;

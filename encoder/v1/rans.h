@@ -23,13 +23,13 @@ HW_HOT uint32_t hw_stream_capacity(uint32_t count)
 /* The same for all of a plane's streams, however it is cut. */
 HW_HOT size_t hw_streams_capacity(uint32_t count)
 {
-    return hw_stream_capacity(count) + (size_t)(count / HW_LEAST_STREAM) * hw_stream_capacity(0);
+    return hw_stream_capacity(count) + (size_t)(count / HW_MIN_STREAM) * hw_stream_capacity(0);
 }
 
 /* Whether a state must give up a word before it takes a token. */
-HW_HOT bool hw_state_full(uint32_t state, uint32_t share)
+HW_HOT bool hw_state_full(uint32_t state, uint32_t frequency)
 {
-    return state >> (32 - HW_PROBABILITY_BITS) >= share;
+    return state >> (32 - HW_PROBABILITY_BITS) >= frequency;
 }
 
 HW_HOT bool hw_state_full_for_bits(uint32_t state, uint32_t count)
@@ -40,7 +40,7 @@ HW_HOT bool hw_state_full_for_bits(uint32_t state, uint32_t count)
 /* `quotient` is the state over the entry's share. */
 HW_HOT uint32_t hw_push_token(uint32_t state, uint32_t quotient, uint32_t entry)
 {
-    return state + quotient * (HW_PROBABILITY_ONE - hw_entry_share(entry)) + hw_entry_start(entry);
+    return state + quotient * (HW_PROBABILITY_ONE - hw_entry_frequency(entry)) + hw_entry_start(entry);
 }
 
 #endif

@@ -3,7 +3,7 @@
 #define H5WARP_ENCODER_V1_SAMPLING_H
 
 #include "encoder/v1/tuning.h"
-#include "format/team.h"
+#include "format/thread_block.h"
 
 HW_HOT uint32_t hw_hash(uint64_t key)
 {
@@ -15,8 +15,8 @@ HW_HOT uint32_t hw_hash(uint64_t key)
  * samples <= count. */
 HW_HOT uint32_t hw_sample(uint32_t i, uint32_t samples, uint32_t count)
 {
-    uint32_t stretch = count / samples, spare = count % samples;
-    return i * stretch + i * spare / samples + (uint32_t)((uint64_t)hw_hash(i + 1) * stretch >> 32);
+    uint32_t interval = count / samples, rest = count % samples;
+    return i * interval + i * rest / samples + (uint32_t)((uint64_t)hw_hash(i + 1) * interval >> 32);
 }
 
 /* Estimates are in sixteenths of a bit. */

@@ -30,8 +30,8 @@ typedef struct hw_trials {
 
 typedef union hw_trial_scratch {
     struct {
-        hw_cost cost, rim_cost; /* the latter is of the samples beside a hole */
-        int32_t clear, on_rim;
+        hw_cost cost, border_cost; /* the latter is of the samples beside a hole */
+        int32_t clear, beside_hole;
         hw_fit fit;
     } fitted;
     struct {
@@ -44,8 +44,8 @@ typedef union hw_trial_scratch {
 
 HW_HOT void hw_cost_add(hw_cost *cost, int32_t residual)
 {
-    hw_team_add(&cost->magnitudes, hw_log_cost(fabsf((float)residual)) + HW_BIT * (residual != 0));
-    hw_team_add(&cost->signs, (residual > 0) - (residual < 0));
+    hw_atomic_add(&cost->magnitudes, hw_log_cost(fabsf((float)residual)) + HW_BIT * (residual != 0));
+    hw_atomic_add(&cost->signs, (residual > 0) - (residual < 0));
 }
 
 /* Signs are nearly free where they are all alike, as with counts. */

@@ -109,22 +109,22 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
     uint32_t samples = hw_cost_samples(plane->count), sets = HW_ORDER_SETS;
     for (int axis = 0; axis < H5WARP_AXES - 1 && plane->shape[axis] == 1; axis++)
         sets /= 3;
-    hw_team_clear(&scratch->differences, sizeof scratch->differences);
+    hw_clear_together(&scratch->differences, sizeof scratch->differences);
     hw_find_centers(plane, keys, sets, scratch);
     HW_EACH(i, samples) {
         uint32_t differences[HW_ORDER_SETS];
         hw_all_differences(plane, keys, scratch->differences.median, hw_sample(i, samples, plane->count),
                            sets, differences);
         /* The members of a crew start at different sets, so that they add to different sums. */
-        for (uint32_t turn = HW_CREW_RANK % sets, end = turn + sets, bits = plane->bits; turn < end; turn++) {
-            uint32_t set = HW_CREW > 1 && turn >= sets ? turn - sets : turn;
+        for (uint32_t turn = HW_WARP_LANE % sets, end = turn + sets, bits = plane->bits; turn < end; turn++) {
+            uint32_t set = HW_WARP_SIZE > 1 && turn >= sets ? turn - sets : turn;
             uint32_t residual =
                 hw_difference_residual(differences[set], scratch->differences.centers[set], (int)bits);
             hw_cost_add(&scratch->differences.costs[set], hw_unzigzag(residual));
         }
     }
     HW_SYNC();
-    if (HW_LEADER) {
+    if (HW_FIRST_THREAD) {
         uint32_t best = 0;
         int32_t least = INT32_MAX;
         for (uint32_t set = 0; set < sets; set++) {

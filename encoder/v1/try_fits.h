@@ -30,11 +30,11 @@ HW_HOT void hw_try_linear(hw_plane *plane, const int32_t *keys, hw_trials *trial
         HW_FIT_ROUND;
     float steps[HW_LINEAR_WEIGHTS + 1];
     for (uint32_t first = 0; first < samples; first += HW_FIT_ROUND) {
-        HW_EACH(slot, HW_FIT_ROUND) {
-            fit->usable[slot] = hw_linear_sample(plane, keys, first + slot, samples, steps);
+        HW_EACH(entry, HW_FIT_ROUND) {
+            fit->usable[entry] = hw_linear_sample(plane, keys, first + entry, samples, steps);
             HW_UNROLL
             for (int k = 0; k <= HW_LINEAR_WEIGHTS; k++)
-                fit->samples[k][slot] = steps[k];
+                fit->samples[k][entry] = steps[k];
         }
         hw_fit_scale(fit, HW_LINEAR_WEIGHTS);
         hw_fit_accumulate(fit, HW_LINEAR_WEIGHTS);
@@ -48,12 +48,12 @@ HW_HOT void hw_try_linear(hw_plane *plane, const int32_t *keys, hw_trials *trial
         hw_cost_add(&scratch->fitted.cost, hw_round_prediction(steps[HW_LINEAR_WEIGHTS] - (float)step));
     }
     HW_SYNC();
-    if (HW_LEADER)
+    if (HW_FIRST_THREAD)
         trials->cost[HW_TRIAL_LINEAR] = hw_cost_per_value(&scratch->fitted.cost, samples);
 }
 
 /* Writes a point's features and then its target, `pitch` apart. Returns the sign bits of all that it read. */
-HW_HOT int32_t hw_fit_point(int kind, const int32_t *point, hw_reach reach[3], float *out, size_t pitch)
+HW_HOT int32_t hw_fit_point(int kind, const int32_t *point, hw_neighbours reach[3], float *out, size_t pitch)
 {
     uint32_t nearest = (uint32_t)point[reach[0][1]] + (uint32_t)point[reach[0][2]];
     int32_t signs = *point | point[reach[0][1]] | point[reach[0][2]];
@@ -67,7 +67,7 @@ HW_HOT int32_t hw_fit_point(int kind, const int32_t *point, hw_reach reach[3], f
 /* For one thread. Away from the ends of a row, a cluster's points have the same reach, so vectors can take
  * them along with the values between them. */
 HW_HOT void hw_fit_cluster(int kind, const hw_plane *plane, int shift, const int32_t *point,
-                           hw_reach reach[3], hw_fit *fit, uint32_t slot)
+                           hw_neighbours reach[3], hw_fit *fit, uint32_t entry)
 {
     enum { SPAN = 2 * HW_CLUSTER };
     for (int first = 0; first < HW_CLUSTER << shift; first += SPAN) {
@@ -75,11 +75,11 @@ HW_HOT void hw_fit_cluster(int kind, const hw_plane *plane, int shift, const int
         int32_t signs[SPAN];
         for (int i = 0; i < SPAN; i++)
             signs[i] = hw_fit_point(kind, point + first + i, reach, samples + i, SPAN);
-        for (int i = 0; i < SPAN; i += 1 << shift, slot++) {
+        for (int i = 0; i < SPAN; i += 1 << shift, entry++) {
             HW_UNROLL
             for (int k = 0; k <= hw_feature_count(kind); k++)
-                fit->samples[k][slot] = samples[k * SPAN + i];
-            fit->usable[slot] = !plane->holes || signs[i] >= 0;
+                fit->samples[k][entry] = samples[k * SPAN + i];
+            fit->usable[entry] = !plane->holes || signs[i] >= 0;
         }
     }
 }
@@ -90,22 +90,22 @@ HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const in
     uint32_t samples =
         HW_CLAMP(band->count / HW_VALUES_PER_FIT_SAMPLE / HW_FIT_ROUND, 1U, HW_MAX_FIT_ROUNDS) * HW_FIT_ROUND;
     for (uint32_t first = 0; first < samples; first += HW_FIT_ROUND) {
-        HW_EACH(slot, HW_FIT_ROUND) {
-            hw_reach reach[3];
+        HW_EACH(entry, HW_FIT_ROUND) {
+            hw_neighbours reach[3];
             uint32_t cluster =
-                hw_sample((first + slot) / HW_CLUSTER, samples / HW_CLUSTER, band->count / HW_CLUSTER);
+                hw_sample((first + entry) / HW_CLUSTER, samples / HW_CLUSTER, band->count / HW_CLUSTER);
             const int32_t *point =
-                keys + hw_locate(kind, plane, band, cluster * HW_CLUSTER + slot % HW_CLUSTER, reach);
+                keys + hw_locate(kind, plane, band, cluster * HW_CLUSTER + entry % HW_CLUSTER, reach);
 #ifndef HW_ON_GPU
             uint32_t along = cluster * HW_CLUSTER % band->shape[3];
             if (band->shift[3] - 1U < 2 && along >= 2 && along + HW_CLUSTER + 3 < band->shape[3]) {
-                hw_fit_cluster(kind, plane, band->shift[3], point, reach, fit, slot);
-                slot += HW_CLUSTER - 1;
+                hw_fit_cluster(kind, plane, band->shift[3], point, reach, fit, entry);
+                entry += HW_CLUSTER - 1;
                 continue;
             }
 #endif
-            int32_t signs = hw_fit_point(kind, point, reach, (float *)fit->samples + slot, HW_FIT_ROUND);
-            fit->usable[slot] = !plane->holes || signs >= 0;
+            int32_t signs = hw_fit_point(kind, point, reach, (float *)fit->samples + entry, HW_FIT_ROUND);
+            fit->usable[entry] = !plane->holes || signs >= 0;
         }
         hw_fit_scale(fit, (int)count);
         hw_fit_accumulate(fit, count);
@@ -130,9 +130,9 @@ HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_
                         hw_trial_scratch *scratch)
 {
     hw_band *band = &plane->bands[number];
-    if (band->count >= HW_MAX((uint32_t)HW_LEAST_FITTED, plane->count / HW_FITTED_SHARE)) {
+    if (band->count >= HW_MAX((uint32_t)HW_MIN_FITTED_BAND, plane->count / HW_FITTED_BAND_PARTS)) {
         hw_fit_band(kind, plane, band, keys, &scratch->fitted.fit);
-    } else if (band->count >= HW_LEAST_FITTED) { /* it keeps its cubic weights, as they will be stored */
+    } else if (band->count >= HW_MIN_FITTED_BAND) { /* it keeps its cubic weights, as they will be stored */
         HW_EACH(i, band->weight_count)
             band->weights[i] = hw_round_weight(band->weights[i], plane->precision);
         HW_SYNC();
@@ -140,27 +140,27 @@ HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_
     uint32_t samples = HW_CLAMP(band->count / HW_VALUES_PER_COST_SAMPLE,
                                 HW_MIN(band->count, HW_MIN_BAND_SAMPLES), HW_MAX_BAND_SAMPLES);
     HW_EACH(i, samples) {
-        hw_reach reach[3];
+        hw_neighbours reach[3];
         const int32_t *point = keys + hw_locate(kind, plane, band, hw_sample(i, samples, band->count), reach);
         int32_t signs = 0, prediction = hw_interpolate(kind, band->weights, point, reach, &signs).value;
-        bool on_rim = plane->holes && signs < 0;
-        prediction = on_rim ? HW_MAX(point[reach[0][1]], point[reach[0][2]])
-                            : hw_clamp(prediction, plane->floor, plane->ceiling);
+        bool beside_hole = plane->holes && signs < 0;
+        prediction = beside_hole ? HW_MAX(point[reach[0][1]], point[reach[0][2]])
+                                 : hw_clamp(prediction, plane->floor, plane->ceiling);
         if (plane->holes && (*point | prediction) < 0)
             continue;
-        hw_cost_add(on_rim ? &scratch->fitted.rim_cost : &scratch->fitted.cost,
+        hw_cost_add(beside_hole ? &scratch->fitted.border_cost : &scratch->fitted.cost,
                     hw_quantise(*point, prediction, band->step));
         if (plane->holes)
-            hw_team_add(on_rim ? &scratch->fitted.on_rim : &scratch->fitted.clear, 1);
+            hw_atomic_add(beside_hole ? &scratch->fitted.beside_hole : &scratch->fitted.clear, 1);
     }
     HW_SYNC();
-    if (HW_LEADER) {
+    if (HW_FIRST_THREAD) {
         /* Beside a hole, the guess is the nearest neighbour. A smooth field does far better than that. */
         hw_cost *cost = &scratch->fitted.cost;
-        int32_t rim = scratch->fitted.rim_cost.magnitudes, clear = scratch->fitted.clear;
+        int32_t border = scratch->fitted.border_cost.magnitudes, clear = scratch->fitted.clear;
         if (clear >= HW_MIN_CLEAR_SAMPLES)
-            rim = HW_MIN(rim, scratch->fitted.on_rim * (cost->magnitudes / clear + HW_BIT));
-        cost->magnitudes += rim;
+            border = HW_MIN(border, scratch->fitted.beside_hole * (cost->magnitudes / clear + HW_BIT));
+        cost->magnitudes += border;
         cost->signs = 0;
         trials->cost[HW_TRIAL_BANDS + number] = hw_cost_per_value(cost, samples);
     }

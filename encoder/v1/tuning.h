@@ -117,7 +117,7 @@
 
 /* A bitmap's adaptive coder needs tiles of this many rows to learn from, and this many marked samples to
  * be worth its header. */
-#define HW_LEAST_OUTLINE_ROWS 32
+#define HW_MIN_BITMAP_ROWS 32
 #define HW_MIN_MARKED_SAMPLES 4
 
 /* A bitmap codes each edge serially, so it is used only where patches are at least this many values long
@@ -129,14 +129,14 @@
 #define HW_EDGES_PER_TILE 512
 
 /* The encoder's buffer for each row of a tile, in bytes. Pure noise takes little over 8. */
-#define HW_OUTLINE_ROW_ROOM 12
+#define HW_BITMAP_ROW_CAPACITY 12
 
 /* One GPU thread block scans the sizes of all tiles, with a thread for each. */
-#define HW_MAX_OUTLINE_TILES 1024
+#define HW_MAX_BITMAP_TILES 1024
 
 /* A hole gets a target only from visible keys within this distance. Extrapolation from further away is
  * poor and slow. */
-#define HW_MOST_RIM_REACH 16
+#define HW_MAX_TARGET_DISTANCE 16
 
 /* Exact keys of more bits than this are mostly noise, so a target would cost more than it saves. */
 #define HW_MAX_TARGET_KEY_BITS 14
@@ -144,10 +144,10 @@
 /* ---- Predictors ---- */
 
 /* Smaller planes use differences, since their bands would be too small to fit weights to. */
-#define HW_LEAST_INTERPOLATED 512
+#define HW_MIN_INTERPOLATED 512
 
 /* Linear prediction is for signals, so it is tried only on rows of this length. */
-#define HW_LEAST_LINEAR_ROW 1024
+#define HW_MIN_LINEAR_ROW 1024
 
 /* A level also halves the axes that are within this many tenths of a bit of the smoothest, since a stencil
  * over several axes predicts better. */
@@ -164,7 +164,7 @@
 #define HW_SMALL_INEXACT_PRECISION 7
 
 /* A band with under one in this many of the plane's points gains too little from a fit. */
-#define HW_FITTED_SHARE 100
+#define HW_FITTED_BAND_PARTS 100
 
 /* A fit gives little weight to samples whose features are well under this: they cost few bits however they
  * are predicted. */
@@ -224,7 +224,7 @@
 #define HW_SHORT_STREAMS_TO (1U << 18)
 
 /* Residuals in a stream, however well they compress. This bounds the time that one warp takes. */
-#define HW_LONGEST_STREAM (1 << 18)
+#define HW_MAX_STREAM (1 << 18)
 
 /* The token offset puts the typical token at this size, near the middle of the 0 to 63 that contexts tell
  * apart. With the greatest offset, that range ends at the last token. */
@@ -232,12 +232,12 @@
 #define HW_MAX_TOKEN_OFFSET 64
 
 /* A context with fewer tokens has an unreliable mean, and takes its neighbour's table. */
-#define HW_LEAST_CELL 24
+#define HW_MIN_CELL_TOKENS 24
 
 /* A further table must pay for its record. Its gain is estimated as tokens times the squared distance
  * between size classes, and must pass this plus one in so many of all tokens. */
-#define HW_LEAST_SPREAD 3000
-#define HW_TOKENS_PER_SPREAD 256
+#define HW_MIN_TABLE_GAIN 3000
+#define HW_TOKENS_PER_TABLE_GAIN 256
 
 /* Counts are scaled by at most the first number before their square roots are rounded, so that the
  * rounding is about as large as their sampling noise. The second caps their total, which keeps each result

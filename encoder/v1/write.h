@@ -7,18 +7,18 @@
 
 /* For a team: writes all that comes before the streams' ends. Returns its size, or 0 if a record is too
  * long. `spare` has HW_MAX_RECORD bytes for each record. */
-HW_INLINE uint32_t hw_write_plane_header(hw_plane *plane, hw_tables *tables, uint8_t *out, uint8_t *spare,
-                                         hw_record_scratch *scratch)
+HW_INLINE uint32_t hw_write_plane_header(hw_plane *plane, hw_tables *tables, uint8_t *out,
+                                         uint8_t *record_buffers, hw_record_scratch *scratch)
 {
     uint32_t records = hw_record_count(plane), *starts = scratch->starts;
-    hw_team_clear(scratch, sizeof *scratch);
-    HW_EACH_APART(record, records) {
-        hw_bits bits = hw_bits_writer(spare + (size_t)record * HW_MAX_RECORD, HW_MAX_RECORD);
+    hw_clear_together(scratch, sizeof *scratch);
+    HW_EACH_ACROSS_WARPS(record, records) {
+        hw_bits bits = hw_bits_writer(record_buffers + (size_t)record * HW_MAX_RECORD, HW_MAX_RECORD);
         starts[record + 1] = hw_plane_record(&bits, plane, tables, record);
-        hw_team_max(&scratch->failed, bits.failed);
+        hw_atomic_max(&scratch->failed, bits.failed);
     }
     HW_SYNC();
-    if (HW_LEADER) {
+    if (HW_FIRST_THREAD) {
         hw_bits bits = hw_bits_writer(out, HW_MAX_PLANE_FIELDS);
         uint32_t fields = hw_plane_fields(&bits, plane);
         starts[0] = fields + records;
@@ -29,9 +29,9 @@ HW_INLINE uint32_t hw_write_plane_header(hw_plane *plane, hw_tables *tables, uin
         out[starts[records]] = 0;
     }
     HW_SYNC();
-    HW_EACH_BY_CREW(record, records)
-        for (uint32_t i = HW_CREW_RANK; i < starts[record + 1] - starts[record]; i += HW_CREW)
-            out[starts[record] + i] = spare[record * HW_MAX_RECORD + i];
+    HW_EACH_BY_WARP(record, records)
+        for (uint32_t i = HW_WARP_LANE; i < starts[record + 1] - starts[record]; i += HW_WARP_SIZE)
+            out[starts[record] + i] = record_buffers[record * HW_MAX_RECORD + i];
     HW_SYNC();
     return scratch->failed ? 0 : HW_ROUND_UP(starts[records], 2);
 }
@@ -54,7 +54,7 @@ HW_HOT void hw_write_listed(uint8_t *list, const hw_place *place, uint32_t entry
 
 /* Units are encoded apart before they are joined. This is where each one's room starts; for plan->units, the
  * size of them all. */
-HW_INLINE size_t hw_unit_room(const hw_plan *plan, uint32_t unit)
+HW_INLINE size_t hw_staging_offset(const hw_plan *plan, uint32_t unit)
 {
     const size_t slack = 2 * HW_RAW_HEADER, values = HW_ROUND_UP((size_t)plan->box_values, 2);
     size_t box = unit / plan->columns, column = unit % plan->columns;

@@ -4,11 +4,11 @@
 #ifndef H5WARP_FORMAT_V1_INTERPOLATION_H
 #define H5WARP_FORMAT_V1_INTERPOLATION_H
 
-#include "format/team.h"
+#include "format/thread_block.h"
 #include "format/v1/plane.h"
 
 /* Levels with at most this share of the points are kept more exactly: many predictions rest on them. */
-#define HW_COARSE_SHARE 12
+#define HW_COARSE_LEVEL_PARTS 12
 
 HW_HOT uint32_t hw_grid_extent(uint32_t extent, int shift)
 {
@@ -56,7 +56,7 @@ HW_INLINE void hw_shape_band(const hw_plane *plane, hw_band *band)
     band->weight_count = (uint8_t)(band->kind == 1 ? 1 + roles : 3 * band->kind);
     while (roles < 3)
         band->roles[roles++] = H5WARP_AXES;
-    band->step = !plane->inexact ? 1 : level_points * HW_COARSE_SHARE <= plane->count ? 3 : 5;
+    band->step = !plane->inexact ? 1 : level_points * HW_COARSE_LEVEL_PARTS <= plane->count ? 3 : 5;
     for (int i = 0; i < HW_BAND_WEIGHTS; i++)
         band->weights[i] = (i < band->kind - 1       ? 9.0F
                             : i < 2 * band->kind - 1 ? -1.0F
@@ -99,7 +99,7 @@ HW_INLINE void hw_place_bands(hw_plane *plane)
     uint8_t fitted = 0;
     for (uint8_t i = 0; i < plane->band_count; i++) {
         plane->bands[i].start = end -= plane->bands[i].count;
-        if (i < HW_FITTED_BANDS && plane->bands[i].count >= HW_LEAST_FITTED)
+        if (i < HW_FITTED_BANDS && plane->bands[i].count >= HW_MIN_FITTED_BAND)
             fitted = i + 1;
     }
     plane->fitted_count = fitted;
@@ -107,11 +107,11 @@ HW_INLINE void hw_place_bands(hw_plane *plane)
 
 /* Where a point's neighbours lie along one axis. [1] and [2] are the nearest on each side, [3] and [4] the
  * next, and so on; [0] is 0. Those past an end stand at that end. */
-typedef int32_t hw_reach[7];
+typedef int32_t hw_neighbours[7];
 
 /* Along an odd axis, point `at` lies between the even points `at` and `at + 1`. Those are `pitch` apart,
  * and `back` is the offset of the former. */
-HW_HOT void hw_reach_odd(hw_reach reach, int32_t at, int32_t evens, int32_t pitch, int32_t back)
+HW_HOT void hw_odd_neighbours(hw_neighbours reach, int32_t at, int32_t evens, int32_t pitch, int32_t back)
 {
     reach[0] = 0;
     HW_UNROLL
@@ -121,7 +121,7 @@ HW_HOT void hw_reach_odd(hw_reach reach, int32_t at, int32_t evens, int32_t pitc
     }
 }
 
-HW_HOT void hw_reach_sideways(hw_reach reach, int32_t at, int32_t extent, int32_t pitch)
+HW_HOT void hw_sideways_neighbours(hw_neighbours reach, int32_t at, int32_t extent, int32_t pitch)
 {
     reach[0] = 0;
     reach[1] = at > 0 ? -pitch : 0;
@@ -141,7 +141,7 @@ HW_HOT uint32_t hw_band_index(const hw_plane *plane, const hw_band *band, const 
 
 /* Finds a band's point in the plane as it lies in memory, and returns its index there. */
 HW_HOT uint32_t hw_locate(int kind, const hw_plane *plane, const hw_band *band, uint32_t point,
-                          hw_reach reach[3])
+                          hw_neighbours reach[3])
 {
     uint32_t at[H5WARP_AXES];
     hw_coordinates(band->shape, point, at);
@@ -149,16 +149,16 @@ HW_HOT uint32_t hw_locate(int kind, const hw_plane *plane, const hw_band *band, 
     for (int role = 0; role < 3; role++) {
         int axis = band->roles[role];
         if (role >= kind && (kind > 1 || axis == H5WARP_AXES)) {
-            hw_reach_sideways(reach[role], 0, 1, 0);
+            hw_sideways_neighbours(reach[role], 0, 1, 0);
             continue;
         }
         int32_t pitch = (int32_t)(hw_axis_stride(plane->shape, axis) << band->shift[axis]);
         int32_t evens = (int32_t)hw_grid_extent(plane->shape[axis], band->shift[axis]);
         int32_t place = (int32_t)(axis == 0 ? at[0] : axis == 1 ? at[1] : axis == 2 ? at[2] : at[3]);
         if (role < kind)
-            hw_reach_odd(reach[role], place, evens, pitch, -pitch / 2);
+            hw_odd_neighbours(reach[role], place, evens, pitch, -pitch / 2);
         else
-            hw_reach_sideways(reach[role], place, evens, pitch);
+            hw_sideways_neighbours(reach[role], place, evens, pitch);
     }
     return hw_band_index(plane, band, at);
 }
@@ -188,8 +188,8 @@ HW_HOT int hw_feature_pairs(int kind, int feature)
 }
 
 /* The sum of one set of neighbours, less as many of the two nearest. `*signs` gathers their sign bits. */
-HW_HOT int32_t hw_feature(int kind, int feature, const int32_t *point, hw_reach reach[3], uint32_t nearest,
-                          int32_t *signs)
+HW_HOT int32_t hw_feature(int kind, int feature, const int32_t *point, hw_neighbours reach[3],
+                          uint32_t nearest, int32_t *signs)
 {
     int a = hw_stencil(kind, feature, 0), b = hw_stencil(kind, feature, 1), c = hw_stencil(kind, feature, 2);
     uint32_t sum = 0 - nearest * (uint32_t)hw_feature_pairs(kind, feature);
@@ -212,8 +212,8 @@ typedef struct hw_prediction {
 } hw_prediction;
 
 /* `kind` must be a constant. Integers wrap, and each floating-point step rounds once, in this order. */
-HW_HOT hw_prediction hw_interpolate(int kind, const float *weights, const int32_t *point, hw_reach reach[3],
-                                    int32_t *signs)
+HW_HOT hw_prediction hw_interpolate(int kind, const float *weights, const int32_t *point,
+                                    hw_neighbours reach[3], int32_t *signs)
 {
     uint32_t before = (uint32_t)point[reach[0][1]], after = (uint32_t)point[reach[0][2]];
     float sum = 0.5F * (float)(int32_t)(after - before);
@@ -226,11 +226,11 @@ HW_HOT hw_prediction hw_interpolate(int kind, const float *weights, const int32_
     return prediction;
 }
 
-/* A small residual mostly lies on the side that its prediction was rounded from. So a leaning plane turns
+/* A small residual mostly lies on the side that its prediction was rounded from. So a flips_signs plane turns
  * residuals, both ways, to make that side the negative one. */
-HW_HOT int32_t hw_lean(int32_t residual, bool leaning, hw_prediction prediction)
+HW_HOT int32_t hw_flip_sign(int32_t residual, bool flips_signs, hw_prediction prediction)
 {
-    return leaning && prediction.rounded_down ? (int32_t)(0 - (uint32_t)residual) : residual;
+    return flips_signs && prediction.rounded_down ? (int32_t)(0 - (uint32_t)residual) : residual;
 }
 
 HW_HOT int32_t hw_clamp(int32_t value, int32_t floor, int32_t ceiling)
@@ -287,7 +287,7 @@ HW_INLINE void hw_make_bands(hw_plane *plane)
     HW_EACH(i, plane->band_count)
         hw_shape_band(plane, &plane->bands[i]);
     HW_SYNC();
-    if (HW_LEADER)
+    if (HW_FIRST_THREAD)
         hw_place_bands(plane);
     HW_SYNC();
 }

@@ -42,8 +42,8 @@ typedef struct hw_map {
     uint64_t span;
     double bound;
     bool symbol_plane;
-    uint8_t outlined; /* 0, or the bit of the symbols that an outline gives: 1 or 2 */
-    bool turned;      /* the outline's slices run along axis 0 */
+    uint8_t bitmap_bit; /* 0, or the bit of the symbols that a bitmap gives: 1 or 2 */
+    bool transposed;    /* the bitmap's slices run along axis 0 */
     uint8_t tile_scale;
     uint8_t palette_size, hidden_count; /* hidden entries come first */
     uint64_t palette[HW_MAX_PALETTE];
@@ -199,52 +199,52 @@ HW_HOT double hw_even_value(const hw_even_map *even, int32_t key)
 
 /* ---- The common maps of 32-bit words, likewise ---- */
 
-typedef enum hw_quick_kind { HW_NOT_QUICK, HW_QUICK_EVEN, HW_QUICK_FIXED, HW_QUICK_ORDERED } hw_quick_kind;
+typedef enum hw_fast_kind { HW_NO_FAST_PATH, HW_FAST_EVEN, HW_FAST_FIXED, HW_FAST_ORDERED } hw_fast_kind;
 
-typedef struct hw_quick_map {
-    hw_quick_kind kind;
+typedef struct hw_fast_map {
+    hw_fast_kind kind;
     hw_even_map even;
     uint32_t base, top, flip, keep; /* ordered: index = ((word & keep) ^ flip) >> zeros */
     uint32_t sign;                  /* ordered: set in every word */
     int zeros, exponent;
-} hw_quick_map;
+} hw_fast_map;
 
-HW_HOT hw_quick_map hw_quick_map_of(const hw_map *map)
+HW_HOT hw_fast_map hw_fast_map_of(const hw_map *map)
 {
     hw_type type = map->type;
     uint32_t sign = (uint32_t)hw_sign_bit(type);
-    hw_quick_map quick = {type.bits == 64                                ? HW_NOT_QUICK
-                          : map->even                                    ? HW_QUICK_EVEN
-                          : map->kind == HW_MAP_FIXED && type.bits == 32 ? HW_QUICK_FIXED
-                          : map->kind == HW_MAP_ORDERED                  ? HW_QUICK_ORDERED
-                                                                         : HW_NOT_QUICK,
-                          hw_even_map_of(map),
-                          (uint32_t)map->base,
-                          (uint32_t)map->top,
-                          !type.mantissa && type.is_signed ? sign : 0,
-                          type.mantissa ? sign - 1 : UINT32_MAX,
-                          map->signs == HW_NEGATIVE ? sign : 0,
-                          map->zeros,
-                          map->exponent};
-    return quick;
+    hw_fast_map fast = {type.bits == 64                                ? HW_NO_FAST_PATH
+                        : map->even                                    ? HW_FAST_EVEN
+                        : map->kind == HW_MAP_FIXED && type.bits == 32 ? HW_FAST_FIXED
+                        : map->kind == HW_MAP_ORDERED                  ? HW_FAST_ORDERED
+                                                                       : HW_NO_FAST_PATH,
+                        hw_even_map_of(map),
+                        (uint32_t)map->base,
+                        (uint32_t)map->top,
+                        !type.mantissa && type.is_signed ? sign : 0,
+                        type.mantissa ? sign - 1 : UINT32_MAX,
+                        map->signs == HW_NEGATIVE ? sign : 0,
+                        map->zeros,
+                        map->exponent};
+    return fast;
 }
 
 /* As hw_map_decode, for a symbol of 0. */
-HW_HOT uint32_t hw_quick_value(const hw_quick_map *quick, hw_quick_kind kind, int32_t key)
+HW_HOT uint32_t hw_fast_value(const hw_fast_map *fast, hw_fast_kind kind, int32_t key)
 {
-    if (kind == HW_QUICK_EVEN)
-        return hw_bits_of_float((float)hw_even_value(&quick->even, key));
-    uint32_t index = HW_MIN((uint32_t)key, quick->top) + quick->base;
-    if (kind == HW_QUICK_FIXED)
-        return hw_fixed_value32(quick->exponent, (int32_t)index);
-    return (index << quick->zeros ^ quick->flip) | quick->sign;
+    if (kind == HW_FAST_EVEN)
+        return hw_bits_of_float((float)hw_even_value(&fast->even, key));
+    uint32_t index = HW_MIN((uint32_t)key, fast->top) + fast->base;
+    if (kind == HW_FAST_FIXED)
+        return hw_fixed_value32(fast->exponent, (int32_t)index);
+    return (index << fast->zeros ^ fast->flip) | fast->sign;
 }
 
 /* ---- Symbols ---- */
 
 HW_HOT bool hw_has_symbols(const hw_map *map)
 {
-    return map->symbol_plane || map->outlined;
+    return map->symbol_plane || map->bitmap_bit;
 }
 
 /* Without its sign, a symbol is 0, an entry of the palette counted from 1, or after those a patch. */

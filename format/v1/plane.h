@@ -9,18 +9,18 @@ enum {
     HW_MAX_LEVELS = 25, /* halvings of four axes with 2^21 values between them */
     HW_MAX_BANDS = 60,
     HW_FITTED_BANDS = 21, /* the finest so many may have weights of their own */
-    HW_LEAST_FITTED = 256,
+    HW_MIN_FITTED_BAND = 256,
     HW_BAND_WEIGHTS = 9,
     HW_LINEAR_WEIGHTS = 16,
     HW_LINEAR_PRECISION = 12,
     HW_WEIGHT_LIMIT = 32,
     HW_SEGMENT = 4096, /* differences and linear prediction start afresh this often along an axis */
     HW_MAX_SECTIONS = 16,
-    HW_LEAST_SECTION = 2048,
+    HW_MIN_SECTION = 2048,
     HW_LANES = 32,
     HW_GROUP = 256, /* residuals that are skipped together when all are zero */
     HW_HISTORY = 4096,
-    HW_LEAST_STREAM = 8192,
+    HW_MIN_STREAM = 8192,
 };
 
 typedef enum hw_predictor { HW_DIFFERENCES, HW_LINEAR, HW_INTERPOLATION } hw_predictor;
@@ -59,7 +59,7 @@ typedef struct hw_plane {
     uint8_t orders[H5WARP_AXES];
     int32_t center;    /* differences: taken from every residual */
     bool inexact;      /* interpolation: values are kept only to within 2 */
-    bool leaning;      /* interpolation: see hw_lean */
+    bool flips_signs;  /* interpolation: see hw_flip_sign */
     uint8_t precision; /* weights are multiples of 2^-precision */
     uint8_t level_count, halved[HW_MAX_LEVELS];
     float linear_weights[HW_LINEAR_WEIGHTS];

@@ -13,7 +13,7 @@ enum {
     HW_MAX_RECORD = 255,
     HW_MAX_PLANE_FIELDS = 32,
     HW_MAX_PLANE_HEADER = HW_MAX_PLANE_FIELDS + HW_MAX_RECORDS * (HW_MAX_RECORD + 1),
-    HW_MAX_STREAMS = (1 << 21) / HW_LEAST_STREAM,
+    HW_MAX_STREAMS = (1 << 21) / HW_MIN_STREAM,
 };
 
 typedef struct hw_record_scratch {
@@ -46,7 +46,7 @@ HW_INLINE uint32_t hw_plane_fields(hw_bits *bits, hw_plane *plane)
         plane->center = hw_unzigzag((uint32_t)hw_bits_sized(bits, hw_zigzag(plane->center)));
     } else if (plane->predictor == HW_INTERPOLATION) {
         plane->inexact = hw_bits_fixed(bits, plane->inexact, 1);
-        plane->leaning = hw_bits_fixed(bits, plane->leaning, 1);
+        plane->flips_signs = hw_bits_fixed(bits, plane->flips_signs, 1);
         plane->precision = (uint8_t)hw_bits_fixed(bits, plane->precision, 4);
         hw_level_fields(bits, plane);
     }
@@ -55,11 +55,11 @@ HW_INLINE uint32_t hw_plane_fields(hw_bits *bits, hw_plane *plane)
     uint32_t more = 0;
     if (plane->table_count) {
         plane->token_offset = (uint8_t)hw_bits_number(bits, plane->token_offset, 0, HW_TOKENS - 1);
-        more = hw_bits_number(bits, (plane->stream_length - HW_LEAST_STREAM) / HW_GROUP, 4,
-                              (1 << 21) / HW_GROUP);
+        more =
+            hw_bits_number(bits, (plane->stream_length - HW_MIN_STREAM) / HW_GROUP, 4, (1 << 21) / HW_GROUP);
     }
     if (!bits->out)
-        plane->stream_length = HW_LEAST_STREAM + more * HW_GROUP;
+        plane->stream_length = HW_MIN_STREAM + more * HW_GROUP;
     return hw_bits_align(bits, 1);
 }
 
@@ -92,11 +92,11 @@ HW_INLINE uint32_t hw_plane_record(hw_bits *bits, hw_plane *plane, hw_tables *ta
         if (section < plane->section_count)
             hw_section_record(bits, tables->of_context[section], plane->table_count);
         else
-            hw_table_record(bits, tables->roots[table]);
+            hw_table_record(bits, tables->sqrt_counts[table]);
     } else if (plane->predictor == HW_LINEAR) {
         hw_weight_record(bits, plane->linear_weights, HW_LINEAR_WEIGHTS, HW_LINEAR_PRECISION,
                          HW_LINEAR_PRECISION);
-    } else if (band->count >= HW_LEAST_FITTED) {
+    } else if (band->count >= HW_MIN_FITTED_BAND) {
         hw_weight_record(bits, band->weights, band->weight_count, plane->precision,
                          HW_MAX(plane->precision - 3, 0));
     }
@@ -108,8 +108,8 @@ HW_INLINE uint32_t hw_read_plane_header(hw_plane *plane, hw_tables *tables, cons
                                         hw_record_scratch *scratch)
 {
     uint32_t *starts = scratch->starts;
-    hw_team_clear(scratch, sizeof *scratch);
-    if (HW_LEADER) {
+    hw_clear_together(scratch, sizeof *scratch);
+    if (HW_FIRST_THREAD) {
         hw_bits bits = hw_bits_reader(in, size);
         starts[0] = hw_plane_fields(&bits, plane);
         scratch->failed = bits.failed;
@@ -119,7 +119,7 @@ HW_INLINE uint32_t hw_read_plane_header(hw_plane *plane, hw_tables *tables, cons
         return 0;
     hw_make_bands(plane);
     hw_make_sections(plane);
-    if (HW_LEADER) {
+    if (HW_FIRST_THREAD) {
         uint32_t fields = starts[0], records = hw_record_count(plane);
         starts[0] += records;
         for (uint32_t record = 0; record < records; record++)
@@ -129,16 +129,16 @@ HW_INLINE uint32_t hw_read_plane_header(hw_plane *plane, hw_tables *tables, cons
     uint32_t records = hw_record_count(plane), end = HW_ROUND_UP(starts[records], 2);
     if (end > size)
         return 0;
-    HW_EACH_APART(record, records) {
+    HW_EACH_ACROSS_WARPS(record, records) {
         hw_bits bits = hw_bits_reader(in + starts[record], starts[record + 1] - starts[record]);
         hw_plane_record(&bits, plane, tables, record);
-        hw_team_max(&scratch->failed, bits.failed);
+        hw_atomic_max(&scratch->failed, bits.failed);
     }
     HW_SYNC();
     if (scratch->failed)
         return 0;
-    HW_EACH_BY_CREW(table, plane->table_count)
-        hw_make_entries(tables->roots[table], tables->entries[table]);
+    HW_EACH_BY_WARP(table, plane->table_count)
+        hw_make_entries(tables->sqrt_counts[table], tables->entries[table]);
     HW_SYNC();
     return end;
 }

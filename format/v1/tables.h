@@ -4,65 +4,65 @@
 #define H5WARP_FORMAT_V1_TABLES_H
 
 #include "format/bits.h"
-#include "format/team.h"
+#include "format/thread_block.h"
 #include "format/v1/tokens.h"
 
 enum {
-    HW_MAX_ROOT = 127,
+    HW_MAX_SQRT_COUNT = 127,
 };
 
 typedef struct hw_tables {
     uint32_t entries[HW_MAX_TABLES][HW_TOKENS];
-    uint8_t roots[HW_MAX_TABLES][HW_TOKENS];
+    uint8_t sqrt_counts[HW_MAX_TABLES][HW_TOKENS];
     uint8_t of_context[HW_MAX_SECTIONS][HW_CONTEXTS];
 } hw_tables;
 
 /* For a crew. Shares follow the squares of the roots. Each used token has at least 1, and the first of the
  * commonest takes what is left. At least one root is not 0. */
-HW_INLINE void hw_make_entries(const uint8_t *roots, uint32_t *entries)
+HW_INLINE void hw_make_entries(const uint8_t *sqrt_counts, uint32_t *entries)
 {
-    uint32_t used = 0, total = 0, ranking = 0, given = 0, shares[HW_TOKENS / HW_CREW];
-    HW_EACH_IN_CREW(k, token, HW_TOKENS) {
-        used += roots[token] != 0;
-        total += (uint32_t)roots[token] * roots[token];
-        ranking = HW_MAX(ranking, (roots[token] + 1U) * HW_TOKENS - 1 - token);
+    uint32_t used = 0, total = 0, ranking = 0, given = 0, frequencies[HW_TOKENS / HW_WARP_SIZE];
+    HW_EACH_IN_WARP(k, token, HW_TOKENS) {
+        used += sqrt_counts[token] != 0;
+        total += (uint32_t)sqrt_counts[token] * sqrt_counts[token];
+        ranking = HW_MAX(ranking, (sqrt_counts[token] + 1U) * HW_TOKENS - 1 - token);
     }
-    used = hw_crew_sum(used);
-    total = hw_crew_sum(total);
-    uint32_t commonest = HW_TOKENS - 1 - hw_crew_max(ranking) % HW_TOKENS;
-    HW_EACH_IN_CREW(k, token, HW_TOKENS) {
-        uint32_t square = (uint32_t)roots[token] * roots[token];
-        given += shares[k] = square ? 1 + square * (HW_PROBABILITY_ONE - used) / total : 0;
+    used = hw_warp_sum(used);
+    total = hw_warp_sum(total);
+    uint32_t commonest = HW_TOKENS - 1 - hw_warp_max(ranking) % HW_TOKENS;
+    HW_EACH_IN_WARP(k, token, HW_TOKENS) {
+        uint32_t square = (uint32_t)sqrt_counts[token] * sqrt_counts[token];
+        given += frequencies[k] = square ? 1 + square * (HW_PROBABILITY_ONE - used) / total : 0;
     }
-    uint32_t left = HW_PROBABILITY_ONE - hw_crew_sum(given), start = hw_crew_before(given);
-    HW_EACH_IN_CREW(k, token, HW_TOKENS) {
-        entries[token] =
-            (shares[k] + (token == commonest ? left : 0)) << 16 | (start + (token > commonest ? left : 0));
-        start += shares[k];
+    uint32_t left = HW_PROBABILITY_ONE - hw_warp_sum(given), start = hw_warp_exclusive_sum(given);
+    HW_EACH_IN_WARP(k, token, HW_TOKENS) {
+        entries[token] = (frequencies[k] + (token == commonest ? left : 0)) << 16 |
+                         (start + (token > commonest ? left : 0));
+        start += frequencies[k];
     }
 }
 
 /* Writes or reads a table's roots, from the first that is used to the last. */
-HW_INLINE void hw_table_record(hw_bits *bits, uint8_t *roots)
+HW_INLINE void hw_table_record(hw_bits *bits, uint8_t *sqrt_counts)
 {
     uint32_t first = 0, last = HW_TOKENS - 1;
-    while (bits->out && !roots[first])
+    while (bits->out && !sqrt_counts[first])
         first++;
-    while (bits->out && !roots[last])
+    while (bits->out && !sqrt_counts[last])
         last--;
     first = hw_bits_number(bits, first, 0, HW_TOKENS - 1);
     last = first + hw_bits_number(bits, last - first, 3, HW_TOKENS - 1 - first);
     if (!bits->out)
-        memset(roots, 0, HW_TOKENS);
-    int32_t root = 1 + (int32_t)hw_bits_number(bits, roots[first] - 1U, 4, HW_MAX_ROOT - 1),
-            change = root / 2;
-    roots[first] = (uint8_t)root;
+        memset(sqrt_counts, 0, HW_TOKENS);
+    int32_t sqrt_count = 1 + (int32_t)hw_bits_number(bits, sqrt_counts[first] - 1U, 4, HW_MAX_SQRT_COUNT - 1),
+            change = sqrt_count / 2;
+    sqrt_counts[first] = (uint8_t)sqrt_count;
     for (uint32_t token = first + 1; token <= last; token++) {
         int order = hw_bit_length32((uint32_t)change / 2);
-        int32_t step = hw_bits_signed(bits, roots[token] - root, order, HW_MAX_ROOT);
-        hw_bits_require(bits, root + step >= 0 && root + step <= HW_MAX_ROOT);
-        root = bits->failed ? 0 : root + step;
-        roots[token] = (uint8_t)root;
+        int32_t step = hw_bits_signed(bits, sqrt_counts[token] - sqrt_count, order, HW_MAX_SQRT_COUNT);
+        hw_bits_require(bits, sqrt_count + step >= 0 && sqrt_count + step <= HW_MAX_SQRT_COUNT);
+        sqrt_count = bits->failed ? 0 : sqrt_count + step;
+        sqrt_counts[token] = (uint8_t)sqrt_count;
         change = (change + 2 * HW_MAX(step, -step)) / 3;
     }
 }

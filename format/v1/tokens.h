@@ -4,7 +4,7 @@
 #ifndef H5WARP_FORMAT_V1_TOKENS_H
 #define H5WARP_FORMAT_V1_TOKENS_H
 
-#include "format/team.h"
+#include "format/thread_block.h"
 #include "format/v1/plane.h"
 
 enum {
@@ -19,8 +19,8 @@ enum {
     /* A stream is a row of blocks. Each starts with a step in which lane i's token has one bit for each of
      * the groups 4i to 4i + 3, set if that group is all zero and skipped. */
     HW_FLAGS_PER_LANE = 4,
-    HW_BLOCK_GROUPS = HW_FLAGS_PER_LANE * HW_LANES,
-    HW_BLOCK = HW_BLOCK_GROUPS * HW_GROUP,
+    HW_GROUPS_PER_SUPERGROUP = HW_FLAGS_PER_LANE * HW_LANES,
+    HW_SUPERGROUP = HW_GROUPS_PER_SUPERGROUP * HW_GROUP,
 };
 
 HW_HOT uint32_t hw_raw_bit_count(uint32_t token)
@@ -98,14 +98,14 @@ HW_INLINE hw_section hw_make_section(uint32_t start, const uint32_t *shape)
 HW_INLINE void hw_make_sections(hw_plane *plane)
 {
     uint32_t own = 0, bands = plane->predictor == HW_INTERPOLATION ? plane->band_count : 0;
-    while (own < HW_MIN(bands, HW_MAX_SECTIONS - 1U) && plane->bands[own].count >= HW_LEAST_SECTION)
+    while (own < HW_MIN(bands, HW_MAX_SECTIONS - 1U) && plane->bands[own].count >= HW_MIN_SECTION)
         own++;
     HW_EACH(i, own + 1) {
         const hw_band *band = &plane->bands[own - i];
         plane->sections[i] = hw_make_section(i ? HW_ROUND_UP(band->start, HW_GROUP) : 0,
                                              own - i < bands ? band->shape : plane->shape);
     }
-    if (HW_LEADER) {
+    if (HW_FIRST_THREAD) {
         plane->section_count = (uint8_t)(own + 1);
         plane->sections[own + 1].start = UINT32_MAX;
     }
@@ -126,7 +126,7 @@ HW_HOT uint32_t hw_entry_start(uint32_t entry)
     return entry & 0xffff;
 }
 
-HW_HOT uint32_t hw_entry_share(uint32_t entry)
+HW_HOT uint32_t hw_entry_frequency(uint32_t entry)
 {
     return entry >> 16;
 }

@@ -1,14 +1,14 @@
-/* A stored unit: its header, the values that are listed verbatim, its planes, its tails and its outline. */
+/* A stored unit: its header, the values that are listed verbatim, its planes, its tails and its bitmap. */
 #ifndef H5WARP_FORMAT_V1_UNIT_H
 #define H5WARP_FORMAT_V1_UNIT_H
 
+#include "format/v1/bitmap.h"
 #include "format/v1/map.h"
-#include "format/v1/outline.h"
 
 #include "format/v1/plane_header.h"
 
 /* With ranks, the last two planes are the dictionary: the low and the high halves of its orders. */
-typedef enum hw_slot { HW_MAIN, HW_SYMBOLS, HW_LOW, HW_HIGH, HW_SLOTS } hw_slot;
+typedef enum hw_plane_id { HW_MAIN, HW_SYMBOLS, HW_LOW, HW_HIGH, HW_PLANES } hw_plane_id;
 
 enum {
     HW_MAX_UNIT_HEADER = 160,
@@ -20,7 +20,7 @@ enum {
 };
 
 /* The parts of a unit, in order. */
-enum { HW_PART_LIST, HW_PART_PLANES, HW_PART_TAILS = HW_PART_PLANES + HW_SLOTS, HW_PART_OUTLINE, HW_PARTS };
+enum { HW_PART_LIST, HW_PART_PLANES, HW_PART_TAILS = HW_PART_PLANES + HW_PLANES, HW_PART_BITMAP, HW_PARTS };
 
 typedef struct hw_unit {
     hw_place place;
@@ -34,9 +34,9 @@ HW_HOT uint32_t hw_raw_unit_size(const hw_place *place)
     return HW_ROUND_UP(HW_RAW_HEADER + place->count * place->width, 2);
 }
 
-HW_INLINE hw_outline hw_unit_outline(const hw_unit *unit)
+HW_INLINE hw_bitmap hw_unit_bitmap(const hw_unit *unit)
 {
-    return hw_outline_of(unit->place.shape, unit->map.turned, unit->map.tile_scale);
+    return hw_bitmap_of(unit->place.shape, unit->map.transposed, unit->map.tile_scale);
 }
 
 HW_HOT uint32_t hw_list_entry_size(const hw_place *place)
@@ -49,58 +49,59 @@ HW_HOT bool hw_unit_has_planes(const hw_unit *unit)
     return unit->map.kind > HW_MAP_CONSTANT;
 }
 
-HW_INLINE bool hw_unit_has_plane(const hw_unit *unit, int slot)
+HW_INLINE bool hw_unit_has_plane(const hw_unit *unit, int plane_id)
 {
     const hw_map *map = &unit->map;
     bool ranks = map->kind == HW_MAP_RANKS;
-    return hw_unit_has_planes(unit) && (slot == HW_MAIN || (slot == HW_SYMBOLS && map->symbol_plane) ||
-                                        (slot == HW_LOW && (ranks || map->low_bits)) ||
-                                        (slot == HW_HIGH && ranks && map->type.bits == 64));
+    return hw_unit_has_planes(unit) &&
+           (plane_id == HW_MAIN || (plane_id == HW_SYMBOLS && map->symbol_plane) ||
+            (plane_id == HW_LOW && (ranks || map->low_bits)) ||
+            (plane_id == HW_HIGH && ranks && map->type.bits == 64));
 }
 
 /* The most values that a slot can have in a unit of `count` values, `width` bytes each. */
-HW_INLINE uint32_t hw_slot_capacity(int slot, uint32_t count, uint32_t width)
+HW_INLINE uint32_t hw_plane_capacity(int plane_id, uint32_t count, uint32_t width)
 {
-    if (slot <= HW_SYMBOLS || (slot == HW_LOW && width == 8))
+    if (plane_id <= HW_SYMBOLS || (plane_id == HW_LOW && width == 8))
         return count;
-    return slot == HW_LOW || width == 8 ? HW_MIN(count, (uint32_t)HW_MAX_RANKS) : 0;
+    return plane_id == HW_LOW || width == 8 ? HW_MIN(count, (uint32_t)HW_MAX_RANKS) : 0;
 }
 
-HW_INLINE void hw_set_plane_range(hw_plane *plane, const hw_map *map, int slot)
+HW_INLINE void hw_set_plane_range(hw_plane *plane, const hw_map *map, int plane_id)
 {
     uint64_t top = map->top >> map->low_bits;
-    int bits = slot == HW_MAIN             ? hw_bit_length(top)
-               : slot == HW_SYMBOLS        ? HW_SYMBOL_BITS
+    int bits = plane_id == HW_MAIN         ? hw_bit_length(top)
+               : plane_id == HW_SYMBOLS    ? HW_SYMBOL_BITS
                : map->kind == HW_MAP_RANKS ? HW_MIN((int)map->type.bits, 32)
                                            : map->low_bits;
     plane->bits = (uint8_t)HW_CLAMP(bits, 1, 32);
     plane->floor = bits >= 32 ? INT32_MIN : 0;
     plane->ceiling = bits >= 32 ? INT32_MAX : (int32_t)top;
-    if (slot == HW_MAIN && hw_map_lossy(map) && map->step == 1 && bits < 32 && !map->low_bits) {
+    if (plane_id == HW_MAIN && hw_map_lossy(map) && map->step == 1 && bits < 32 && !map->low_bits) {
         plane->floor = (int32_t)(map->least - map->base);
         plane->ceiling = plane->floor + (int32_t)map->span;
     }
 }
 
 /* Sets what a plane takes from its unit, and clears the rest. */
-HW_INLINE void hw_begin_plane(hw_plane *plane, const hw_unit *unit, int slot)
+HW_INLINE void hw_begin_plane(hw_plane *plane, const hw_unit *unit, int plane_id)
 {
     memset(plane, 0, offsetof(hw_plane, sections));
-    if (!hw_unit_has_plane(unit, slot))
+    if (!hw_unit_has_plane(unit, plane_id))
         return;
-    bool dictionary = slot >= HW_LOW && unit->map.kind == HW_MAP_RANKS;
+    bool dictionary = plane_id >= HW_LOW && unit->map.kind == HW_MAP_RANKS;
     plane->count = dictionary ? (uint32_t)unit->map.span + 1 : unit->place.count;
     for (int axis = 0; axis < H5WARP_AXES; axis++)
         plane->shape[axis] = !dictionary               ? unit->place.shape[axis]
                              : axis == H5WARP_AXES - 1 ? plane->count
                                                        : 1;
-    hw_set_plane_range(plane, &unit->map, slot);
+    hw_set_plane_range(plane, &unit->map, plane_id);
 }
 
 /* Only the main plane may have any predictor but differences. */
-HW_INLINE bool hw_predictor_allowed(const hw_plane *plane, int slot)
+HW_INLINE bool hw_predictor_allowed(const hw_plane *plane, int plane_id)
 {
-    return plane->predictor == HW_DIFFERENCES || (slot == HW_MAIN && plane->count > 1);
+    return plane->predictor == HW_DIFFERENCES || (plane_id == HW_MAIN && plane->count > 1);
 }
 
 /* A value of a unit without planes. */
@@ -156,9 +157,9 @@ HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
     hw_bits_require(bits, kind == HW_MAP_RANKS ? map->span < HW_MAX_RANKS
                                                : !hw_map_lossy(map) || map->span >> 62 == 0);
     map->symbol_plane = hw_bits_fixed(bits, map->symbol_plane, 1);
-    map->outlined = (uint8_t)hw_bits_number(bits, map->outlined, 0, 2);
-    if (map->outlined) {
-        map->turned = hw_bits_fixed(bits, map->turned, 1);
+    map->bitmap_bit = (uint8_t)hw_bits_number(bits, map->bitmap_bit, 0, 2);
+    if (map->bitmap_bit) {
+        map->transposed = hw_bits_fixed(bits, map->transposed, 1);
         map->tile_scale = (uint8_t)hw_bits_fixed(bits, map->tile_scale, 2);
     }
     if (hw_has_symbols(map)) {
@@ -186,7 +187,7 @@ HW_INLINE void hw_unit_header(hw_bits *bits, hw_unit *unit)
         unit->listed = hw_bits_number(bits, unit->listed, 1, unit->place.count);
         unit->sizes[HW_PART_LIST] = HW_ROUND_UP(unit->listed * hw_list_entry_size(&unit->place), 2);
         for (int part = HW_PART_PLANES; part < HW_PARTS; part++) {
-            bool present = part == HW_PART_OUTLINE ? map->outlined
+            bool present = part == HW_PART_BITMAP  ? map->bitmap_bit
                            : part == HW_PART_TAILS ? map->kind == HW_MAP_FIXED
                                                    : hw_unit_has_plane(unit, part - HW_PART_PLANES);
             unit->sizes[part] = present ? 2 * hw_bits_number(bits, unit->sizes[part] / 2, 10, 1U << 24) : 0;

@@ -27,7 +27,7 @@ DEVICE void prepare_walk(band_walk &walk, const hw_plane &plane, const hw_band &
         walk.role_evens[role] = axis < H5WARP_AXES ? hw_grid_extent(plane.shape[axis], band.shift[axis]) : 1;
     }
     bool by_pairs =
-        !plane.leaning && band.shift[3] == 1 && plane.halved[band.level] >> 3 && plane.shape[3] % 4 == 0;
+        !plane.flips_signs && band.shift[3] == 1 && plane.halved[band.level] >> 3 && plane.shape[3] % 4 == 0;
     walk.row_role = !by_pairs ? -1 : band.odd >> 3 ? band.kind - 1 : band.kind == 1 ? 1 : 3;
     walk.count = band.count;
     walk.start = band.start;
@@ -39,21 +39,21 @@ struct plane_view {
     int32_t *keys;
     uint32_t *residuals;
     int32_t floor, ceiling, holes;
-    bool leaning;
+    bool flips_signs;
 };
 
 /* The index of a band's point in the plane, and the offsets of its neighbours. */
 template <int kind>
-DEVICE uint32_t locate(const band_walk &walk, const uint32_t *at, hw_reach reach[3])
+DEVICE uint32_t locate(const band_walk &walk, const uint32_t *at, hw_neighbours reach[3])
 {
     HW_UNROLL
     for (int role = 0; role < 3; role++) {
         int32_t axis = walk.role_axis[role], pitch = walk.role_pitch[role];
         int32_t place = axis == 0 ? at[0] : axis == 1 ? at[1] : axis == 2 ? at[2] : at[3];
         if (role < kind)
-            hw_reach_odd(reach[role], place, walk.role_evens[role], pitch, -(pitch >> 1));
+            hw_odd_neighbours(reach[role], place, walk.role_evens[role], pitch, -(pitch >> 1));
         else
-            hw_reach_sideways(reach[role], place, walk.role_evens[role], pitch);
+            hw_sideways_neighbours(reach[role], place, walk.role_evens[role], pitch);
     }
     return walk.origin + at[0] * walk.pitch[0] + at[1] * walk.pitch[1] + at[2] * walk.pitch[2] +
            at[3] * walk.pitch[3];
@@ -61,14 +61,14 @@ DEVICE uint32_t locate(const band_walk &walk, const uint32_t *at, hw_reach reach
 
 /* Takes the key when encoding and the residual when decoding, and leaves both as the decoder has them. */
 template <bool encoding>
-DEVICE void code_value(const plane_view &plane, uint32_t step, bool leaning, hw_prediction guess,
+DEVICE void code_value(const plane_view &plane, uint32_t step, bool flips_signs, hw_prediction guess,
                        int32_t &key, uint32_t &stored)
 {
     int32_t prediction = hw_clamp(guess.value, plane.floor, plane.ceiling);
-    int32_t residual = hw_lean(hw_unzigzag(stored), leaning, guess);
+    int32_t residual = hw_flip_sign(hw_unzigzag(stored), flips_signs, guess);
     if (encoding) {
         residual = hw_key_residual(key, plane.holes, prediction, step);
-        stored = hw_zigzag(hw_lean(residual, leaning, guess));
+        stored = hw_zigzag(hw_flip_sign(residual, flips_signs, guess));
     }
     key = hw_restore(prediction, residual, step, plane.floor, plane.ceiling);
 }
@@ -81,9 +81,9 @@ DEVICE void code_points(const plane_view &plane, const band_walk &walk, uint32_t
         uint32_t at[H5WARP_AXES], *place = plane.residuals + walk.start + point,
                                   stored = encoding ? 0 : *place;
         hw_coordinates(walk.shape, point, at);
-        hw_reach reach[3];
+        hw_neighbours reach[3];
         int32_t *key = plane.keys + locate<kind>(walk, at, reach), value = encoding ? *key : 0, unused = 0;
-        code_value<encoding>(plane, walk.step, plane.leaning,
+        code_value<encoding>(plane, walk.step, plane.flips_signs,
                              hw_interpolate(kind, walk.weights, key, reach, &unused), value, stored);
         *key = value;
         if (encoding)
@@ -132,7 +132,7 @@ template <bool encoding, int kind, int row_role>
 DEVICE void code_pairs(const plane_view &plane, const band_walk &walk, uint32_t first, uint32_t end)
 {
     constexpr int odd = row_role < kind, outer = row_role == 0 ? 1 : 0, inner = row_role <= 1 ? 2 : 1;
-    hw_reach within[3];
+    hw_neighbours within[3];
     HW_UNROLL
     for (int role = 0; role < 3; role++) {
         HW_UNROLL
@@ -141,14 +141,14 @@ DEVICE void code_pairs(const plane_view &plane, const band_walk &walk, uint32_t 
                               : role == inner ? k * WINDOW_ROW
                                               : 0;
         if (role == row_role && odd)
-            hw_reach_odd(within[role], 2, 6, 2, -1);
+            hw_odd_neighbours(within[role], 2, 6, 2, -1);
         else if (role == row_role)
-            hw_reach_sideways(within[role], 1, 3, 2);
+            hw_sideways_neighbours(within[role], 1, 3, 2);
     }
     for (uint32_t point = first + 2 * threadIdx.x; point < end; point += 2 * THREADS) {
         uint32_t at[H5WARP_AXES], *place = plane.residuals + walk.start + point;
         hw_coordinates(walk.shape, point, at);
-        hw_reach reach[3];
+        hw_neighbours reach[3];
         int32_t *row = plane.keys + locate<kind>(walk, at, reach) - odd;
         int32_t window[WINDOW_SIDE * WINDOW_SIDE * WINDOW_ROW], *own = window + WINDOW_MARGIN, unused = 0;
         HW_UNROLL

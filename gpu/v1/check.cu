@@ -13,7 +13,8 @@ OUT_OF_LINE uint32_t check_value(const hw_wave &wave, const hw_map &map, uint32_
     uint64_t word = hw_word(state.words, map.type, i);
     if (hw_guards_zero(&state.unit) && hw_may_become_fill(&state.unit, chunk_of(wave).raw, i, word))
         return HW_LISTED;
-    return hw_beyond_outline(map.outlined, map.signs == HW_SIGNS_IN_SYMBOLS, hw_map_check(&map, word, key));
+    return hw_symbol_without_bitmap(map.bitmap_bit, map.signs == HW_SIGNS_IN_SYMBOLS,
+                                    hw_map_check(&map, word, key));
 }
 
 __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
@@ -24,12 +25,12 @@ __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
     if (!is_coding(state) || !hw_map_needs_check(&state.unit.map))
         return;
     copy_together(map, state.unit.map);
-    const hw_quick_map quick = hw_quick_map_of(&map);
+    const hw_fast_map fast = hw_fast_map_of(&map);
     const uint32_t count = state.unit.place.count, *words = static_cast<const uint32_t *>(state.words);
     const int32_t median = plane_state(wave, HW_MAIN).trials.median;
     int32_t *keys = keys_of(wave, HW_MAIN);
     uint32_t *symbols = in_slab<uint32_t>(wave, wave.slab.symbols);
-    const bool screened = quick.kind == HW_QUICK_EVEN && !hw_guards_zero(&state.unit);
+    const bool screened = fast.kind == HW_FAST_EVEN && !hw_guards_zero(&state.unit);
     hw_plane before;
     before.holes = state.holes;
     before.inexact = state.inexact;
@@ -47,8 +48,8 @@ __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
             suspects = 0;
             HW_UNROLL
             for (int k = 0; k < 4; k++)
-                suspects |= (hw_even_suspect(&map, &quick.even, originals.at[k], some.at[k]) &
-                             !(map.outlined && originals.at[k] == (uint32_t)map.palette[0]))
+                suspects |= (hw_even_suspect(&map, &fast.even, originals.at[k], some.at[k]) &
+                             !(map.bitmap_bit && originals.at[k] == (uint32_t)map.palette[0]))
                             << k;
         }
         for (; suspects; suspects &= suspects - 1) {
@@ -59,7 +60,7 @@ __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
         }
         if (first < count)
             symbols[first / 4] = four;
-        if (__any_sync(ALL_LANES, counts) && (counts = hw_crew_sum(counts), lane_number() == 0))
+        if (__any_sync(ALL_LANES, counts) && (counts = hw_warp_sum(counts), lane_number() == 0))
             atomicAdd(&state.exceptions[first / HW_TILE], counts);
     });
 }

@@ -29,16 +29,16 @@ struct launcher {
             error = cudaLaunchKernelEx(&config, kernel, wave, arguments...);
     }
 
-    dim3 per_unit(unsigned blocks = 1, unsigned slots = 1) const
+    dim3 per_unit(unsigned blocks = 1, unsigned planes = 1) const
     {
-        return dim3(blocks, wave.units, slots);
+        return dim3(blocks, wave.units, planes);
     }
 
     /* Blocks stride over their row's items. Fewer than one for each keeps a launch with no work cheap. */
     dim3 striding(size_t items, unsigned rows) const
     {
-        size_t share = HW_DIVIDE_UP(wave.multiprocessors * wave.tuning.blocks_per_sm, rows);
-        return dim3((unsigned)HW_DIVIDE_UP(items, HW_DIVIDE_UP(items, share)), rows);
+        size_t per_row = HW_DIVIDE_UP(wave.multiprocessors * wave.tuning.blocks_per_sm, rows);
+        return dim3((unsigned)HW_DIVIDE_UP(items, HW_DIVIDE_UP(items, per_row)), rows);
     }
 
     dim3 over_tiles(unsigned values = HW_TILE) const
@@ -66,24 +66,24 @@ DEVICE hw_unit_state &unit_state(const hw_wave &wave)
     return *in_slab<hw_unit_state>(wave, 0);
 }
 
-DEVICE hw_plane_state &plane_state(const hw_wave &wave, int slot)
+DEVICE hw_plane_state &plane_state(const hw_wave &wave, int plane_id)
 {
-    return *in_slab<hw_plane_state>(wave, wave.slab.states[slot]);
+    return *in_slab<hw_plane_state>(wave, wave.slab.states[plane_id]);
 }
 
-DEVICE int32_t *keys_of(const hw_wave &wave, int slot)
+DEVICE int32_t *keys_of(const hw_wave &wave, int plane_id)
 {
-    return in_slab<int32_t>(wave, wave.slab.keys[slot]);
+    return in_slab<int32_t>(wave, wave.slab.keys[plane_id]);
 }
 
-DEVICE uint32_t *residuals_of(const hw_wave &wave, int slot)
+DEVICE uint32_t *residuals_of(const hw_wave &wave, int plane_id)
 {
-    return in_slab<uint32_t>(wave, wave.slab.residuals[slot]);
+    return in_slab<uint32_t>(wave, wave.slab.residuals[plane_id]);
 }
 
-DEVICE uint8_t *contexts_of(const hw_wave &wave, int slot)
+DEVICE uint8_t *contexts_of(const hw_wave &wave, int plane_id)
 {
-    return in_slab<uint8_t>(wave, wave.slab.contexts[slot]);
+    return in_slab<uint8_t>(wave, wave.slab.contexts[plane_id]);
 }
 
 DEVICE uint32_t chunk_number(const hw_wave &wave)
@@ -117,9 +117,9 @@ DEVICE bool is_coding(const hw_unit_state &state)
     return state.active && hw_unit_has_planes(&state.unit);
 }
 
-DEVICE bool has_plane(const hw_wave &wave, int slot)
+DEVICE bool has_plane(const hw_wave &wave, int plane_id)
 {
-    return unit_state(wave).active && hw_unit_has_plane(&unit_state(wave).unit, slot);
+    return unit_state(wave).active && hw_unit_has_plane(&unit_state(wave).unit, plane_id);
 }
 
 /* The chunk itself if a unit's words lie there as they are, aligned for vectors, and otherwise the slab. */
@@ -150,9 +150,9 @@ DEVICE unsigned lanes_below()
 }
 
 /* This lane's token in the step that opens a block of a stream. */
-DEVICE uint32_t lane_flags(const hw_plane_state &own, uint32_t block, uint32_t stream_end)
+DEVICE uint32_t lane_flags(const hw_plane_state &own, uint32_t supergroup, uint32_t stream_end)
 {
-    uint32_t flags = 0, first = block / HW_GROUP + lane_number() * HW_FLAGS_PER_LANE;
+    uint32_t flags = 0, first = supergroup / HW_GROUP + lane_number() * HW_FLAGS_PER_LANE;
     HW_UNROLL
     for (uint32_t k = 0; k < HW_FLAGS_PER_LANE; k++)
         flags |= ((first + k) * HW_GROUP < stream_end && own.u.encoder.zero_groups[first + k]) << k;
@@ -161,16 +161,16 @@ DEVICE uint32_t lane_flags(const hw_plane_state &own, uint32_t block, uint32_t s
 
 DEVICE bool is_skipped(uint32_t flags, uint32_t done)
 {
-    uint32_t group = done / HW_GROUP % HW_BLOCK_GROUPS;
+    uint32_t group = done / HW_GROUP % HW_GROUPS_PER_SUPERGROUP;
     return __shfl_sync(ALL_LANES, flags, group / HW_FLAGS_PER_LANE) >> group % HW_FLAGS_PER_LANE & 1;
 }
 
 /* The encoder writes a stream backwards from here. */
-DEVICE uint16_t *stream_room_end(const hw_wave &wave, int slot, uint32_t stream)
+DEVICE uint16_t *stream_buffer_end(const hw_wave &wave, int plane_id, uint32_t stream)
 {
-    const hw_plane &plane = plane_state(wave, slot).plane;
+    const hw_plane &plane = plane_state(wave, plane_id).plane;
     uint32_t count = HW_MIN(plane.stream_length, plane.count - stream * plane.stream_length);
-    return reinterpret_cast<uint16_t *>(keys_of(wave, slot)) +
+    return reinterpret_cast<uint16_t *>(keys_of(wave, plane_id)) +
            stream * hw_stream_capacity(plane.stream_length) + hw_stream_capacity(count);
 }
 
@@ -221,28 +221,28 @@ DEVICE void for_each_quad(uint32_t count, Visit visit)
 
 /* Copies with the widest words that both ends allow. `rank` of `size` threads take part. */
 template <typename Word>
-DEVICE void copy_words(uint8_t *to, const uint8_t *from, size_t bytes, size_t rank, size_t size)
+DEVICE void copy_words(uint8_t *to, const uint8_t *from, size_t bytes, size_t thread, size_t threads)
 {
     size_t words = bytes / sizeof(Word);
 #pragma unroll 4
-    for (size_t i = rank; i < words; i += size)
+    for (size_t i = thread; i < words; i += threads)
         reinterpret_cast<Word *>(to)[i] = reinterpret_cast<const Word *>(from)[i];
-    for (size_t i = words * sizeof(Word) + rank; i < bytes; i += size)
+    for (size_t i = words * sizeof(Word) + thread; i < bytes; i += threads)
         to[i] = from[i];
 }
 
-DEVICE void copy_bytes(uint8_t *__restrict__ to, const uint8_t *__restrict__ from, size_t bytes, size_t rank,
-                       size_t size)
+DEVICE void copy_bytes(uint8_t *__restrict__ to, const uint8_t *__restrict__ from, size_t bytes,
+                       size_t thread, size_t threads)
 {
     uintptr_t both = reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from);
     if (both % 16 == 0)
-        copy_words<uint4>(to, from, bytes, rank, size);
+        copy_words<uint4>(to, from, bytes, thread, threads);
     else if (both % 4 == 0)
-        copy_words<uint32_t>(to, from, bytes, rank, size);
+        copy_words<uint32_t>(to, from, bytes, thread, threads);
     else if (both % 2 == 0)
-        copy_words<uint16_t>(to, from, bytes, rank, size);
+        copy_words<uint16_t>(to, from, bytes, thread, threads);
     else
-        copy_words<uint8_t>(to, from, bytes, rank, size);
+        copy_words<uint8_t>(to, from, bytes, thread, threads);
 }
 
 #endif

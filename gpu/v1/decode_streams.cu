@@ -7,7 +7,7 @@ namespace
 constexpr uint32_t QUEUE = 512, FETCH = 128, SUMS = 3 * 256, GROUP_STEPS = HW_GROUP / HW_LANES;
 /* The words of eight tokens, or of four with the low halves of their raw bits. */
 constexpr uint32_t RESERVE = HW_GROUP;
-constexpr int PATIENCE = 4;
+constexpr int GROUPS_PER_GUESS = 4;
 static_assert(RESERVE + FETCH <= QUEUE);
 
 struct alignas(16) warp_memory {
@@ -136,8 +136,8 @@ DEVICE int decode_steps(decoder &coder, const hw_section &section, uint32_t offs
  * more halves of raw bits than `halves`. If `ahead`, no lag reaches into the step before, so a step's tables
  * are found while that one is decoded. */
 template <int halves, bool ahead>
-DEVICE int decode_quickly(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
-                          uint32_t *residuals)
+DEVICE int decode_fast(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
+                       uint32_t *residuals)
 {
     uint8_t *history = coder.memory.history + lane_number(), *own = history + done % HW_HISTORY;
     uint8_t *copy = done % HW_HISTORY ? own : history + HW_HISTORY;
@@ -184,9 +184,9 @@ DEVICE int decode_group(decoder &coder, const hw_section &section, uint32_t offs
         const uint32_t state = coder.state, used = coder.used;
         const uint2 overwritten = own;
         const bool ahead = section.lags[0] >= 2 * HW_LANES;
-        int halves = guess   ? decode_quickly<1, false>(coder, section, offset, done, residuals)
-                     : ahead ? decode_quickly<0, true>(coder, section, offset, done, residuals)
-                             : decode_quickly<0, false>(coder, section, offset, done, residuals);
+        int halves = guess   ? decode_fast<1, false>(coder, section, offset, done, residuals)
+                     : ahead ? decode_fast<0, true>(coder, section, offset, done, residuals)
+                             : decode_fast<0, false>(coder, section, offset, done, residuals);
         if (halves <= guess)
             return halves;
         coder.rewind(state, used);
@@ -215,9 +215,9 @@ DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &sea
     coder.fetch();
     hw_section section = {};
     uint32_t flags = 0, section_end = 0;
-    int wariness = PATIENCE;
+    int raw_bits_expected = GROUPS_PER_GUESS;
     for (uint32_t done = 0; done < count; done += HW_GROUP) {
-        if (done % HW_BLOCK == 0) {
+        if (done % HW_SUPERGROUP == 0) {
             coder.top_up();
             flags = coder.pop_token(HW_FLAG_TABLE);
             coder.pop_residual<2>(flags);
@@ -242,20 +242,20 @@ DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &sea
         } else {
             /* A wrong guess costs several right ones, so raw bits are expected for a while after they stop.
              */
-            int halves = decode_group(coder, section, offset, done, count, HW_DIVIDE_UP(wariness, PATIENCE),
-                                      residuals);
-            wariness = HW_MAX(wariness - 1, halves * PATIENCE);
+            int halves = decode_group(coder, section, offset, done, count,
+                                      HW_DIVIDE_UP(raw_bits_expected, GROUPS_PER_GUESS), residuals);
+            raw_bits_expected = HW_MAX(raw_bits_expected - 1, halves * GROUPS_PER_GUESS);
         }
     }
     return !__any_sync(ALL_LANES, coder.state != HW_STATE_FLOOR) && coder.used == coder.size;
 }
 
 /* Returns how many blocks the plane takes. `block` counts from its first. */
-DEVICE uint32_t decode_plane(const hw_wave &wave, int slot, uint32_t block, uint4 *shared)
+DEVICE uint32_t decode_plane(const hw_wave &wave, int plane_id, uint32_t block, uint4 *shared)
 {
-    const hw_plane_state &own = plane_state(wave, slot);
+    const hw_plane_state &own = plane_state(wave, plane_id);
     const hw_plane &plane = own.plane;
-    uint32_t *residuals = residuals_of(wave, slot);
+    uint32_t *residuals = residuals_of(wave, plane_id);
     if (!plane.table_count) {
         FOR_EACH_IN_ROW(i, plane.count)
             residuals[i] = 0;
@@ -265,15 +265,15 @@ DEVICE uint32_t decode_plane(const hw_wave &wave, int slot, uint32_t block, uint
     const uint32_t warps = blockDim.x / HW_LANES, warp = threadIdx.x / HW_LANES,
                    streams = hw_stream_count(&plane);
     const hw_unit_state &state = unit_state(wave);
-    const uint8_t *body = state.in + state.unit.starts[HW_PART_PLANES + slot] + own.header_size;
+    const uint8_t *body = state.in + state.unit.starts[HW_PART_PLANES + plane_id] + own.header_size;
     for (; block * warps < streams; block += gridDim.x) {
         __syncthreads();
         copy_together(search.words, own.u.search.words, plane.table_count * sizeof search.words[0]);
         copy_together(search.tokens, own.u.search.tokens, own.used_tokens * sizeof search.tokens[0]);
         uint32_t stream = block * warps + warp, first = stream * plane.stream_length, start, size;
         if (stream < streams &&
-            !(hw_find_piece(body, state.unit.sizes[HW_PART_PLANES + slot] - own.header_size, streams, stream,
-                            &start, &size) &&
+            !(hw_find_piece(body, state.unit.sizes[HW_PART_PLANES + plane_id] - own.header_size, streams,
+                            stream, &start, &size) &&
               decode_stream(own, search, reinterpret_cast<warp_memory *>(&search + 1)[warp], body + start,
                             size, first, residuals + first)))
             chunk_of(wave).damaged = true;
@@ -287,9 +287,9 @@ __global__ void __launch_bounds__(HW_MOST_STREAM_WARPS *HW_LANES, 2) decode_stre
     DYNAMIC_SHARED(shared);
     uint32_t block = blockIdx.x;
 #pragma unroll 1
-    for (int slot = 0; slot < (int)wave.slab.slots; slot++)
-        if (has_plane(wave, slot))
-            block = (block + gridDim.x - decode_plane(wave, slot, block, shared) % gridDim.x) % gridDim.x;
+    for (int plane_id = 0; plane_id < (int)wave.slab.planes; plane_id++)
+        if (has_plane(wave, plane_id))
+            block = (block + gridDim.x - decode_plane(wave, plane_id, block, shared) % gridDim.x) % gridDim.x;
 }
 
 } // namespace
@@ -303,7 +303,7 @@ cudaError_t hw_launch_decode_streams(const hw_wave *wave)
     launch.error = cudaFuncSetAttribute(decode_streams, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                         (int)wave->shared_memory);
     launch.shared_memory = sizeof(hw_search_tables) + warps * sizeof(warp_memory);
-    uint32_t streams = HW_DIVIDE_UP(wave->plan.box_values, HW_LEAST_STREAM);
+    uint32_t streams = HW_DIVIDE_UP(wave->plan.box_values, HW_MIN_STREAM);
     launch(decode_streams, launch.per_unit(HW_DIVIDE_UP(streams, warps) + 1), warps * HW_LANES);
     return launch.error;
 }

@@ -11,17 +11,17 @@ template <typename Visit>
 DEVICE void for_each_plane(const hw_wave &wave, Visit visit)
 {
 #pragma unroll 1
-    for (int slot = 0; slot < (int)wave.slab.slots; slot++)
-        if (has_plane(wave, slot) && plane_state(wave, slot).plane.predictor != HW_INTERPOLATION)
-            visit(slot, plane_state(wave, slot).plane);
+    for (int plane_id = 0; plane_id < (int)wave.slab.planes; plane_id++)
+        if (has_plane(wave, plane_id) && plane_state(wave, plane_id).plane.predictor != HW_INTERPOLATION)
+            visit(plane_id, plane_state(wave, plane_id).plane);
 }
 
 __global__ void __launch_bounds__(THREADS) take_differences(WAVE)
 {
     await_last_kernel();
-    for_each_plane(wave, [&](int slot, const hw_plane &plane) {
-        const int32_t *__restrict__ keys = keys_of(wave, slot);
-        uint32_t *__restrict__ residuals = residuals_of(wave, slot);
+    for_each_plane(wave, [&](int plane_id, const hw_plane &plane) {
+        const int32_t *__restrict__ keys = keys_of(wave, plane_id);
+        uint32_t *__restrict__ residuals = residuals_of(wave, plane_id);
         const uint32_t shape[H5WARP_AXES] = {plane.shape[0], plane.shape[1], plane.shape[2], plane.shape[3]};
         const uint8_t orders[H5WARP_AXES] = {plane.orders[0], plane.orders[1], plane.orders[2],
                                              plane.orders[3]};
@@ -95,16 +95,16 @@ __global__ void __launch_bounds__(THREADS) restore_rows(WAVE)
 {
     await_last_kernel();
     __shared__ lane_scan::TempStorage storage[WARPS];
-    for_each_plane(wave, [&](int slot, const hw_plane &plane) {
+    for_each_plane(wave, [&](int plane_id, const hw_plane &plane) {
         if (plane.predictor == HW_LINEAR)
-            return restore_linear(plane, residuals_of(wave, slot), keys_of(wave, slot));
+            return restore_linear(plane, residuals_of(wave, plane_id), keys_of(wave, plane_id));
         const uint32_t row = plane.shape[3], segments = HW_DIVIDE_UP(row, HW_SEGMENT),
                        warp = threadIdx.x / HW_LANES;
         for (uint32_t i = blockIdx.x * WARPS + warp; i < plane.count / row * segments;
              i += gridDim.x * WARPS) {
             uint32_t along = i % segments * HW_SEGMENT, index = i / segments * row + along;
-            restore_segment(storage[warp], plane, residuals_of(wave, slot) + index,
-                            keys_of(wave, slot) + index, HW_MIN(row - along, (uint32_t)HW_SEGMENT));
+            restore_segment(storage[warp], plane, residuals_of(wave, plane_id) + index,
+                            keys_of(wave, plane_id) + index, HW_MIN(row - along, (uint32_t)HW_SEGMENT));
         }
     });
 }
@@ -114,7 +114,7 @@ __global__ void __launch_bounds__(THREADS) restore_across(WAVE, int axis)
 {
     await_last_kernel();
     constexpr uint32_t AHEAD = 16;
-    for_each_plane(wave, [&](int slot, const hw_plane &plane) {
+    for_each_plane(wave, [&](int plane_id, const hw_plane &plane) {
         const uint32_t extent = plane.shape[axis], stride = hw_axis_stride(plane.shape, axis),
                        order = plane.orders[axis];
         const uint32_t segments = HW_DIVIDE_UP(extent, HW_SEGMENT), mask = (uint32_t)hw_low_mask(plane.bits);
@@ -124,7 +124,7 @@ __global__ void __launch_bounds__(THREADS) restore_across(WAVE, int axis)
             uint32_t line = i / stride % segments * HW_SEGMENT,
                      count = HW_MIN(extent - line, (uint32_t)HW_SEGMENT);
             int32_t *keys =
-                keys_of(wave, slot) + (i / stride / segments * extent + line) * stride + i % stride;
+                keys_of(wave, plane_id) + (i / stride / segments * extent + line) * stride + i % stride;
             uint32_t sum = keys[0], slope = 0;
             for (uint32_t first = 1; first < count; first += AHEAD) {
                 uint32_t values[AHEAD];

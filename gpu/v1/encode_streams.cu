@@ -7,33 +7,33 @@ namespace
 constexpr unsigned ENCODER_WARPS = 2, GROUP_STEPS = HW_GROUP / HW_LANES;
 
 struct encoder {
-    uint16_t *room;
+    uint16_t *buffer;
     uint32_t front; /* the first word written so far; it never reaches 0 */
     uint32_t state = HW_STATE_FLOOR;
     const uint32_t below = lanes_below();
 
     /* A lane with nothing to shed writes to word 0, which is quicker than a branch. */
-    __device__ __forceinline__ void shed(bool full)
+    __device__ __forceinline__ void renormalize(bool full)
     {
-        uint32_t shedding = __ballot_sync(ALL_LANES, full);
-        front -= __popc(shedding);
-        room[(front + __popc(shedding & below)) & (0 - (uint32_t)full)] = (uint16_t)state;
+        uint32_t writing = __ballot_sync(ALL_LANES, full);
+        front -= __popc(writing);
+        buffer[(front + __popc(writing & below)) & (0 - (uint32_t)full)] = (uint16_t)state;
         state >>= full ? 16 : 0;
     }
 
     __device__ __forceinline__ void push_bits(uint32_t bits, uint32_t count)
     {
-        shed(hw_state_full_for_bits(state, count));
+        renormalize(hw_state_full_for_bits(state, count));
         state = state << count | (bits & ((1U << count) - 1));
     }
 
     /* The reciprocal errs low, by so little that the first guess at the quotient is at most 1 short. */
     __device__ __forceinline__ void push_token(hw_encoder_entry entry)
     {
-        uint32_t share = hw_entry_share(entry.entry);
-        shed(hw_state_full(state, share));
+        uint32_t frequency = hw_entry_frequency(entry.entry);
+        renormalize(hw_state_full(state, frequency));
         uint32_t quotient = __umulhi(state, entry.reciprocal);
-        state = hw_push_token(state, quotient + (state - quotient * share >= share), entry.entry);
+        state = hw_push_token(state, quotient + (state - quotient * frequency >= frequency), entry.entry);
     }
 };
 
@@ -98,29 +98,29 @@ DEVICE void encode_group(encoder &coder, const group &loaded, uint32_t steps, co
         push_steps<2>(coder, loaded, tokens, entries, steps);
 }
 
-DEVICE void encode_stream(const hw_wave &wave, int slot, uint32_t stream)
+DEVICE void encode_stream(const hw_wave &wave, int plane_id, uint32_t stream)
 {
-    hw_plane_state &own = plane_state(wave, slot);
+    hw_plane_state &own = plane_state(wave, plane_id);
     const hw_plane &plane = own.plane;
     const uint32_t first = stream * plane.stream_length,
                    count = HW_MIN(plane.stream_length, plane.count - first);
-    const uint32_t *residuals = residuals_of(wave, slot) + first;
-    const uint8_t *contexts = contexts_of(wave, slot) + first;
+    const uint32_t *residuals = residuals_of(wave, plane_id) + first;
+    const uint8_t *contexts = contexts_of(wave, plane_id) + first;
     const uint32_t capacity = hw_stream_capacity(count);
-    encoder coder = {stream_room_end(wave, slot, stream) - capacity, capacity};
+    encoder coder = {stream_buffer_end(wave, plane_id, stream) - capacity, capacity};
     uint32_t done = HW_ROUND_UP(count, HW_GROUP), section_start = UINT32_MAX, of_context = 0;
     while (done) {
-        const uint32_t block = (done - 1) / HW_BLOCK * HW_BLOCK,
-                       flags = lane_flags(own, first + block, first + count);
+        const uint32_t supergroup = (done - 1) / HW_SUPERGROUP * HW_SUPERGROUP,
+                       flags = lane_flags(own, first + supergroup, first + count);
         /* The group to code next is loaded while this one is coded. */
         auto next_after = [&](uint32_t position) {
-            while (position > block && is_skipped(flags, position - HW_GROUP))
+            while (position > supergroup && is_skipped(flags, position - HW_GROUP))
                 position -= HW_GROUP;
             return position;
         };
         done = next_after(done);
         group next = load_group(residuals, contexts, HW_MAX(done, (uint32_t)HW_GROUP) - HW_GROUP);
-        while (done > block) {
+        while (done > supergroup) {
             const uint32_t at = done - HW_GROUP;
             const group loaded = next;
             done = next_after(at);
@@ -135,7 +135,7 @@ DEVICE void encode_stream(const hw_wave &wave, int slot, uint32_t stream)
         }
         coder.push_token(own.u.encoder.entries[HW_FLAG_TABLE * HW_TOKENS + flags]);
     }
-    uint16_t *start = coder.room + coder.front - HW_STATE_WORDS;
+    uint16_t *start = coder.buffer + coder.front - HW_STATE_WORDS;
     start[2 * lane_number()] = (uint16_t)coder.state;
     start[2 * lane_number() + 1] = (uint16_t)(coder.state >> 16);
     if (lane_number() == 0)
@@ -148,13 +148,13 @@ OUT_OF_LINE void write_headers(const hw_wave &wave)
     __shared__ hw_record_scratch records;
     __shared__ hw_plane plane;
 #pragma unroll 1
-    for (int slot = 0; slot < (int)wave.slab.slots; slot++) {
-        if (!has_plane(wave, slot))
+    for (int plane_id = 0; plane_id < (int)wave.slab.planes; plane_id++) {
+        if (!has_plane(wave, plane_id))
             continue;
-        hw_plane_state &own = plane_state(wave, slot);
+        hw_plane_state &own = plane_state(wave, plane_id);
         copy_together(plane, own.plane);
         uint32_t size = hw_write_plane_header(&plane, &own.u.encoder.tables, own.u.encoder.header,
-                                              own.u.encoder.spare, &records);
+                                              own.u.encoder.record_buffers, &records);
         if (threadIdx.x == 0)
             own.header_size = size;
     }
@@ -168,11 +168,11 @@ __global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES, 12) encode_streams(WA
     /* Rows of the grid cover the longest list of streams, so the planes follow one another in it. */
     uint32_t stream = (blockIdx.x - 1) * ENCODER_WARPS + threadIdx.x / HW_LANES;
 #pragma unroll 1
-    for (int slot = 0; slot < (int)wave.slab.slots; slot++) {
-        const hw_plane &plane = plane_state(wave, slot).plane;
-        const uint32_t streams = has_plane(wave, slot) && plane.table_count ? hw_stream_count(&plane) : 0;
+    for (int plane_id = 0; plane_id < (int)wave.slab.planes; plane_id++) {
+        const hw_plane &plane = plane_state(wave, plane_id).plane;
+        const uint32_t streams = has_plane(wave, plane_id) && plane.table_count ? hw_stream_count(&plane) : 0;
         for (; stream < streams; stream += (gridDim.x - 1) * ENCODER_WARPS)
-            encode_stream(wave, slot, stream);
+            encode_stream(wave, plane_id, stream);
         stream -= streams;
     }
 }
@@ -182,7 +182,7 @@ __global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES, 12) encode_streams(WA
 cudaError_t hw_launch_encode_streams(const hw_wave *wave)
 {
     launcher launch{*wave};
-    uint32_t streams = HW_DIVIDE_UP(wave->plan.box_values, HW_LEAST_STREAM) + 1;
+    uint32_t streams = HW_DIVIDE_UP(wave->plan.box_values, HW_MIN_STREAM) + 1;
     launch(encode_streams, launch.per_unit(1 + HW_DIVIDE_UP(streams, ENCODER_WARPS)),
            ENCODER_WARPS * HW_LANES);
     return launch.error;

@@ -31,7 +31,7 @@ const crc_factors factors_on_host = make_factors();
 
 DEVICE uint32_t *unit_sizes(const hw_wave &wave)
 {
-    return reinterpret_cast<uint32_t *>(wave.rooms + blockIdx.y * wave.room_size + wave.sizes_offset);
+    return reinterpret_cast<uint32_t *>(wave.staging + blockIdx.y * wave.staging_size + wave.sizes_offset);
 }
 
 /* Chooses the method, and turns the units' sizes into ends. */
@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(THREADS) plan_frame(WAVE)
         total += added;
         constant = __syncthreads_and(
             constant &&
-            (!size || hw_unit_repeats(&plan, wave.rooms + blockIdx.y * wave.room_size, unit, size)));
+            (!size || hw_unit_repeats(&plan, wave.staging + blockIdx.y * wave.staging_size, unit, size)));
     }
     if (threadIdx.x == 0) {
         hw_device_chunk &chunk = wave.chunks[blockIdx.y];
@@ -69,22 +69,22 @@ __global__ void __launch_bounds__(THREADS) write_frame(WAVE)
     await_last_kernel();
     const hw_plan &plan = wave.plan;
     const hw_device_chunk &chunk = wave.chunks[blockIdx.y];
-    const uint32_t *ends = unit_sizes(wave), rank = blockIdx.x * THREADS + threadIdx.x,
+    const uint32_t *ends = unit_sizes(wave), thread = blockIdx.x * THREADS + threadIdx.x,
                    threads = gridDim.x * THREADS;
     uint8_t *body = chunk.stored + plan.header_size;
-    if (rank < plan.header_size)
-        chunk.stored[rank] = hw_header_byte(&plan, 1, chunk.method, rank);
+    if (thread < plan.header_size)
+        chunk.stored[thread] = hw_header_byte(&plan, 1, chunk.method, thread);
     if (chunk.method != HW_METHOD_CODED)
-        return copy_bytes(body, chunk.raw, chunk.size - plan.header_size - HW_CRC_SIZE, rank, threads);
-    copy_bytes(body, reinterpret_cast<const uint8_t *>(ends), hw_directory_size(&plan), rank, threads);
+        return copy_bytes(body, chunk.raw, chunk.size - plan.header_size - HW_CRC_SIZE, thread, threads);
+    copy_bytes(body, reinterpret_cast<const uint8_t *>(ends), hw_directory_size(&plan), thread, threads);
     /* Each unit has a team of blocks. */
-    const uint32_t teams = HW_MIN(plan.units, gridDim.x), team_size = gridDim.x / teams;
-    for (uint32_t unit = blockIdx.x / team_size; unit < plan.units && blockIdx.x < teams * team_size;
-         unit += teams) {
+    const uint32_t at_once = HW_MIN(plan.units, gridDim.x), blocks_per_unit = gridDim.x / at_once;
+    for (uint32_t unit = blockIdx.x / blocks_per_unit;
+         unit < plan.units && blockIdx.x < at_once * blocks_per_unit; unit += at_once) {
         uint32_t start = unit ? ends[unit - 1] : 0;
         copy_bytes(body + hw_directory_size(&plan) + start,
-                   wave.rooms + blockIdx.y * wave.room_size + hw_unit_room(&plan, unit), ends[unit] - start,
-                   rank % (team_size * THREADS), team_size * THREADS);
+                   wave.staging + blockIdx.y * wave.staging_size + hw_staging_offset(&plan, unit),
+                   ends[unit] - start, thread % (blocks_per_unit * THREADS), blocks_per_unit * THREADS);
     }
 }
 
@@ -176,14 +176,14 @@ __global__ void __launch_bounds__(THREADS) close_chunk(WAVE, const __grid_consta
     const uint32_t method = stored_method(plan, chunk),
                    body_size = chunk.size - plan.header_size - HW_CRC_SIZE;
     const uint8_t *body = chunk.stored + plan.header_size;
-    const size_t rank = blockIdx.x * THREADS + threadIdx.x, threads = gridDim.x * THREADS;
+    const size_t thread = blockIdx.x * THREADS + threadIdx.x, threads = gridDim.x * THREADS;
     bool intact = method == HW_METHOD_CODED
                       ? !chunk.damaged
                       : body_size == (method == HW_METHOD_STORED ? plan.raw_size : plan.element_size);
     if (intact && method == HW_METHOD_STORED)
-        copy_bytes(chunk.raw, body, body_size, rank, threads);
+        copy_bytes(chunk.raw, body, body_size, thread, threads);
     if (intact && method == HW_METHOD_CONSTANT)
-        for (size_t i = rank; i < plan.raw_size; i += threads)
+        for (size_t i = thread; i < plan.raw_size; i += threads)
             chunk.raw[i] = body[(uint32_t)i % body_size];
     const uint32_t covered = method < HW_METHOD_SPLIT ? chunk.size - HW_CRC_SIZE : 0;
     if (!sum_chunk(chunk, factors, covered))

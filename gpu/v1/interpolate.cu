@@ -11,7 +11,7 @@ constexpr unsigned COARSE_THREADS = 512, BANDS_PER_STAGE = 3;
 DEVICE plane_view view_of(const hw_wave &wave, const hw_plane &plane)
 {
     return {keys_of(wave, HW_MAIN), residuals_of(wave, HW_MAIN), plane.floor,
-            plane.ceiling,          plane.holes ? HW_HOLE : 0,   plane.leaning};
+            plane.ceiling,          plane.holes ? HW_HOLE : 0,   plane.flips_signs};
 }
 
 /* The other predictors' keys are made exact as they are checked. */
@@ -56,10 +56,10 @@ __global__ void __launch_bounds__(COARSE_THREADS) code_coarse_stages(WAVE, uint3
         for (bands = 1; bands <= last && stages[last - bands] == stages[last];)
             bands++;
         /* Whole warps go to each band. */
-        uint32_t share = COARSE_THREADS / HW_LANES / bands * HW_LANES;
-        if (threadIdx.x < share * bands) {
-            const band_walk &walk = walks[last - threadIdx.x / share];
-            code_band<encoding>(view, kinds[last], walk, threadIdx.x % share, walk.count, share);
+        uint32_t per_band = COARSE_THREADS / HW_LANES / bands * HW_LANES;
+        if (threadIdx.x < per_band * bands) {
+            const band_walk &walk = walks[last - threadIdx.x / per_band];
+            code_band<encoding>(view, kinds[last], walk, threadIdx.x % per_band, walk.count, per_band);
         }
         __syncthreads();
     }
@@ -74,9 +74,9 @@ __global__ void __launch_bounds__(THREADS, 4) code_stage(WAVE, uint32_t stage)
     if (!is_coding(unit_state(wave)) || plane.predictor != HW_INTERPOLATION || stage >= plane.stage_count)
         return;
     /* A fine stage's bands are among the first 32. */
-    uint32_t members = __ballot_sync(ALL_LANES, lane_number() < plane.band_count &&
-                                                    plane.bands[lane_number()].stage == stage);
-    uint32_t first = __ffs(members) - 1, bands = __popc(members);
+    uint32_t in_stage = __ballot_sync(ALL_LANES, lane_number() < plane.band_count &&
+                                                     plane.bands[lane_number()].stage == stage);
+    uint32_t first = __ffs(in_stage) - 1, bands = __popc(in_stage);
     if (threadIdx.x < bands)
         prepare_walk(walks[threadIdx.x], plane, plane.bands[first + threadIdx.x]);
     const plane_view view = view_of(wave, plane);

@@ -13,7 +13,7 @@ struct ranking {
 DEVICE ranking ranking_of(const hw_wave &wave)
 {
     uint64_t *memory = in_slab<uint64_t>(wave, wave.slab.ranks);
-    size_t limit = hw_slot_capacity(HW_HIGH, wave.plan.box_values, 8);
+    size_t limit = hw_plane_capacity(HW_HIGH, wave.plan.box_values, 8);
     return {memory, memory + limit, memory + 2 * limit};
 }
 
@@ -42,8 +42,8 @@ __global__ void begin_attempt(WAVE)
     HW_EACH(tile, HW_DIVIDE_UP(wave.plan.box_values, HW_TILE))
         state.exceptions[tile] = state.tails[tile] = 0;
     uint64_t *set = ranking_of(wave).set;
-    HW_EACH(slot, rank_limit ? hw_rank_slots(rank_limit) : 0)
-        set[slot] = HW_EMPTY_SLOT;
+    HW_EACH(bucket, rank_limit ? hw_rank_buckets(rank_limit) : 0)
+        set[bucket] = HW_EMPTY_BUCKET;
 }
 
 __global__ void collect_values(WAVE)
@@ -55,20 +55,20 @@ __global__ void collect_values(WAVE)
         return;
     const hw_map &map = state.unit.map;
     const ranking r = ranking_of(wave);
-    const uint32_t mask = hw_rank_slots(limit) - 1;
+    const uint32_t mask = hw_rank_buckets(limit) - 1;
     const volatile uint32_t &distinct = state.distinct;
     FOR_EACH_IN_ROW(i, state.unit.place.count) {
         uint64_t word = hw_word(state.words, map.type, i), key = hw_order(map.type, word) - map.lowest;
         if (hw_map_hidden(&map, word))
             continue;
-        for (uint32_t slot = hw_hash(key) & mask; r.set[slot] != key; slot = (slot + 1) & mask) {
+        for (uint32_t bucket = hw_hash(key) & mask; r.set[bucket] != key; bucket = (bucket + 1) & mask) {
             if (distinct > limit) /* the set may fill up */
                 return;
-            uint64_t held = hw_team_claim(&r.set[slot], key);
-            uint32_t place = held == HW_EMPTY_SLOT ? atomicAdd(&state.distinct, 1U) : limit;
+            uint64_t held = hw_claim_bucket(&r.set[bucket], key);
+            uint32_t place = held == HW_EMPTY_BUCKET ? atomicAdd(&state.distinct, 1U) : limit;
             if (place < limit)
                 r.found[place] = key;
-            if (held == HW_EMPTY_SLOT || held == key)
+            if (held == HW_EMPTY_BUCKET || held == key)
                 break;
         }
     }
@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(THREADS) sort_tiles(WAVE)
         unsigned long long keys[PER_THREAD];
         uint32_t first = tile + threadIdx.x * PER_THREAD;
         for (uint32_t k = 0; k < PER_THREAD; k++)
-            keys[k] = first + k < state.distinct ? found[first + k] : HW_EMPTY_SLOT;
+            keys[k] = first + k < state.distinct ? found[first + k] : HW_EMPTY_BUCKET;
         radix_sort(storage).Sort(keys, 0, state.unit.map.type.bits);
         for (uint32_t k = 0; k < PER_THREAD; k++)
             if (first + k < state.distinct)
@@ -122,11 +122,11 @@ __global__ void merge_tiles(WAVE)
     }
 }
 
-template <hw_quick_kind kind>
-DEVICE void map_quickly(const hw_map &map, const uint32_t *__restrict__ words, int32_t *__restrict__ keys,
-                        uint32_t count)
+template <hw_fast_kind kind>
+DEVICE void map_fast(const hw_map &map, const uint32_t *__restrict__ words, int32_t *__restrict__ keys,
+                     uint32_t count)
 {
-    const hw_quick_map quick = hw_quick_map_of(&map);
+    const hw_fast_map fast = hw_fast_map_of(&map);
     const bool hides = map.hides;
     for_each_quad(count, [&](uint32_t first) {
         quad<uint32_t> some = load_quad(words, first, count);
@@ -135,7 +135,7 @@ DEVICE void map_quickly(const hw_map &map, const uint32_t *__restrict__ words, i
         for (int k = 0; k < 4; k++)
             mapped.at[k] = hides && hw_map_hidden32(&map, map.type, some.at[k])
                                ? HW_HOLE
-                               : hw_quick_key(&quick, kind, some.at[k]);
+                               : hw_fast_key(&fast, kind, some.at[k]);
         store_quad(keys, first, count, mapped);
     });
 }
@@ -148,7 +148,7 @@ DEVICE void measure_tails(hw_unit_state &state, const hw_map &map, uint32_t coun
             uint64_t word = hw_word(state.words, map.type, i);
             bits += map.hides && hw_map_hidden(&map, word) ? 0 : hw_map_tail_width(&map, word);
         }
-        bits = hw_crew_sum(bits);
+        bits = hw_warp_sum(bits);
         if (bits && lane_number() == 0)
             atomicAdd(&state.tails[first / HW_TILE], bits);
     });
@@ -164,15 +164,15 @@ __global__ void __launch_bounds__(THREADS) map_words(WAVE)
     copy_together(map, state.unit.map);
     const uint32_t count = state.unit.place.count, *words = static_cast<const uint32_t *>(state.words);
     int32_t *keys = keys_of(wave, HW_MAIN);
-    switch (hw_quick_map_of(&map).kind) {
-    case HW_QUICK_EVEN:
-        map_quickly<HW_QUICK_EVEN>(map, words, keys, count);
+    switch (hw_fast_map_of(&map).kind) {
+    case HW_FAST_EVEN:
+        map_fast<HW_FAST_EVEN>(map, words, keys, count);
         break;
-    case HW_QUICK_FIXED:
-        map_quickly<HW_QUICK_FIXED>(map, words, keys, count);
+    case HW_FAST_FIXED:
+        map_fast<HW_FAST_FIXED>(map, words, keys, count);
         break;
-    case HW_QUICK_ORDERED:
-        map_quickly<HW_QUICK_ORDERED>(map, words, keys, count);
+    case HW_FAST_ORDERED:
+        map_fast<HW_FAST_ORDERED>(map, words, keys, count);
         break;
     default:
         FOR_EACH_IN_ROW(i, count) {
@@ -197,7 +197,7 @@ cudaError_t hw_launch_map(const hw_wave *wave)
     launcher launch{*wave};
     launch(begin_attempt, launch.per_unit(), 1024);
     if (!wave->lossy) {
-        uint32_t ranks = hw_slot_capacity(HW_HIGH, wave->plan.box_values, 8);
+        uint32_t ranks = hw_plane_capacity(HW_HIGH, wave->plan.box_values, 8);
         launch(collect_values, launch.over_tiles(), THREADS);
         launch(sort_tiles, launch.striding(HW_DIVIDE_UP(ranks, HW_TILE), wave->units), THREADS);
         launch(merge_tiles, launch.striding(HW_DIVIDE_UP(ranks, THREADS), wave->units), THREADS);

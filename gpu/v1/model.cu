@@ -8,23 +8,23 @@ namespace
 constexpr uint32_t RING = 2 * HW_HISTORY, CELLS = HW_CONTEXTS * HW_TOKENS, SUMS = 3 * 256;
 static_assert(HW_GROUP == PER_THREAD * HW_LANES && HW_HISTORY + 2 * HW_TILE <= RING);
 
-DEVICE hw_histogram *histogram_of(const hw_wave &wave, int slot)
+DEVICE hw_histogram *histogram_of(const hw_wave &wave, int plane_id)
 {
-    return in_slab<hw_histogram>(wave, wave.slab.histograms[slot]);
+    return in_slab<hw_histogram>(wave, wave.slab.histograms[plane_id]);
 }
 
 __global__ void __launch_bounds__(THREADS) plan_streams(WAVE)
 {
     await_last_kernel();
     __shared__ int32_t sums[2];
-    const int slot = blockIdx.z;
-    if (!has_plane(wave, slot))
+    const int plane_id = blockIdx.z;
+    if (!has_plane(wave, plane_id))
         return;
-    hw_plane &plane = plane_state(wave, slot).plane;
-    uint32_t *residuals = residuals_of(wave, slot);
+    hw_plane &plane = plane_state(wave, plane_id).plane;
+    uint32_t *residuals = residuals_of(wave, plane_id);
     if (blockIdx.x > 0) {
-        uint4 *counts = reinterpret_cast<uint4 *>(histogram_of(wave, slot));
-        size_t size = hw_histogram_size(hw_section_capacity(slot, wave.plan.box_values)) / sizeof *counts;
+        uint4 *counts = reinterpret_cast<uint4 *>(histogram_of(wave, plane_id));
+        size_t size = hw_histogram_size(hw_section_capacity(plane_id, wave.plan.box_values)) / sizeof *counts;
         for (size_t i = (blockIdx.x - 1) * THREADS + threadIdx.x; i < size; i += (gridDim.x - 1) * THREADS)
             counts[i] = uint4{0, 0, 0, 0};
         return;
@@ -66,7 +66,7 @@ DEVICE uint32_t sizes_of(uint32_t tokens, uint32_t offset)
 }
 
 /* Four threads hold a step. No byte overflows, so words add bytewise. */
-DEVICE uint2 blur(uint2 tokens, uint32_t offset)
+DEVICE uint2 make_history(uint2 tokens, uint32_t offset)
 {
     uint32_t low = sizes_of(tokens.x, offset), high = sizes_of(tokens.y, offset);
     uint32_t before = __shfl_up_sync(ALL_LANES, high, 1), after = __shfl_down_sync(ALL_LANES, low, 1);
@@ -112,16 +112,16 @@ DEVICE uint2 count_tokens(model_memory &memory, const hw_section &section, uint3
     return uint2{contexts[0], contexts[1]};
 }
 
-DEVICE void model_piece(const hw_wave &wave, int slot, model_memory &memory, uint32_t stream_start,
+DEVICE void model_piece(const hw_wave &wave, int plane_id, model_memory &memory, uint32_t stream_start,
                         uint32_t first, uint32_t end)
 {
-    hw_plane_state &own = plane_state(wave, slot);
+    hw_plane_state &own = plane_state(wave, plane_id);
     const hw_plane &plane = own.plane;
-    const uint32_t *residuals = residuals_of(wave, slot), offset = plane.token_offset;
+    const uint32_t *residuals = residuals_of(wave, plane_id), offset = plane.token_offset;
     const uint32_t mine = PER_THREAD * threadIdx.x, padded = HW_ROUND_UP(plane.count, HW_LANES);
     for (uint32_t at = first - HW_MIN(first - stream_start, (uint32_t)HW_HISTORY) + mine; at < first;
          at += HW_TILE)
-        memory.history[at % RING / 8] = blur(load_tokens(residuals + at), offset);
+        memory.history[at % RING / 8] = make_history(load_tokens(residuals + at), offset);
     for (uint32_t number = hw_section_of(plane.sections, first); first < end; number++) {
         const hw_section section = plane.sections[number];
         const uint32_t stop = HW_MIN(plane.sections[number + 1].start, end);
@@ -132,7 +132,7 @@ DEVICE void model_piece(const hw_wave &wave, int slot, model_memory &memory, uin
             if (at + HW_TILE < stop)
                 next = load_tokens(residuals + at + HW_TILE);
             if (at < stop)
-                memory.history[at % RING / 8] = blur(tokens, offset);
+                memory.history[at % RING / 8] = make_history(tokens, offset);
             __syncthreads();
             if (at >= stop)
                 continue;
@@ -140,13 +140,13 @@ DEVICE void model_piece(const hw_wave &wave, int slot, model_memory &memory, uin
             if (lane_number() == 0)
                 own.u.encoder.zero_groups[at / HW_GROUP] = zero;
             if (!zero && at < padded)
-                reinterpret_cast<uint2 *>(contexts_of(wave, slot))[at / 8] =
+                reinterpret_cast<uint2 *>(contexts_of(wave, plane_id))[at / 8] =
                     count_tokens(memory, section, at, (at - stream_start) / HW_LANES * HW_LANES, tokens);
         }
         __syncthreads();
         HW_EACH(cell, CELLS)
             if (memory.counts[cell]) {
-                atomicAdd(&histogram_of(wave, slot)->cells[number][0][0] + cell, memory.counts[cell]);
+                atomicAdd(&histogram_of(wave, plane_id)->cells[number][0][0] + cell, memory.counts[cell]);
                 memory.counts[cell] = 0;
             }
         __syncthreads();
@@ -161,19 +161,19 @@ __global__ void __launch_bounds__(THREADS) model(WAVE)
         return;
     HW_EACH(sum, SUMS)
         memory.contexts[sum] = hw_context(sum);
-    hw_team_clear(memory.counts, sizeof memory.counts);
+    hw_clear_together(memory.counts, sizeof memory.counts);
 #pragma unroll 1
-    for (int slot = 0; slot < (int)wave.slab.slots; slot++) {
-        if (!has_plane(wave, slot))
+    for (int plane_id = 0; plane_id < (int)wave.slab.planes; plane_id++) {
+        if (!has_plane(wave, plane_id))
             continue;
         /* Equal parts of the plane, cut again where streams end. */
-        const hw_plane &plane = plane_state(wave, slot).plane;
+        const hw_plane &plane = plane_state(wave, plane_id).plane;
         const uint32_t length = plane.stream_length,
                        part = HW_ROUND_UP(HW_DIVIDE_UP(plane.count, gridDim.x), HW_TILE);
         const uint32_t end = HW_MIN((blockIdx.x + 1) * part, HW_ROUND_UP(plane.count, HW_GROUP));
         for (uint32_t first = blockIdx.x * part, stop; first < end; first = stop) {
             stop = HW_MIN((first / length + 1) * length, end);
-            model_piece(wave, slot, memory, first / length * length, first, stop);
+            model_piece(wave, plane_id, memory, first / length * length, first, stop);
         }
     }
 }
@@ -186,27 +186,27 @@ __global__ void __launch_bounds__(TABLE_THREADS) build_tables(WAVE)
     __shared__ hw_plane plane;
     __shared__ hw_tables tables;
     __shared__ hw_table_scratch scratch;
-    const int slot = blockIdx.z;
-    if (!has_plane(wave, slot))
+    const int plane_id = blockIdx.z;
+    if (!has_plane(wave, plane_id))
         return;
-    hw_plane_state &own = plane_state(wave, slot);
-    hw_histogram *histogram = histogram_of(wave, slot);
+    hw_plane_state &own = plane_state(wave, plane_id);
+    hw_histogram *histogram = histogram_of(wave, plane_id);
     copy_together(plane, own.plane);
-    const uint32_t blocks = HW_DIVIDE_UP(plane.stream_length, HW_BLOCK);
-    HW_EACH(i, hw_stream_count(&plane) * blocks * HW_LANES) {
-        uint32_t start = i / HW_LANES / blocks * plane.stream_length,
-                 block = start + i / HW_LANES % blocks * HW_BLOCK;
+    const uint32_t supergroups = HW_DIVIDE_UP(plane.stream_length, HW_SUPERGROUP);
+    HW_EACH(i, hw_stream_count(&plane) * supergroups * HW_LANES) {
+        uint32_t start = i / HW_LANES / supergroups * plane.stream_length,
+                 supergroup = start + i / HW_LANES % supergroups * HW_SUPERGROUP;
         uint32_t end = HW_MIN(start + plane.stream_length, plane.count);
-        if (block < end)
-            atomicAdd(&histogram->flags[lane_flags(own, block, end)], 1U);
+        if (supergroup < end)
+            atomicAdd(&histogram->flags[lane_flags(own, supergroup, end)], 1U);
     }
     __syncthreads();
     hw_build_tables(&plane, histogram, &tables, &scratch);
     copy_together(own.u.encoder.tables, tables);
-    hw_team_copy(own.of_context[0], tables.of_context[0], plane.section_count * HW_CONTEXTS);
+    hw_copy_together(own.of_context[0], tables.of_context[0], plane.section_count * HW_CONTEXTS);
     HW_EACH(i, plane.table_count * HW_TOKENS) {
         uint32_t entry = tables.entries[i / HW_TOKENS][i % HW_TOKENS];
-        own.u.encoder.entries[i] = {entry, UINT32_MAX / HW_MAX(hw_entry_share(entry), 1U)};
+        own.u.encoder.entries[i] = {entry, UINT32_MAX / HW_MAX(hw_entry_frequency(entry), 1U)};
     }
     if (threadIdx.x == 0)
         own.plane.table_count = plane.table_count;
@@ -217,8 +217,8 @@ __global__ void __launch_bounds__(TABLE_THREADS) build_tables(WAVE)
 cudaError_t hw_launch_model(const hw_wave *wave)
 {
     launcher launch{*wave};
-    launch(plan_streams, launch.per_unit(wave->units > 16 ? 2 : 9, wave->slab.slots), THREADS);
+    launch(plan_streams, launch.per_unit(wave->units > 16 ? 2 : 9, wave->slab.planes), THREADS);
     launch(model, launch.over_tiles(2 * HW_TILE), THREADS);
-    launch(build_tables, launch.per_unit(1, wave->slab.slots), TABLE_THREADS);
+    launch(build_tables, launch.per_unit(1, wave->slab.planes), TABLE_THREADS);
     return launch.error;
 }

@@ -9,9 +9,10 @@ namespace
 using wide_scan = cub::BlockScan<uint32_t, HW_MAX_TILES, cub::BLOCK_SCAN_WARP_SCANS>;
 using tile_scan = cub::BlockScan<uint32_t, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
 
-DEVICE uint8_t *room_of(const hw_wave &wave)
+DEVICE uint8_t *staged_unit(const hw_wave &wave)
 {
-    return wave.rooms + chunk_number(wave) * wave.room_size + hw_unit_room(&wave.plan, unit_number(wave));
+    return wave.staging + chunk_number(wave) * wave.staging_size +
+           hw_staging_offset(&wave.plan, unit_number(wave));
 }
 
 /* Turns sizes into ends, and returns the last. */
@@ -25,15 +26,15 @@ DEVICE uint32_t scan_sizes(wide_scan::TempStorage &storage, uint32_t size, uint3
     return total;
 }
 
-static_assert((int)HW_MAX_OUTLINE_TILES <= HW_MAX_TILES);
+static_assert((int)HW_MAX_BITMAP_TILES <= HW_MAX_TILES);
 
 DEVICE void size_parts(const hw_wave &wave, hw_unit &unit, wide_scan::TempStorage &storage)
 {
     hw_unit_state &state = unit_state(wave);
-    for (int slot = 0; slot < HW_SLOTS; slot++) {
+    for (int plane_id = 0; plane_id < HW_PLANES; plane_id++) {
         uint32_t size = 0;
-        if (hw_unit_has_plane(&unit, slot)) {
-            hw_plane_state &own = plane_state(wave, slot);
+        if (hw_unit_has_plane(&unit, plane_id)) {
+            hw_plane_state &own = plane_state(wave, plane_id);
             uint32_t streams = own.plane.table_count ? hw_stream_count(&own.plane) : 0;
             size = scan_sizes(storage, threadIdx.x < streams ? own.stream_ends[threadIdx.x] : 0,
                               own.stream_ends, streams);
@@ -41,7 +42,7 @@ DEVICE void size_parts(const hw_wave &wave, hw_unit &unit, wide_scan::TempStorag
                 own.header_size ? own.header_size + hw_stream_directory_size(&own.plane) + size : UINT32_MAX;
         }
         if (threadIdx.x == 0)
-            unit.sizes[HW_PART_PLANES + slot] = size;
+            unit.sizes[HW_PART_PLANES + plane_id] = size;
     }
     uint32_t runs = HW_DIVIDE_UP(unit.place.count, HW_TAIL_RUN), size = 0;
     if (unit.map.kind == HW_MAP_FIXED) {
@@ -52,13 +53,13 @@ DEVICE void size_parts(const hw_wave &wave, hw_unit &unit, wide_scan::TempStorag
         unit.sizes[HW_PART_TAILS] = size;
         state.tails[0] = 0;
     }
-    if (unit.map.outlined) {
-        const hw_outline outline = hw_unit_outline(&unit);
-        size = threadIdx.x < outline.tiles ? state.outline_ends[threadIdx.x] : 0;
-        bool fits = __syncthreads_and(size <= hw_outline_room(&outline));
-        size = 4 * (outline.tiles - 1) + scan_sizes(storage, size, state.outline_ends, outline.tiles);
+    if (unit.map.bitmap_bit) {
+        const hw_bitmap bitmap = hw_unit_bitmap(&unit);
+        size = threadIdx.x < bitmap.tiles ? state.bitmap_ends[threadIdx.x] : 0;
+        bool fits = __syncthreads_and(size <= hw_bitmap_tile_capacity(&bitmap));
+        size = 4 * (bitmap.tiles - 1) + scan_sizes(storage, size, state.bitmap_ends, bitmap.tiles);
         if (threadIdx.x == 0)
-            unit.sizes[HW_PART_OUTLINE] = fits ? size : UINT32_MAX;
+            unit.sizes[HW_PART_BITMAP] = fits ? size : UINT32_MAX;
     }
 }
 
@@ -78,12 +79,12 @@ __global__ void __launch_bounds__(HW_MAX_TILES) lay_out_unit(WAVE)
         uint32_t size = hw_write_unit_header(&unit, header);
         state.wins = hw_attempt_wins(&unit, size, state.size);
         state.size = state.wins ? size : state.size;
-        reinterpret_cast<uint32_t *>(wave.rooms + chunk_number(wave) * wave.room_size +
+        reinterpret_cast<uint32_t *>(wave.staging + chunk_number(wave) * wave.staging_size +
                                      wave.sizes_offset)[unit_number(wave)] = state.size;
     }
     __syncthreads();
     if (state.wins)
-        hw_team_copy(room_of(wave), header, unit.starts[0]);
+        hw_copy_together(staged_unit(wave), header, unit.starts[0]);
     copy_together(state.unit, unit);
 }
 
@@ -110,19 +111,20 @@ DEVICE void pack_list(const hw_wave &wave, const hw_unit_state &state, uint8_t *
     }
 }
 
-DEVICE void pack_plane(const hw_wave &wave, int slot, uint8_t *out)
+DEVICE void pack_plane(const hw_wave &wave, int plane_id, uint8_t *out)
 {
-    const hw_plane_state &own = plane_state(wave, slot);
+    const hw_plane_state &own = plane_state(wave, plane_id);
     const uint32_t directory = hw_stream_directory_size(&own.plane);
     const uint32_t streams = own.plane.table_count ? hw_stream_count(&own.plane) : 0;
     if (blockIdx.x == gridDim.x - 1) {
-        hw_team_copy(out, own.u.encoder.header, own.header_size);
-        hw_team_copy(out + own.header_size, reinterpret_cast<const uint8_t *>(own.stream_ends), directory);
+        hw_copy_together(out, own.u.encoder.header, own.header_size);
+        hw_copy_together(out + own.header_size, reinterpret_cast<const uint8_t *>(own.stream_ends),
+                         directory);
     }
     for (uint32_t stream = blockIdx.x; stream < streams; stream += gridDim.x) {
         uint32_t start = stream ? own.stream_ends[stream - 1] : 0, size = own.stream_ends[stream] - start;
         copy_bytes(out + own.header_size + directory + start,
-                   reinterpret_cast<const uint8_t *>(stream_room_end(wave, slot, stream)) - size, size,
+                   reinterpret_cast<const uint8_t *>(stream_buffer_end(wave, plane_id, stream)) - size, size,
                    threadIdx.x, THREADS);
     }
 }
@@ -145,7 +147,7 @@ DEVICE void pack_tails(const hw_unit_state &state, uint8_t *out, tile_scan::Temp
                                     : hw_map_tail_width(&map, word);
             tails[k] = word >> map.zeros & hw_low_mask(widths[k]);
         }
-        hw_team_clear(packed, HW_ROUND_UP(size, 4));
+        hw_clear_together(packed, HW_ROUND_UP(size, 4));
         tile_scan(storage).ExclusiveSum(bits, at);
         HW_UNROLL
         for (uint32_t k = 0; k < PER_THREAD; at += widths[k++]) {
@@ -163,17 +165,17 @@ DEVICE void pack_tails(const hw_unit_state &state, uint8_t *out, tile_scan::Temp
     }
 }
 
-DEVICE void pack_outline(const hw_wave &wave, const hw_unit_state &state, uint8_t *out)
+DEVICE void pack_bitmap(const hw_wave &wave, const hw_unit_state &state, uint8_t *out)
 {
-    const hw_outline outline = hw_unit_outline(&state.unit);
-    const uint32_t directory = 4 * (outline.tiles - 1), *ends = state.outline_ends;
+    const hw_bitmap bitmap = hw_unit_bitmap(&state.unit);
+    const uint32_t directory = 4 * (bitmap.tiles - 1), *ends = state.bitmap_ends;
     if (blockIdx.x == gridDim.x - 1)
-        hw_team_copy(out, reinterpret_cast<const uint8_t *>(ends), directory);
-    for (uint32_t tile = blockIdx.x; tile < outline.tiles; tile += gridDim.x) {
+        hw_copy_together(out, reinterpret_cast<const uint8_t *>(ends), directory);
+    for (uint32_t tile = blockIdx.x; tile < bitmap.tiles; tile += gridDim.x) {
         uint32_t start = tile ? ends[tile - 1] : 0;
-        hw_team_copy(out + directory + start,
-                     in_slab<uint8_t>(wave, wave.slab.outline) + tile * hw_outline_room(&outline),
-                     ends[tile] - start);
+        hw_copy_together(out + directory + start,
+                         in_slab<uint8_t>(wave, wave.slab.bitmap) + tile * hw_bitmap_tile_capacity(&bitmap),
+                         ends[tile] - start);
     }
 }
 
@@ -198,7 +200,7 @@ __global__ void __launch_bounds__(THREADS) pack_unit(WAVE)
     const hw_unit &unit = state.unit;
     if (!state.active)
         return;
-    uint8_t *out = room_of(wave);
+    uint8_t *out = staged_unit(wave);
     if (!state.wins && !wave.lossy && state.size == hw_raw_unit_size(&unit.place))
         store_words(state, out);
     if (!state.wins)
@@ -206,13 +208,13 @@ __global__ void __launch_bounds__(THREADS) pack_unit(WAVE)
     if (unit.listed)
         pack_list(wave, state, out + unit.starts[HW_PART_LIST], storage);
 #pragma unroll 1
-    for (int slot = 0; slot < HW_SLOTS; slot++)
-        if (hw_unit_has_plane(&unit, slot))
-            pack_plane(wave, slot, out + unit.starts[HW_PART_PLANES + slot]);
+    for (int plane_id = 0; plane_id < HW_PLANES; plane_id++)
+        if (hw_unit_has_plane(&unit, plane_id))
+            pack_plane(wave, plane_id, out + unit.starts[HW_PART_PLANES + plane_id]);
     if (unit.map.kind == HW_MAP_FIXED)
         pack_tails(state, out + unit.starts[HW_PART_TAILS], storage);
-    if (unit.map.outlined)
-        pack_outline(wave, state, out + unit.starts[HW_PART_OUTLINE]);
+    if (unit.map.bitmap_bit)
+        pack_bitmap(wave, state, out + unit.starts[HW_PART_BITMAP]);
 }
 
 } // namespace

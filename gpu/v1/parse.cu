@@ -4,7 +4,7 @@
 namespace
 {
 
-constexpr uint32_t WORDS_PER_TABLE = HW_PROBABILITY_ONE / HW_SLOTS_PER_WORD, STAGED = 4096;
+constexpr uint32_t WORDS_PER_TABLE = HW_PROBABILITY_ONE / HW_SLOTS_PER_WORD, SHORT_HEADER = 4096;
 
 __global__ void __launch_bounds__(2 * HW_LANES) parse_unit(WAVE)
 {
@@ -41,25 +41,25 @@ DEVICE void make_search_tables(const hw_plane &plane, const hw_tables &tables, h
     for (uint32_t table = warp; table < plane.table_count; table += WARPS) {
         uint32_t count = 0;
         for (uint32_t token = lane_number(); token < HW_TOKENS; token += HW_LANES)
-            count += __popc(__ballot_sync(ALL_LANES, hw_entry_share(tables.entries[table][token])));
+            count += __popc(__ballot_sync(ALL_LANES, hw_entry_frequency(tables.entries[table][token])));
         if (lane_number() == 0)
             used[table] = count;
     }
     __syncthreads();
     starts += warp * WORDS_PER_TABLE;
     for (uint32_t table = warp; table < plane.table_count; table += WARPS) {
-        const uint32_t first = hw_crew_sum(lane_number() < table ? used[lane_number()] : 0);
+        const uint32_t first = hw_warp_sum(lane_number() < table ? used[lane_number()] : 0);
         for (uint32_t word = lane_number(); word < WORDS_PER_TABLE; word += HW_LANES)
             starts[word] = 0;
         __syncwarp();
         uint32_t next = first;
         for (uint32_t token = lane_number(); token < HW_TOKENS; token += HW_LANES) {
-            uint32_t entry = tables.entries[table][token], share = hw_entry_share(entry),
+            uint32_t entry = tables.entries[table][token], frequency = hw_entry_frequency(entry),
                      start = hw_entry_start(entry);
-            uint32_t present = __ballot_sync(ALL_LANES, share);
-            if (share) {
+            uint32_t present = __ballot_sync(ALL_LANES, frequency);
+            if (frequency) {
                 own.u.search.tokens[next + __popc(present & lanes_below())] =
-                    start << 20 | (share - 1) << 8 | token;
+                    start << 20 | (frequency - 1) << 8 | token;
                 atomicOr(&starts[start / HW_SLOTS_PER_WORD], 1U << start % HW_SLOTS_PER_WORD);
             }
             next += __popc(present);
@@ -71,7 +71,7 @@ DEVICE void make_search_tables(const hw_plane &plane, const hw_tables &tables, h
         uint32_t count = 0;
         for (uint32_t k = 0; k < each; k++)
             count += __popc(mine[k]);
-        uint32_t earlier = first + hw_crew_before(count);
+        uint32_t earlier = first + hw_warp_exclusive_sum(count);
         for (uint32_t k = 0; k < each; earlier += __popc(mine[k++]))
             own.u.search.words[table][each * lane_number() + k] = earlier << 16 | mine[k];
         __syncwarp();
@@ -88,36 +88,36 @@ __global__ void __launch_bounds__(THREADS) parse_plane(WAVE)
         uint8_t header[HW_MAX_PLANE_HEADER + 1];
         uint32_t starts[WARPS * WORDS_PER_TABLE];
     } scratch;
-    const int slot = blockIdx.z;
-    if (!has_plane(wave, slot))
+    const int plane_id = blockIdx.z;
+    if (!has_plane(wave, plane_id))
         return;
     const hw_unit_state &state = unit_state(wave);
-    hw_plane_state &own = plane_state(wave, slot);
-    const uint8_t *in = state.in + state.unit.starts[HW_PART_PLANES + slot];
-    const uint32_t size = state.unit.sizes[HW_PART_PLANES + slot];
+    hw_plane_state &own = plane_state(wave, plane_id);
+    const uint8_t *in = state.in + state.unit.starts[HW_PART_PLANES + plane_id];
+    const uint32_t size = state.unit.sizes[HW_PART_PLANES + plane_id];
     /* Bits are read from shared memory. Most headers are short, so a first try copies little. */
     uint32_t header_size = 0;
 #pragma unroll 1
-    for (uint32_t staged = HW_MIN(size, STAGED), tries = 0; !header_size && tries < 2; tries++) {
+    for (uint32_t copied = HW_MIN(size, SHORT_HEADER), tries = 0; !header_size && tries < 2; tries++) {
         __syncthreads();
-        copy_bytes(scratch.header, in, staged, threadIdx.x, THREADS);
+        copy_bytes(scratch.header, in, copied, threadIdx.x, THREADS);
         if (threadIdx.x == 0)
-            hw_begin_plane(&plane, &state.unit, slot);
-        header_size = hw_read_plane_header(&plane, &tables, scratch.header, staged, &records);
-        staged = HW_MIN(size, (uint32_t)sizeof scratch.header);
+            hw_begin_plane(&plane, &state.unit, plane_id);
+        header_size = hw_read_plane_header(&plane, &tables, scratch.header, copied, &records);
+        copied = HW_MIN(size, (uint32_t)sizeof scratch.header);
     }
     __syncthreads();
     /* The later kernels see a damaged plane as one with nothing to do. */
-    if (threadIdx.x == 0 && (!header_size || !hw_predictor_allowed(&plane, slot))) {
+    if (threadIdx.x == 0 && (!header_size || !hw_predictor_allowed(&plane, plane_id))) {
         chunk_of(wave).damaged = true;
-        hw_begin_plane(&plane, &state.unit, slot);
+        hw_begin_plane(&plane, &state.unit, plane_id);
     }
     if (threadIdx.x == 0)
         own.header_size = header_size;
     __syncthreads();
     copy_together(own.plane, plane);
-    hw_team_copy(own.of_context[0], tables.of_context[0],
-                 plane.table_count ? plane.section_count * HW_CONTEXTS : 0);
+    hw_copy_together(own.of_context[0], tables.of_context[0],
+                     plane.table_count ? plane.section_count * HW_CONTEXTS : 0);
     make_search_tables(plane, tables, own, scratch.starts);
 }
 
@@ -127,6 +127,6 @@ cudaError_t hw_launch_parse(const hw_wave *wave)
 {
     launcher launch{*wave};
     launch(parse_unit, launch.per_unit(), 2 * HW_LANES);
-    launch(parse_plane, launch.per_unit(1, wave->slab.slots), THREADS);
+    launch(parse_plane, launch.per_unit(1, wave->slab.planes), THREADS);
     return launch.error;
 }

@@ -14,26 +14,27 @@ static size_t place(size_t *end, size_t size)
 static void lay_out(const hw_plan *plan, hw_wave *wave)
 {
     hw_slab *slab = &wave->slab;
-    size_t values = plan->box_values, ranks = hw_slot_capacity(HW_HIGH, plan->box_values, 8);
-    *slab = (hw_slab){.slots = plan->widest == 8 ? HW_SLOTS : HW_HIGH};
+    size_t values = plan->box_values, ranks = hw_plane_capacity(HW_HIGH, plan->box_values, 8);
+    *slab = (hw_slab){.planes = plan->widest == 8 ? HW_PLANES : HW_HIGH};
     place(&slab->size, sizeof(hw_unit_state));
     if (plan->units > 1 || !hw_plan_place(plan, 0).dense)
         slab->words = place(&slab->size, values * HW_MAX(plan->widest, 4U));
     slab->symbols = place(&slab->size, values);
-    slab->outline = place(&slab->size, hw_outline_capacity(plan->box_values));
-    for (uint32_t slot = 0; slot < slab->slots; slot++) {
-        uint32_t count = HW_ROUND_UP(hw_slot_capacity((int)slot, plan->box_values, plan->widest), HW_GROUP);
-        slab->states[slot] = place(&slab->size, sizeof(hw_plane_state));
-        slab->keys[slot] = place(&slab->size, 2 * hw_streams_capacity(count));
-        slab->residuals[slot] = place(&slab->size, count * sizeof(uint32_t));
-        slab->contexts[slot] = place(&slab->size, count);
-        slab->histograms[slot] =
-            place(&slab->size, hw_histogram_size(hw_section_capacity((int)slot, plan->box_values)));
+    slab->bitmap = place(&slab->size, hw_bitmap_capacity(plan->box_values));
+    for (uint32_t plane_id = 0; plane_id < slab->planes; plane_id++) {
+        uint32_t count =
+            HW_ROUND_UP(hw_plane_capacity((int)plane_id, plan->box_values, plan->widest), HW_GROUP);
+        slab->states[plane_id] = place(&slab->size, sizeof(hw_plane_state));
+        slab->keys[plane_id] = place(&slab->size, 2 * hw_streams_capacity(count));
+        slab->residuals[plane_id] = place(&slab->size, count * sizeof(uint32_t));
+        slab->contexts[plane_id] = place(&slab->size, count);
+        slab->histograms[plane_id] =
+            place(&slab->size, hw_histogram_size(hw_section_capacity((int)plane_id, plan->box_values)));
     }
-    slab->ranks = place(&slab->size, (2 * ranks + hw_rank_slots((uint32_t)ranks)) * sizeof(uint64_t));
-    wave->room_size = 0;
-    place(&wave->room_size, hw_unit_room(plan, plan->units));
-    wave->sizes_offset = place(&wave->room_size, plan->units * sizeof(uint32_t));
+    slab->ranks = place(&slab->size, (2 * ranks + hw_rank_buckets((uint32_t)ranks)) * sizeof(uint64_t));
+    wave->staging_size = 0;
+    place(&wave->staging_size, hw_staging_offset(plan, plan->units));
+    wave->sizes_offset = place(&wave->staging_size, plan->units * sizeof(uint32_t));
 }
 
 static size_t scratch_for(const void *own_plan, size_t count)
@@ -41,10 +42,10 @@ static size_t scratch_for(const void *own_plan, size_t count)
     const hw_plan *plan = own_plan;
     hw_wave wave;
     lay_out(plan, &wave);
-    size_t each = wave.room_size + plan->units * wave.slab.size;
+    size_t each = wave.staging_size + plan->units * wave.slab.size;
     if (count > (SIZE_MAX - ALIGNMENT) / each)
         return SIZE_MAX;
-    return ALIGNMENT + (count ? count * each : wave.room_size + wave.slab.size);
+    return ALIGNMENT + (count ? count * each : wave.staging_size + wave.slab.size);
 }
 
 static bool queue_attempt(const hw_wave *shared, bool lossy)
@@ -56,7 +57,7 @@ static bool queue_attempt(const hw_wave *shared, bool lossy)
     return HW_CUDA(hw_launch_map, wave) && HW_CUDA(hw_launch_predict, wave) &&
            HW_CUDA(hw_launch_check, wave) && HW_CUDA(hw_launch_difference, wave) &&
            HW_CUDA(hw_launch_model, wave) && HW_CUDA(hw_launch_encode_streams, wave) &&
-           HW_CUDA(hw_launch_encode_outline, wave) && HW_CUDA(hw_launch_pack, wave);
+           HW_CUDA(hw_launch_encode_bitmap, wave) && HW_CUDA(hw_launch_pack, wave);
 }
 
 static bool queue_wave(const hw_wave *wave, bool encoding)
@@ -66,7 +67,7 @@ static bool queue_wave(const hw_wave *wave, bool encoding)
                queue_attempt(wave, false);
     return HW_CUDA(hw_launch_parse, wave) && HW_CUDA(hw_launch_decode_streams, wave) &&
            HW_CUDA(hw_launch_interpolate, wave) && HW_CUDA(hw_launch_restore, wave) &&
-           HW_CUDA(hw_launch_decode_outline, wave) && HW_CUDA(hw_launch_unmap, wave);
+           HW_CUDA(hw_launch_decode_bitmap, wave) && HW_CUDA(hw_launch_unmap, wave);
 }
 
 static bool queue_chunks(const hw_plan *plan, const hw_launch *launch, bool encoding)
@@ -79,12 +80,12 @@ static bool queue_chunks(const hw_plan *plan, const hw_launch *launch, bool enco
                                .stream = launch->stream};
     lay_out(plan, wave);
     size_t count = launch->count, scratch_size = launch->scratch_size - ALIGNMENT;
-    size_t together = scratch_size / (wave->room_size + plan->units * wave->slab.size);
+    size_t together = scratch_size / (wave->staging_size + plan->units * wave->slab.size);
     together = HW_CLAMP(together, (size_t)1, HW_MIN(count, (size_t)MOST_GRID_ROWS));
     size_t slabs =
-        HW_MIN((scratch_size - together * wave->room_size) / wave->slab.size, (size_t)MOST_GRID_ROWS);
-    wave->rooms = launch->scratch + -(uintptr_t)launch->scratch % ALIGNMENT;
-    wave->slabs = wave->rooms + together * wave->room_size;
+        HW_MIN((scratch_size - together * wave->staging_size) / wave->slab.size, (size_t)MOST_GRID_ROWS);
+    wave->staging = launch->scratch + -(uintptr_t)launch->scratch % ALIGNMENT;
+    wave->slabs = wave->staging + together * wave->staging_size;
     for (size_t first = 0; first < count; first += together) {
         wave->chunks = launch->chunks + first;
         wave->chunk_count = (uint32_t)HW_MIN(together, count - first);

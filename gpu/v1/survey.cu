@@ -35,8 +35,8 @@ __global__ void gather(WAVE)
     }
 }
 
-DEVICE bool survey_quickly(hw_survey &found, hw_type type, const hw_place &place, const uint32_t *words,
-                           uint32_t tile)
+DEVICE bool survey_fast(hw_survey &found, hw_type type, const hw_place &place, const uint32_t *words,
+                        uint32_t tile)
 {
     uint32_t run[RUN];
     HW_UNROLL
@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(THREADS) survey(WAVE)
     const hw_type type = hw_type_of(place.kind, place.width);
     hw_survey found = hw_empty_survey();
     for (uint32_t tile = blockIdx.x * SURVEY_TILE; tile < place.count; tile += gridDim.x * SURVEY_TILE) {
-        if (type.bits < 64 && survey_quickly(found, type, place, static_cast<const uint32_t *>(words), tile))
+        if (type.bits < 64 && survey_fast(found, type, place, static_cast<const uint32_t *>(words), tile))
             continue;
 #pragma unroll 1
         for (uint32_t i = 0; i < RUN; i++) {

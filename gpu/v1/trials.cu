@@ -7,7 +7,7 @@ namespace
 {
 
 constexpr unsigned PLANNING_THREADS = 1024;
-static_assert(THREADS <= HW_RIM_PIECE);
+static_assert(THREADS <= HW_TARGET_PIECE);
 
 __global__ void __launch_bounds__(PLANNING_THREADS) plan_levels(WAVE)
 {
@@ -33,22 +33,22 @@ __global__ void __launch_bounds__(THREADS, 4) run_trials(WAVE)
         return;
     if (hw_trial_applies(&own.plane, blockIdx.x))
         hw_run_trial(&own.plane, blockIdx.x, keys_of(wave, HW_MAIN), &own.trials, &scratch);
-    if (hw_has_rim(&own.plane))
-        hw_fill_rim(&own.plane, keys_of(wave, HW_MAIN), blockIdx.x, gridDim.x);
+    if (hw_wants_hole_targets(&own.plane))
+        hw_set_hole_targets(&own.plane, keys_of(wave, HW_MAIN), blockIdx.x, gridDim.x);
 }
 
 __global__ void __launch_bounds__(THREADS) try_side_planes(WAVE)
 {
     await_last_kernel();
     __shared__ hw_trial_scratch scratch;
-    const int slot = HW_MAIN + 1 + blockIdx.z;
-    if (!has_plane(wave, slot))
+    const int plane_id = HW_MAIN + 1 + blockIdx.z;
+    if (!has_plane(wave, plane_id))
         return;
-    hw_plane_state &own = plane_state(wave, slot);
+    hw_plane_state &own = plane_state(wave, plane_id);
     if (threadIdx.x == 0)
-        hw_begin_plane(&own.plane, &unit_state(wave).unit, slot);
+        hw_begin_plane(&own.plane, &unit_state(wave).unit, plane_id);
     __syncthreads();
-    hw_try_differences(&own.plane, keys_of(wave, slot), &own.trials, &scratch);
+    hw_try_differences(&own.plane, keys_of(wave, plane_id), &own.trials, &scratch);
     if (threadIdx.x == 0)
         hw_choose_predictor(&own.plane, &own.trials);
 }
@@ -63,5 +63,5 @@ void launch_main_trials(launcher &launch)
 
 void launch_side_trials(launcher &launch)
 {
-    launch(try_side_planes, launch.per_unit(1, launch.wave.slab.slots - 1), THREADS);
+    launch(try_side_planes, launch.per_unit(1, launch.wave.slab.planes - 1), THREADS);
 }

@@ -11,17 +11,17 @@ OUT_OF_LINE uint32_t decode_marked(const hw_map &map, uint32_t key, uint32_t sym
     return (uint32_t)hw_map_decode(&map, key, symbol, nullptr, nullptr);
 }
 
-template <hw_quick_kind kind>
-DEVICE void unmap_quickly(const hw_map &map, const int32_t *__restrict__ keys,
-                          const int32_t *__restrict__ symbols, uint32_t *__restrict__ words, uint32_t count)
+template <hw_fast_kind kind>
+DEVICE void unmap_fast(const hw_map &map, const int32_t *__restrict__ keys,
+                       const int32_t *__restrict__ symbols, uint32_t *__restrict__ words, uint32_t count)
 {
-    const hw_quick_map quick = hw_quick_map_of(&map);
+    const hw_fast_map fast = hw_fast_map_of(&map);
     for_each_quad(count, [&](uint32_t first) {
         quad<int32_t> some = load_quad(keys, first, count);
         quad<uint32_t> values;
         HW_UNROLL
         for (int k = 0; k < 4; k++)
-            values.at[k] = hw_quick_value(&quick, kind, some.at[k]);
+            values.at[k] = hw_fast_value(&fast, kind, some.at[k]);
         if (symbols) {
             quad<int32_t> marks = load_quad(symbols, first, count);
             HW_UNROLL
@@ -45,16 +45,16 @@ __global__ void __launch_bounds__(THREADS) unmap_keys(WAVE)
     const int32_t *keys = keys_of(wave, HW_MAIN), *low = keys_of(wave, HW_LOW);
     uint32_t *words = static_cast<uint32_t *>(state.words);
     const int32_t *symbols = hw_has_symbols(&map) ? keys_of(wave, HW_SYMBOLS) : nullptr;
-    const hw_quick_kind kind = map.signs == HW_SIGNS_IN_SYMBOLS ? HW_NOT_QUICK : hw_quick_map_of(&map).kind;
+    const hw_fast_kind kind = map.signs == HW_SIGNS_IN_SYMBOLS ? HW_NO_FAST_PATH : hw_fast_map_of(&map).kind;
     if (!hw_unit_has_planes(&state.unit))
         FOR_EACH_IN_ROW(i, count)
             hw_set_word(words, map.type, i, hw_plain_word(&state.unit, state.in, i));
-    else if (kind == HW_QUICK_EVEN)
-        unmap_quickly<HW_QUICK_EVEN>(map, keys, symbols, words, count);
-    else if (kind == HW_QUICK_FIXED)
-        unmap_quickly<HW_QUICK_FIXED>(map, keys, symbols, words, count);
-    else if (kind == HW_QUICK_ORDERED)
-        unmap_quickly<HW_QUICK_ORDERED>(map, keys, symbols, words, count);
+    else if (kind == HW_FAST_EVEN)
+        unmap_fast<HW_FAST_EVEN>(map, keys, symbols, words, count);
+    else if (kind == HW_FAST_FIXED)
+        unmap_fast<HW_FAST_FIXED>(map, keys, symbols, words, count);
+    else if (kind == HW_FAST_ORDERED)
+        unmap_fast<HW_FAST_ORDERED>(map, keys, symbols, words, count);
     else
         FOR_EACH_IN_ROW(i, count) {
             uint32_t symbol = symbols ? symbols[i] : 0;

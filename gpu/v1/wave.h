@@ -43,7 +43,7 @@ typedef struct hw_plane_state {
         struct {
             hw_encoder_entry entries[HW_MAX_TABLES * HW_TOKENS];
             hw_tables tables;
-            uint8_t header[HW_MAX_PLANE_HEADER], spare[HW_MAX_RECORDS * HW_MAX_RECORD];
+            uint8_t header[HW_MAX_PLANE_HEADER], record_buffers[HW_MAX_RECORDS * HW_MAX_RECORD];
             uint8_t zero_groups[HW_MAX_UNIT_VALUES / HW_GROUP];
         } encoder;
         hw_search_tables search;
@@ -65,19 +65,20 @@ typedef struct hw_unit_state {
     uint32_t
         exceptions[HW_MAX_TILES + 1]; /* their count, with the listed above; then where its list starts */
     uint32_t tails[HW_MAX_TILES + 1]; /* their bits; then where its run starts */
-    uint32_t outline_ends[HW_MAX_OUTLINE_TILES]; /* each tile's size, at first */
+    uint32_t bitmap_ends[HW_MAX_BITMAP_TILES]; /* each tile's size, at first */
 } hw_unit_state;
 
 /* Offsets in a slab. Once a plane has its residuals, its streams take the place of its keys. */
 typedef struct hw_slab {
-    size_t size, words, ranks, symbols, outline; /* words is 0 if every unit is used where it lies */
-    size_t states[HW_SLOTS], keys[HW_SLOTS], residuals[HW_SLOTS], contexts[HW_SLOTS], histograms[HW_SLOTS];
-    uint32_t slots; /* how many the type can use */
+    size_t size, words, ranks, symbols, bitmap; /* words is 0 if every unit is used where it lies */
+    size_t states[HW_PLANES], keys[HW_PLANES], residuals[HW_PLANES], contexts[HW_PLANES],
+        histograms[HW_PLANES];
+    uint32_t planes; /* how many the type can use */
 } hw_slab;
 
-HW_INLINE uint32_t hw_section_capacity(int slot, uint32_t count)
+HW_INLINE uint32_t hw_section_capacity(int plane_id, uint32_t count)
 {
-    return slot == HW_MAIN ? HW_MIN(1 + count / HW_LEAST_SECTION, (uint32_t)HW_MAX_SECTIONS) : 1;
+    return plane_id == HW_MAIN ? HW_MIN(1 + count / HW_MIN_SECTION, (uint32_t)HW_MAX_SECTIONS) : 1;
 }
 
 typedef struct hw_wave {
@@ -86,8 +87,8 @@ typedef struct hw_wave {
     uint8_t *slabs;
     hw_device_chunk *chunks; /* those that share the scratch; units count from the first */
     uint32_t chunk_count, first_unit, units;
-    uint8_t *rooms; /* for each chunk, its encoded units and then their sizes */
-    size_t room_size, sizes_offset;
+    uint8_t *staging; /* for each chunk, its encoded units and then their sizes */
+    size_t staging_size, sizes_offset;
     bool lossy; /* which attempt this is */
 
     hw_tuning tuning;
@@ -104,7 +105,7 @@ cudaError_t hw_launch_check(const hw_wave *wave);
 cudaError_t hw_launch_difference(const hw_wave *wave);
 cudaError_t hw_launch_model(const hw_wave *wave);
 cudaError_t hw_launch_encode_streams(const hw_wave *wave);
-cudaError_t hw_launch_encode_outline(const hw_wave *wave);
+cudaError_t hw_launch_encode_bitmap(const hw_wave *wave);
 cudaError_t hw_launch_pack(const hw_wave *wave);
 cudaError_t hw_launch_frame(const hw_wave *wave);
 
@@ -113,7 +114,7 @@ cudaError_t hw_launch_parse(const hw_wave *wave);
 cudaError_t hw_launch_decode_streams(const hw_wave *wave);
 cudaError_t hw_launch_interpolate(const hw_wave *wave);
 cudaError_t hw_launch_restore(const hw_wave *wave);
-cudaError_t hw_launch_decode_outline(const hw_wave *wave);
+cudaError_t hw_launch_decode_bitmap(const hw_wave *wave);
 cudaError_t hw_launch_unmap(const hw_wave *wave);
 cudaError_t hw_launch_close(const hw_wave *wave);
 

@@ -20,7 +20,7 @@ def run_decoder(stream, _raw_size):
 
 def read(dataset):
     try:
-        return read_directly(dataset, functools.partial(reference.decode_chunk, decode_stream=run_decoder))
+        return read_directly(dataset, functools.partial(reference.decode_chunk, decode_stored=run_decoder))
     except (subprocess.CalledProcessError, ValueError, zlib.error) as error:  # no result, or an unusable one
         print(f"{dataset.name}: {error}", file=sys.stderr)
         return b""

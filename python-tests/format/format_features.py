@@ -8,7 +8,7 @@ import h5py
 from format_support import FILTER, pipeline_of, read_directly
 
 import reference
-from reference import frame, lattices, outline, plane, unit
+from reference import frame, lattices, bitmap, plane, unit
 from reference.fields import MANTISSAS, Kind
 from reference.frame import Method
 from reference.maps import MapKind
@@ -19,11 +19,11 @@ def type_name(kind, width):
     return f"{Kind(kind).name}{8 * width}"
 
 
-def of_frame(result, _stream):
+def of_frame(result, _stored):
     method, layout, body = result
     yield f"method {method.name}"
     if method == Method.SPLIT:
-        yield "an inner stream" if any(body[:4]) else "no inner stream"
+        yield "an inner chunk" if any(body[:4]) else "no inner chunk"
     if method == Method.CODED:
         yield {
             "a record": len(layout.fields) > 1,
@@ -51,16 +51,16 @@ def of_map(_words, m, _keys, symbols, _dictionary):
         f"{kind} with patches": meanings.max() > len(m.palette),
         f"{kind} with signs {m.signs}": m.type.mantissa > 0,
         f"{kind} in steps of {m.step}": True,
-        f"outline {m.outlined} {'with' if m.signs == 2 else 'without'} signs": m.outlined,
-        f"{kind} with an outline": m.outlined,
-        "an outline beside a symbol plane": m.outlined and m.symbol_plane,
-        "a turned outline": m.turned,
+        f"bitmap {m.bitmap_bit} {'with' if m.signs == 2 else 'without'} signs": m.bitmap_bit,
+        f"{kind} with a bitmap": m.bitmap_bit,
+        "a bitmap beside a symbol plane": m.bitmap_bit and m.symbol_plane,
+        "a transposed bitmap": m.transposed,
         "a decimal scale": m.decimals > 0,
         "a binary scale": m.kind == MapKind.SCALED and m.exponent != 0,
     }
 
 
-def of_outline(_bits, _part, shape, _turned, scale):
+def of_bitmap(_bits, _part, shape, _transposed, scale):
     slices, rows = shape[0] * shape[1], 128 << scale
     yield f"tiles of scale {scale}"
     yield {"tiles along every axis": slices > rows // 16 and shape[2] > 16 and shape[3] > 64}
@@ -78,16 +78,16 @@ def of_plane(result, _reader, shape):
         "segments of differences": any(n and e > 4096 for n, e in zip(result.orders, shape, strict=False)),
         "linear segments": result.predictor == Predictor.LINEAR and math.prod(shape) > 4096,
         f"{'inexact' if result.inexact else 'exact'} interpolation": result.bands,
-        "leaning": result.leaning,
+        "flips_signs": result.flips_signs,
         "no tables": not result.model,
     }
 
 
-def of_strand(residuals, _strand, model, first, count):
+def of_stream(residuals, _stream, model, first, count):
     yield {
-        "several strands": first > 0,
+        "several streams": first > 0,
         "several sections": len(model.sections) > 2,
-        "several blocks of flags": count > 32768,
+        "several supergroups": count > 32768,
         "a flagged group": any(not residuals[i : i + 256].any() for i in range(0, count, 256)),
         "high raw bits": residuals.max() >= 1 << 19,
         "a token offset": model.token_offset > 0,
@@ -131,10 +131,10 @@ WATCHED = [
     (unit, "apply_list", lambda _, _part, listed, *_rest: [{"listed values": listed > 1}]),
     (unit, "add_tails", lambda _, _part, _m, words, _symbols: [{"runs of tails": len(words) > 2048}]),
     (unit, "main_limits", lambda limits, _m: [{"a main plane of depth 32": limits[0] < 0}]),
-    (unit, "decode_outline", of_outline),
-    (outline, "decode_tile", lambda _, _piece, depth, *_rest: [{"a tile of three slices": depth >= 3}]),
+    (unit, "decode_bitmap", of_bitmap),
+    (bitmap, "decode_tile", lambda _, _piece, depth, *_rest: [{"a tile of three slices": depth >= 3}]),
     (plane, "read_plane", of_plane),
-    (plane, "decode_strand", of_strand),
+    (plane, "decode_stream", of_stream),
     (lattices, "_absolute_bins", lambda _, f, *_rest: [f"absolute bins of {type_name(f.kind, f.width)}"]),
     (lattices, "_relative_bins", lambda _, binade, *_rest: [f"relative bins in {binade}"]),
     (lattices, "_relative_points", lambda _, binade, *_rest: [f"relative points in {binade}"]),
@@ -179,7 +179,7 @@ EVERY_FEATURE = {
     *(f"method {method.name}" for method in Method),
     *(f"rank {rank}" for rank in (1, 2, 3, 4)),
     *(f"big-endian {bits}" for bits in (16, 32, 64)),
-    "an inner stream", "no inner stream", "a record", "a complex", "several boxes", "a rotation",
+    "an inner chunk", "no inner chunk", "a record", "a complex", "several boxes", "a rotation",
 
     *(f"map {kind.name}" for kind in MapKind),
     *(f"map {kind} of {name}" for kind in ("ORDERED", "RANKS") for name in NUMBERS),
@@ -192,10 +192,10 @@ EVERY_FEATURE = {
     "ORDERED with zeros", "FIXED with zeros", "a decimal scale", "a binary scale",
     "listed values", "runs of tails", "a main plane of depth 32",
 
-    *(f"{kind} with an outline" for kind in ("ORDERED", "FIXED", "SCALED", "RANKS", *LOSSY)),
+    *(f"{kind} with a bitmap" for kind in ("ORDERED", "FIXED", "SCALED", "RANKS", *LOSSY)),
     *(f"tiles of scale {scale}" for scale in range(4)),
-    "outline 1 without signs", "outline 1 with signs", "outline 2 with signs", "a turned outline",
-    "an outline beside a symbol plane", "a tile of three slices", "tiles along every axis", "tall tiles",
+    "bitmap 1 without signs", "bitmap 1 with signs", "bitmap 2 with signs", "a transposed bitmap",
+    "a bitmap beside a symbol plane", "a tile of three slices", "tiles along every axis", "tall tiles",
 
     *(f"absolute bins of {name}" for name in FLOATS),
     *(f"relative bins in {2**mantissa}" for mantissa in (7, 10, 23, 52)),
@@ -206,10 +206,10 @@ EVERY_FEATURE = {
     *(f"a {weights} band of kind {kind}" for weights in ("fitted", "default") for kind in (1, 2, 3)),
     *(f"{count} sideways roles" for count in range(3)),
     "a center", "segments of differences", "linear segments",
-    "leaning", "exact interpolation", "inexact interpolation",
+    "flips_signs", "exact interpolation", "inexact interpolation",
 
     *(f"lags {where}" for where in ("along a line", "across rows", "across sheets")),
     "no tables", "a token offset", "high raw bits", "a flagged group",
-    "several strands", "several sections", "several blocks of flags",
+    "several streams", "several sections", "several supergroups",
 }
 # fmt: on

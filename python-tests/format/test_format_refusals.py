@@ -93,9 +93,9 @@ def interpolated(levels="", records=()):
     return plane(bits(Predictor.INTERPOLATION, 3) + "00" + bits(3, 4) + levels, records=records)
 
 
-def table(first=0, root=1, changes=()):
-    """With no changes, its one token has the whole share and leaves a state as it is."""
-    text, change = number(first) + number(len(changes), 3) + number(root - 1, 4), root // 2
+def table(first=0, sqrt_count=1, changes=()):
+    """With no changes, its one token has the whole frequency and leaves a state as it is."""
+    text, change = number(first) + number(len(changes), 3) + number(sqrt_count - 1, 4), sqrt_count // 2
     for d in changes:
         text += signed(d, (change // 2).bit_length())
         change = (change + 2 * abs(d)) // 3
@@ -134,8 +134,8 @@ def with_palette(size=0, hidden=0, symbols=None):
     return of_unit(symbols=text, parts=[plane(), symbols or plane()])
 
 
-def with_outline(outlined=1, tiles=1, part=bytes(2)):
-    text = "0" + number(outlined) + "000" + number(0, 1) + number(0)
+def with_bitmap(bitmap_bit=1, tiles=1, part=bytes(2)):
+    text = "0" + number(bitmap_bit) + "000" + number(0, 1) + number(0)
     return of_unit(shape=(1, 1, 1, 64 * tiles), symbols=text, parts=[plane(), part])
 
 
@@ -190,13 +190,13 @@ CHECKS = {
     "stored body": (lambda v: frame(bytes(v), Method.STORED), COUNT, COUNT - 1, COUNT + 1),
     "constant body": (constant, 1, 0, 2),
     "zstd alone": (lambda v: split(b"", v), 2 * COUNT, 2 * COUNT - 1, 2 * COUNT + 1),
-    "zstd beside an inner stream": (lambda v: split(opaque=v), COUNT, COUNT - 1, COUNT + 1),
+    "zstd beside an inner chunk": (lambda v: split(opaque=v), COUNT, COUNT - 1, COUNT + 1),
     "zstd's end": (lambda v: split(end=v), None, -1),
-    "inner stream's end": (lambda v: split(more=v), 0, 1000),
-    "inner stream's fields": (lambda v: split(fields=[v, TEXT]), U8, TEXT),
-    "inner stream's version": (lambda v: split(constant(start=b"\x895W" + bytes([v]))), 1, 2),
-    "inner stream's method": (split, constant(), split(b"", fields=[U8])),
-    "inner stream's size": (lambda v: split(constant(shape=(1, 1, 1, v))), COUNT, COUNT - 1),
+    "inner chunk's end": (lambda v: split(more=v), 0, 1000),
+    "inner chunk's fields": (lambda v: split(fields=[v, TEXT]), U8, TEXT),
+    "inner chunk's version": (lambda v: split(constant(start=b"\x895W" + bytes([v]))), 1, 2),
+    "inner chunk's method": (split, constant(), split(b"", fields=[U8])),
+    "inner chunk's size": (lambda v: split(constant(shape=(1, 1, 1, v))), COUNT, COUNT - 1),
     "columns": (of_columns, 1024, 1025),
     "directory": (lambda v: of_columns(2, v), 0, -2, -1, 2, 4),
     "map": (lambda v: frame(pack(bits(v, 16))), MapKind.CONSTANT, max(MapKind) + 1),
@@ -215,8 +215,8 @@ CHECKS = {
     "greatest bound": (absolute, sys.float_info.max, float("inf"), float("nan")),
     "bits of a sized number": (lambda v: of_unit(span=sized(0, v)), 64, 65),
     "palette's size": (with_palette, 9, 10),
-    "outlined bit": (with_outline, 2, 3),
-    "end of an outline's tile": (lambda v: with_outline(tiles=2, part=struct.pack("<I", v) + bytes(4)), 2, 4),
+    "bitmap_bit bit": (with_bitmap, 2, 3),
+    "end of a bitmap's tile": (lambda v: with_bitmap(tiles=2, part=struct.pack("<I", v) + bytes(4)), 2, 4),
     "hidden count": (lambda v: with_palette(2, v), 2, 3),
     "width of the keys": (lambda v: of_unit(U32, span=v), 2**32 - 1, 2**32),
     "least fixed index": (lambda v: fixed(0, least=v), -(2**24), -(2**24) - 1),
@@ -249,13 +249,13 @@ CHECKS = {
     "four halved axes": (lambda v: of_plane(interpolated(bits(v, 4)), shape=(2, 2, 2, 2)), 0b0111, 0b1111),
     "table count": (lambda v: of_plane(coded(count=v)), 24, 25, 1),
     "token offset": (lambda v: of_plane(coded(offset=v)), 127, 128),
-    "strand length": (lambda v: of_plane(coded(length=v)), 8192, 8193),
+    "stream length": (lambda v: of_plane(coded(length=v)), 8192, 8193),
     "context's table": (lambda v: of_plane(coded(count=3, named=v)), 2, 3, 0),
     "first token": (lambda v: of_plane(coded(3, last_table=table(first=v))), 127, 128),
     "last token": (lambda v: of_plane(coded(3, last_table=table(v, changes=[0]))), 126, 127),
-    "first root": (lambda v: of_plane(coded(3, last_table=table(root=v))), 127, 128),
-    "greatest root": (lambda v: of_plane(coded(3, last_table=table(changes=[v]))), 126, 127),
-    "least root": (lambda v: of_plane(coded(3, last_table=table(changes=[v]))), -1, -2),
+    "first sqrt_count": (lambda v: of_plane(coded(3, last_table=table(sqrt_count=v))), 127, 128),
+    "greatest sqrt_count": (lambda v: of_plane(coded(3, last_table=table(changes=[v]))), 126, 127),
+    "least sqrt_count": (lambda v: of_plane(coded(3, last_table=table(changes=[v]))), -1, -2),
     "record's end": (lambda v: of_plane(coded(3, last_table=table(changes=[0] * 9)[:v])), None, 8),
     "first state": (lambda v: of_plane(coded(**v)), {}, {"state": 1, "words": bytes(2)}),
     "last state": (lambda v: of_plane(coded(state=v)), FLOOR, FLOOR + 1),

@@ -30,7 +30,7 @@ HW_HOT void look_up(const uint8_t *of_context, const uint8_t *contexts, uint8_t 
     _mm256_storeu_si256((__m256i *)tables, _mm256_blendv_epi8(low, high, _mm256_slli_epi16(index, 3)));
 }
 
-HW_HOT void blur(const uint8_t *sizes, uint8_t *entries)
+HW_HOT void make_history(const uint8_t *sizes, uint8_t *entries)
 {
     __m256i own = load_bytes(sizes), swapped = _mm256_permute2x128_si256(own, own, 1);
     __m256i left =
@@ -106,7 +106,7 @@ HW_HOT bool any(lanes mask)
 
 HW_HOT size_t keep(lanes values, lanes mask, uint32_t *to)
 {
-    _mm256_storeu_si256((__m256i *)to, (__m256i)permute(values, widen(keeping[chosen(mask)])));
+    _mm256_storeu_si256((__m256i *)to, (__m256i)permute(values, widen(chosen_lanes[chosen(mask)])));
     return (size_t)__builtin_popcountl(chosen(mask));
 }
 
@@ -115,14 +115,14 @@ HW_HOT void emit(coder *c, lanes states, lanes mask)
     __m256i low = (__m256i)(states & 0xffff);
     __m128i words = _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
     _mm_storeu_si128((__m128i *)c->out - 1,
-                     _mm_shuffle_epi8(words, _mm_load_si128((const __m128i *)closing[chosen(mask)])));
+                     _mm_shuffle_epi8(words, _mm_load_si128((const __m128i *)compact_words[chosen(mask)])));
     c->out -= 2 * (size_t)__builtin_popcountl(chosen(mask));
 }
 
 HW_HOT lanes refill(const uint8_t **in, lanes states)
 {
     lanes mask = (lanes)(states >> 16 == 0);
-    __m256i words = _mm256_shuffle_epi8(load_twice(*in), load_bytes(spreading[chosen(mask)]));
+    __m256i words = _mm256_shuffle_epi8(load_twice(*in), load_bytes(expand_words[chosen(mask)]));
     *in += 2 * (size_t)__builtin_popcountl(chosen(mask));
     return states << (mask & 16) | (lanes)words;
 }

@@ -21,7 +21,7 @@ HW_HOT void look_up(const uint8_t *of_context, const uint8_t *contexts, uint8_t 
                         _mm256_permutexvar_epi8(load_bytes(contexts), load_bytes(of_context)));
 }
 
-HW_HOT void blur(const uint8_t *sizes, uint8_t *entries)
+HW_HOT void make_history(const uint8_t *sizes, uint8_t *entries)
 {
     static const uint8_t neighbours[HW_LANES + 2] = {0,  0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
                                                      11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22,

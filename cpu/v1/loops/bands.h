@@ -9,7 +9,7 @@
 HW_HOT void find_stencil_of_kind(int kind, const hw_band_job *job, const uint32_t *at, stencil *s)
 {
     const hw_grid *grid = job->grid;
-    hw_reach reach[3] = {{0}};
+    hw_neighbours reach[3] = {{0}};
     HW_UNROLL
     for (int role = 0; role < 3; role++) {
         int axis = job->band->roles[role];
@@ -18,9 +18,9 @@ HW_HOT void find_stencil_of_kind(int kind, const hw_band_job *job, const uint32_
         /* Along a row the padding stands in for the ends, so any point is like one in the middle. */
         if (axis == H5WARP_AXES - 1) {
             if (role < kind)
-                hw_reach_odd(reach[role], 2, 6, 1, -(int32_t)grid->pitch[axis]);
+                hw_odd_neighbours(reach[role], 2, 6, 1, -(int32_t)grid->pitch[axis]);
             else
-                hw_reach_sideways(reach[role], 2, 6, 1);
+                hw_sideways_neighbours(reach[role], 2, 6, 1);
             continue;
         }
         int32_t place = (int32_t)at[axis], evens = (int32_t)grid->evens[axis];
@@ -29,9 +29,9 @@ HW_HOT void find_stencil_of_kind(int kind, const hw_band_job *job, const uint32_
         bool ring = grid->masks[axis][0] != UINT32_MAX;
         int32_t pitch = ring ? 1 : (int32_t)grid->pitch[axis];
         if (role < kind)
-            hw_reach_odd(reach[role], place, evens, 2 * pitch, -pitch);
+            hw_odd_neighbours(reach[role], place, evens, 2 * pitch, -pitch);
         else
-            hw_reach_sideways(reach[role], place, evens, spread * pitch);
+            hw_sideways_neighbours(reach[role], place, evens, spread * pitch);
         for (int k = 1; k < 7 && ring; k++)
             reach[role][k] = (int32_t)(hw_slice_offset(grid, axis, (uint32_t)(own + reach[role][k])) -
                                        hw_slice_offset(grid, axis, (uint32_t)own));
@@ -127,10 +127,10 @@ static void interleave(const hw_grid *grid, const int32_t *row, uint32_t first, 
         memcpy(out, row + first, count * sizeof *out);
         return;
     }
-    const int32_t *evens = row + first / 2, *odds = evens + grid->pitch[3];
+    const int32_t *evens = row + first / 2, *bit_model = evens + grid->pitch[3];
     for (size_t i = 0; i < count / 2; i++) {
         out[2 * i] = evens[i];
-        out[2 * i + 1] = odds[i];
+        out[2 * i + 1] = bit_model[i];
     }
     if (count % 2)
         out[count - 1] = evens[count / 2];

@@ -5,7 +5,7 @@
 /* In place of a symbol that only hw_map_check can give. */
 enum { SUSPECT = 0xff };
 
-static void screen_even_floats(const hw_map *shared, const hw_stretch *piece, uint8_t *restrict symbols)
+static void screen_even_floats(const hw_map *shared, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
     const hw_map map = *shared;
     const hw_even_map even = hw_even_map_of(&map);
@@ -16,7 +16,7 @@ static void screen_even_floats(const hw_map *shared, const hw_stretch *piece, ui
 }
 
 /* As hw_even_suspect, for doubles. */
-static void screen_even_doubles(const hw_map *map, const hw_stretch *piece, uint8_t *restrict symbols)
+static void screen_even_doubles(const hw_map *map, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
     const hw_even_map even = hw_even_map_of(map);
     const double lowest = map->screen_low;
@@ -34,7 +34,7 @@ static void screen_even_doubles(const hw_map *map, const hw_stretch *piece, uint
     }
 }
 
-static void screen_floats(const hw_map *map, const hw_stretch *piece, uint8_t *restrict symbols)
+static void screen_floats(const hw_map *map, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
     size_t count = piece->count;
     int32_t own[HW_PIECE], given[HW_PIECE];
@@ -59,19 +59,19 @@ static void screen_floats(const hw_map *map, const hw_stretch *piece, uint8_t *r
     /* The relative bound is shrunk by more than its two roundings can add. */
     const bool relative = map->kind == HW_MAP_RELATIVE;
     const float fixed = relative ? -0x1p-149F : (float)map->bound;
-    const float share = relative ? (float)(HW_MIN(map->bound, 1.0) * (1 - 0x1p-22)) : 0;
+    const float proportion = relative ? (float)(HW_MIN(map->bound, 1.0) * (1 - 0x1p-22)) : 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t word = words[i], sign = word & signs;
         float value = hw_float_of_bits(word), back = hw_float_of_bits(decoded[i] | sign);
         bool plain = (value > lowest) & (value < highest) & (value != fill) & (back != fill);
-        bool within = fabsf(value - back) < fixed + share * fabsf(value);
+        bool within = fabsf(value - back) < fixed + proportion * fabsf(value);
         bool kept = ((decoded[i] | sign) == word) | (((nearest[i] ^ word) << 1 != 0) & within);
         symbols[i] = (uint8_t)(sign >> 31 | SUSPECT * !(plain & kept));
     }
 }
 
 /* For the maps that hold every visible value exactly. */
-static void screen_signs(const hw_map *map, const hw_stretch *piece, uint8_t *restrict symbols)
+static void screen_signs(const hw_map *map, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
     const uint32_t signs = map->signs == HW_SIGNS_IN_SYMBOLS, top = map->type.bits - 1U;
     const void *words = piece->words;
@@ -85,7 +85,7 @@ static void screen_signs(const hw_map *map, const hw_stretch *piece, uint8_t *re
 }
 
 /* The palette starts with the likeliest hidden word. */
-static void screen_hidden(const hw_map *shared, const hw_stretch *piece, uint8_t *restrict symbols)
+static void screen_hidden(const hw_map *shared, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
     const hw_map map = *shared;
     const uint8_t first = !map.hidden_count ? SUSPECT : map.signs == HW_SIGNS_IN_SYMBOLS ? 2 : 1;
@@ -104,7 +104,7 @@ static void screen_hidden(const hw_map *shared, const hw_stretch *piece, uint8_t
     }
 }
 
-static void screen(const hw_map *map, const hw_stretch *piece, uint8_t *symbols)
+static void screen(const hw_map *map, const hw_unit_range *piece, uint8_t *symbols)
 {
     if (SHORTCUTS && map->even && map->type.bits == 32)
         screen_even_floats(map, piece, symbols);
@@ -120,14 +120,14 @@ static void screen(const hw_map *map, const hw_stretch *piece, uint8_t *symbols)
         screen_hidden(map, piece, symbols);
 }
 
-static void check_words(const hw_map *map, const hw_stretch *stretch, uint8_t *symbols, uint32_t counts[2])
+static void check_words(const hw_map *map, const hw_unit_range *range, uint8_t *symbols, uint32_t counts[2])
 {
-    for (uint32_t first = 0; first < stretch->count; first += HW_PIECE) {
-        hw_stretch piece = piece_of(map, stretch, first);
+    for (uint32_t first = 0; first < range->count; first += HW_PIECE) {
+        hw_unit_range piece = piece_of(map, range, first);
         screen(map, &piece, symbols + first);
     }
     uint8_t any = 0;
-    const uint8_t *end = symbols + stretch->count;
+    const uint8_t *end = symbols + range->count;
     for (const uint8_t *symbol = symbols; symbol < end; symbol++)
         any |= *symbol;
     if (!any)
@@ -135,8 +135,8 @@ static void check_words(const hw_map *map, const hw_stretch *stretch, uint8_t *s
     for (uint8_t *next = symbols; (next = memchr(next, SUSPECT, (size_t)(end - next)));)
         for (; next < end && *next == SUSPECT; next++) {
             uint32_t i = (uint32_t)(next - symbols);
-            uint64_t key = hw_join_key(map, stretch->main, stretch->low, i);
-            *next = (uint8_t)hw_map_check(map, hw_word(stretch->words, map->type, i), key);
+            uint64_t key = hw_join_key(map, range->main, range->low, i);
+            *next = (uint8_t)hw_map_check(map, hw_word(range->words, map->type, i), key);
             counts[1] += *next >= HW_LISTED;
         }
     uint32_t exceptions = 0;

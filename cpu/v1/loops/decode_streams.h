@@ -5,9 +5,10 @@
 static void spread_table(const uint32_t *entries, uint32_t *restrict slots)
 {
     for (uint32_t token = 0; token < HW_TOKENS; token++) {
-        uint32_t share = hw_entry_share(entries[token]), *own = slots + hw_entry_start(entries[token]);
-        for (uint32_t i = 0; i < share; i++)
-            own[i] = i << 20 | (share - 1) << 8 | token;
+        uint32_t frequency = hw_entry_frequency(entries[token]),
+                 *own = slots + hw_entry_start(entries[token]);
+        for (uint32_t i = 0; i < frequency; i++)
+            own[i] = i << 20 | (frequency - 1) << 8 | token;
     }
 }
 
@@ -27,7 +28,7 @@ typedef struct reader {
 } reader;
 
 /* Makes it safe to read a step's worth, by moving the last bytes to a padded copy. False if none are left. */
-HW_HOT bool make_room(reader *r)
+HW_HOT bool ensure_readable(reader *r)
 {
     ptrdiff_t left = r->end - r->c.in;
     if (left >= STEP_REACH || r->padded)
@@ -68,9 +69,9 @@ HW_HOT bool begin_group(reader *r, const hw_stream_job *job, const uint32_t *slo
     r->count = 0;
     if (done >= job->count)
         return true;
-    if (done % HW_BLOCK == 0) {
+    if (done % HW_SUPERGROUP == 0) {
         uint32_t unused[HW_LANES];
-        if (!make_room(r))
+        if (!ensure_readable(r))
             return false;
         find_slots(&r->c, slots, flag_tables, r->found);
         pop_tokens(&r->c, r->found, r->flags, unused);
@@ -97,7 +98,7 @@ HW_HOT bool decode_steps(reader *const *readers, uint32_t count, const uint32_t 
     for (uint32_t k = 0; k < count; k++) {
         reader *r = readers[k];
         _Alignas(32) uint8_t contexts[HW_LANES];
-        if (!make_room(r))
+        if (!ensure_readable(r))
             return false;
         find_contexts(&r->section, done + i, r->here + i, contexts);
         look_up(r->of_context, contexts, r->tables);
@@ -117,21 +118,21 @@ HW_HOT bool decode_steps(reader *const *readers, uint32_t count, const uint32_t 
 /* Only the last of the streams may be shorter than the others. */
 static bool decode_streams(const hw_stream_job *jobs, uint32_t count, const uint32_t *slots)
 {
-    reader readers[HW_STREAMS_AT_ONCE], *busy[HW_STREAMS_AT_ONCE];
+    reader readers[HW_STREAMS_AT_ONCE], *active[HW_STREAMS_AT_ONCE];
     for (uint32_t i = 0; i < count; i++)
         if (!open_stream(&readers[i], &jobs[i]))
             return false;
     for (uint32_t done = 0; done < jobs->count; done += HW_GROUP) {
-        uint32_t busy_count = 0;
+        uint32_t active_count = 0;
         for (uint32_t i = 0; i < count; i++) {
             if (!begin_group(&readers[i], &jobs[i], slots, done))
                 return false;
             if (readers[i].count)
-                busy[busy_count++] = &readers[i];
+                active[active_count++] = &readers[i];
         }
-        for (uint32_t i = 0; i < HW_GROUP && busy_count; i += HW_LANES) {
-            busy_count -= busy[busy_count - 1]->count == i;
-            if (!decode_steps(busy, busy_count, slots, jobs->plane->token_offset, done, i))
+        for (uint32_t i = 0; i < HW_GROUP && active_count; i += HW_LANES) {
+            active_count -= active[active_count - 1]->count == i;
+            if (!decode_steps(active, active_count, slots, jobs->plane->token_offset, done, i))
                 return false;
         }
     }

@@ -12,11 +12,12 @@ HW_HOT bool group_is_zero(const uint8_t *tokens)
 }
 
 /* Groups past the end of the stream count as not skipped. */
-static void find_flags(const hw_stream_job *job, uint32_t block, uint8_t flags[HW_LANES])
+static void find_flags(const hw_stream_job *job, uint32_t supergroup, uint8_t flags[HW_LANES])
 {
     memset(flags, 0, HW_LANES);
-    for (uint32_t group = 0; group < HW_BLOCK_GROUPS && block + group * HW_GROUP < job->count; group++)
-        if (group_is_zero(job->tokens + job->first + block + (size_t)group * HW_GROUP))
+    for (uint32_t group = 0; group < HW_GROUPS_PER_SUPERGROUP && supergroup + group * HW_GROUP < job->count;
+         group++)
+        if (group_is_zero(job->tokens + job->first + supergroup + (size_t)group * HW_GROUP))
             flags[group / HW_FLAGS_PER_LANE] |= (uint8_t)(1 << group % HW_FLAGS_PER_LANE);
 }
 
@@ -92,9 +93,9 @@ static void model_stream(const hw_stream_job *job, tally *t)
         }
         model_group(job, done, next_group_of(&past), t);
     }
-    for (uint32_t block = 0; block < job->count; block += HW_BLOCK) {
+    for (uint32_t supergroup = 0; supergroup < job->count; supergroup += HW_SUPERGROUP) {
         uint8_t flags[HW_LANES];
-        find_flags(job, block, flags);
+        find_flags(job, supergroup, flags);
         for (int lane = 0; lane < HW_LANES; lane++)
             t->flags[flags[lane]]++;
     }
@@ -146,10 +147,11 @@ static uint8_t *encode_stream(const hw_stream_job *job, uint8_t *end)
     c.out = end;
     for (int lane = 0; lane < HW_LANES; lane++)
         c.states[lane] = HW_STATE_FLOOR;
-    for (uint32_t blocks = HW_DIVIDE_UP(job->count, HW_BLOCK); blocks--;) {
-        uint32_t block = blocks * HW_BLOCK;
-        find_flags(job, block, flags);
-        for (uint32_t done = HW_MIN(block + HW_BLOCK, HW_ROUND_UP(job->count, HW_GROUP)); done > block;) {
+    for (uint32_t supergroups = HW_DIVIDE_UP(job->count, HW_SUPERGROUP); supergroups--;) {
+        uint32_t supergroup = supergroups * HW_SUPERGROUP;
+        find_flags(job, supergroup, flags);
+        for (uint32_t done = HW_MIN(supergroup + HW_SUPERGROUP, HW_ROUND_UP(job->count, HW_GROUP));
+             done > supergroup;) {
             done -= HW_GROUP;
             if (!is_skipped(flags, done))
                 encode_group(&c, job, done);

@@ -44,7 +44,8 @@ static void float_indices(const hw_map *map, const uint32_t *restrict words, siz
 }
 
 /* The words themselves, or a copy in which those that are hidden are zeros. */
-static const uint32_t *without_hidden(const hw_map *shared, const hw_stretch *piece, uint32_t *restrict copy)
+static const uint32_t *without_hidden(const hw_map *shared, const hw_unit_range *piece,
+                                      uint32_t *restrict copy)
 {
     const uint32_t *words = piece->words;
     if (!shared->hides)
@@ -55,7 +56,7 @@ static const uint32_t *without_hidden(const hw_map *shared, const hw_stretch *pi
     return copy;
 }
 
-static void make_holes(const hw_map *shared, const hw_stretch *piece)
+static void make_holes(const hw_map *shared, const hw_unit_range *piece)
 {
     const hw_map map = *shared;
     const uint32_t *words = piece->words;
@@ -64,12 +65,12 @@ static void make_holes(const hw_map *shared, const hw_stretch *piece)
         keys[i] = hw_map_hidden32(&map, map.type, words[i]) ? HW_HOLE : keys[i];
 }
 
-HW_HOT void map_quickly(hw_quick_map quick, hw_quick_kind kind, int step, const uint32_t *words, size_t count,
-                        int32_t *restrict keys)
+HW_HOT void map_fast(hw_fast_map fast, hw_fast_kind kind, int step, const uint32_t *words, size_t count,
+                     int32_t *restrict keys)
 {
-    quick.even.step = step;
+    fast.even.step = step;
     for (size_t i = 0; i < count; i++)
-        keys[i] = hw_quick_key(&quick, kind, words[i]);
+        keys[i] = hw_fast_key(&fast, kind, words[i]);
 }
 
 static void map_floats(const hw_map *map, const uint32_t *words, size_t count, int32_t *keys)
@@ -84,40 +85,40 @@ static void map_floats(const hw_map *map, const uint32_t *words, size_t count, i
             keys[i] = (int32_t)(((uint32_t)keys[i] - base) >> shift);
 }
 
-static void map_narrow(const hw_map *map, const hw_stretch *piece)
+static void map_narrow(const hw_map *map, const hw_unit_range *piece)
 {
-    const hw_quick_map quick = hw_quick_map_of(map);
+    const hw_fast_map fast = hw_fast_map_of(map);
     uint32_t copy[HW_PIECE];
-    const uint32_t *words = quick.kind > HW_QUICK_EVEN ? piece->words : without_hidden(map, piece, copy);
-    if (quick.kind == HW_QUICK_EVEN && map->step == 1)
-        map_quickly(quick, HW_QUICK_EVEN, 1, words, piece->count, piece->main);
-    else if (quick.kind == HW_QUICK_EVEN)
-        map_quickly(quick, HW_QUICK_EVEN, HW_BIN, words, piece->count, piece->main);
-    else if (quick.kind == HW_QUICK_FIXED)
-        map_quickly(quick, HW_QUICK_FIXED, 1, words, piece->count, piece->main);
-    else if (quick.kind == HW_QUICK_ORDERED)
-        map_quickly(quick, HW_QUICK_ORDERED, 1, words, piece->count, piece->main);
+    const uint32_t *words = fast.kind > HW_FAST_EVEN ? piece->words : without_hidden(map, piece, copy);
+    if (fast.kind == HW_FAST_EVEN && map->step == 1)
+        map_fast(fast, HW_FAST_EVEN, 1, words, piece->count, piece->main);
+    else if (fast.kind == HW_FAST_EVEN)
+        map_fast(fast, HW_FAST_EVEN, HW_BIN, words, piece->count, piece->main);
+    else if (fast.kind == HW_FAST_FIXED)
+        map_fast(fast, HW_FAST_FIXED, 1, words, piece->count, piece->main);
+    else if (fast.kind == HW_FAST_ORDERED)
+        map_fast(fast, HW_FAST_ORDERED, 1, words, piece->count, piece->main);
     else
         map_floats(map, words, piece->count, piece->main);
     if (map->hides)
         make_holes(map, piece);
 }
 
-HW_HOT void map_each(const hw_map map, const hw_stretch *stretch)
+HW_HOT void map_each(const hw_map map, const hw_unit_range *range)
 {
-    for (uint32_t i = 0, count = stretch->count; i < count; i++) {
-        uint64_t word = hw_word(stretch->words, map.type, i);
+    for (uint32_t i = 0, count = range->count; i < count; i++) {
+        uint64_t word = hw_word(range->words, map.type, i);
         bool hidden = map.hides && hw_map_hidden(&map, word);
-        hw_split_key(&map, hidden ? 0 : hw_map_key(&map, word), hidden, stretch->main, stretch->low, i);
+        hw_split_key(&map, hidden ? 0 : hw_map_key(&map, word), hidden, range->main, range->low, i);
     }
 }
 
-static void map_even_doubles(const hw_map *map, const hw_stretch *stretch)
+static void map_even_doubles(const hw_map *map, const hw_unit_range *range)
 {
     const hw_even_map even = hw_even_map_of(map);
-    const uint64_t *words = stretch->words;
-    int32_t *keys = stretch->main;
-    size_t count = stretch->count;
+    const uint64_t *words = range->words;
+    int32_t *keys = range->main;
+    size_t count = range->count;
     /* The key is read from the low bits of a sum, which is safe for a hidden value too. */
     for (size_t i = 0; i < count; i++) {
         double index = hw_even_index(hw_double_of_bits(words[i]), true, even.spacing, 0);
@@ -129,21 +130,21 @@ static void map_even_doubles(const hw_map *map, const hw_stretch *stretch)
         keys[i] = hw_map_hidden(map, words[i]) ? HW_HOLE : keys[i];
 }
 
-static void map_words(const hw_map *map, const hw_stretch *stretch)
+static void map_words(const hw_map *map, const hw_unit_range *range)
 {
-    if (SHORTCUTS && (hw_quick_map_of(map).kind || has_float_runs(map)))
-        for (uint32_t first = 0; first < stretch->count; first += HW_PIECE) {
-            hw_stretch piece = piece_of(map, stretch, first);
+    if (SHORTCUTS && (hw_fast_map_of(map).kind || has_float_runs(map)))
+        for (uint32_t first = 0; first < range->count; first += HW_PIECE) {
+            hw_unit_range piece = piece_of(map, range, first);
             hw_prefetch_piece(piece.words);
             hw_prefetch_piece(piece.main);
             map_narrow(map, &piece);
         }
     else if (SHORTCUTS && map->even)
-        map_even_doubles(map, stretch);
+        map_even_doubles(map, range);
     else if (holds_doubles(map, HW_MAP_FIXED))
-        map_each(known_map(map, HW_MAP_FIXED), stretch);
+        map_each(known_map(map, HW_MAP_FIXED), range);
     else if (holds_doubles(map, HW_MAP_ORDERED))
-        map_each(known_map(map, HW_MAP_ORDERED), stretch);
+        map_each(known_map(map, HW_MAP_ORDERED), range);
     else
-        map_each(*map, stretch);
+        map_each(*map, range);
 }

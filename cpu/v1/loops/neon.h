@@ -19,7 +19,7 @@ HW_HOT void look_up(const uint8_t *of_context, const uint8_t *contexts, uint8_t 
     vst1q_u8(tables + 16, vqtbl2q_u8(table, vld1q_u8(contexts + 16)));
 }
 
-HW_HOT void blur(const uint8_t *sizes, uint8_t *entries)
+HW_HOT void make_history(const uint8_t *sizes, uint8_t *entries)
 {
     uint8x16_t low = vld1q_u8(sizes), high = vld1q_u8(sizes + 16);
     vst1q_u8(entries, vextq_u8(vdupq_laneq_u8(low, 0), low, 15) + low + low + vextq_u8(low, high, 1));
@@ -88,20 +88,21 @@ HW_HOT bool any(lanes mask)
 
 HW_HOT size_t keep(lanes values, lanes mask, uint32_t *to)
 {
-    vst1q_u32(to, permute(values, widen(keeping[chosen(mask)])));
+    vst1q_u32(to, permute(values, widen(chosen_lanes[chosen(mask)])));
     return vaddvq_u32(mask & 1);
 }
 
 HW_HOT void emit(coder *c, lanes states, lanes mask)
 {
-    vst1_u8(c->out - 8, vtbl1_u8(vreinterpret_u8_u16(vmovn_u32(states)), vld1_u8(closing[chosen(mask)])));
+    vst1_u8(c->out - 8,
+            vtbl1_u8(vreinterpret_u8_u16(vmovn_u32(states)), vld1_u8(compact_words[chosen(mask)])));
     c->out -= vaddvq_u32(mask & 2);
 }
 
 HW_HOT lanes refill(const uint8_t **in, lanes states)
 {
     lanes mask = vceqzq_u32(states >> 16);
-    uint8x16_t words = vqtbl1q_u8(vld1q_u8(*in), vld1q_u8(spreading[chosen(mask)]));
+    uint8x16_t words = vqtbl1q_u8(vld1q_u8(*in), vld1q_u8(expand_words[chosen(mask)]));
     *in += vaddvq_u32(mask & 2);
     return states << (mask & 16) | vreinterpretq_u32_u8(words);
 }

@@ -10,7 +10,7 @@ HW_HOT void look_up(const uint8_t *of_context, const uint8_t *contexts, uint8_t 
         tables[lane] = of_context[contexts[lane]];
 }
 
-HW_HOT void blur(const uint8_t *sizes, uint8_t *entries)
+HW_HOT void make_history(const uint8_t *sizes, uint8_t *entries)
 {
     for (int lane = 0; lane < HW_LANES; lane++)
         entries[lane] =
@@ -55,10 +55,10 @@ static inline void pop_raw_bits(coder *c, const uint8_t *tokens, uint32_t *resid
 }
 
 typedef struct stencil {
-    hw_reach reach[3];
+    hw_neighbours reach[3];
 } stencil;
 
-HW_HOT void make_stencil(int kind, hw_reach reach[3], stencil *s)
+HW_HOT void make_stencil(int kind, hw_neighbours reach[3], stencil *s)
 {
     (void)kind;
     memcpy(s->reach, reach, sizeof s->reach);
@@ -68,7 +68,7 @@ HW_HOT void code_run(int kind, const hw_band_job *job, stencil *s, band_run run)
 {
     const int32_t floor = job->plane->floor, ceiling = job->plane->ceiling, step = job->band->step;
     const int32_t holes = job->plane->holes ? HW_HOLE : 0;
-    const bool leaning = job->plane->leaning;
+    const bool flips_signs = job->plane->flips_signs;
     hw_prediction predictions[HW_PIECE];
     for (size_t i = 0; i < run.count; i++) {
         int32_t unused = 0;
@@ -77,10 +77,10 @@ HW_HOT void code_run(int kind, const hw_band_job *job, stencil *s, band_run run)
     }
     for (size_t i = 0; i < run.count && run.keys; i++)
         run.residuals[i] = hw_zigzag(
-            hw_lean(hw_key_residual(run.keys[i << run.key_shift], holes, predictions[i].value, step), leaning,
-                    predictions[i]));
+            hw_flip_sign(hw_key_residual(run.keys[i << run.key_shift], holes, predictions[i].value, step),
+                         flips_signs, predictions[i]));
     for (size_t i = 0; i < run.count; i++)
-        run.points[i] =
-            hw_restore(predictions[i].value, hw_lean(hw_unzigzag(run.residuals[i]), leaning, predictions[i]),
-                       step, floor, ceiling);
+        run.points[i] = hw_restore(predictions[i].value,
+                                   hw_flip_sign(hw_unzigzag(run.residuals[i]), flips_signs, predictions[i]),
+                                   step, floor, ceiling);
 }

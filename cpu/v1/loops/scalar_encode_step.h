@@ -2,7 +2,7 @@
 #include "cpu/v1/loops/scalar.h"
 #include "encoder/v1/rans.h"
 
-HW_HOT void shed(coder *c, uint32_t *state, bool full)
+HW_HOT void renormalize(coder *c, uint32_t *state, bool full)
 {
     if (full) {
         hw_store(c->out -= 2, *state, 2);
@@ -23,12 +23,12 @@ static inline void encode_step(coder *c, const uint32_t *entries, const uint8_t 
     for (int half = 1; half >= 0; half--)
         for (int lane = HW_LANES - 1; lane >= 0; lane--) {
             uint32_t count = hw_raw_half_count(tokens[lane], half), *state = &c->states[lane];
-            shed(c, state, hw_state_full_for_bits(*state, count));
+            renormalize(c, state, hw_state_full_for_bits(*state, count));
             *state = *state << count | (residuals[lane] >> 16 * half & ((1U << count) - 1));
         }
     for (int lane = HW_LANES - 1; lane >= 0; lane--) {
         uint32_t entry = entries[lane], *state = &c->states[lane];
-        shed(c, state, hw_state_full(*state, hw_entry_share(entry)));
-        *state = hw_push_token(*state, *state / hw_entry_share(entry), entry);
+        renormalize(c, state, hw_state_full(*state, hw_entry_frequency(entry)));
+        *state = hw_push_token(*state, *state / hw_entry_frequency(entry), entry);
     }
 }

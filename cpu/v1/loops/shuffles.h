@@ -2,19 +2,21 @@
  * words to and from a stream; there an index of 0x80 gives zero. */
 #include <pthread.h>
 
-static _Alignas(32) uint8_t spreading[1 << WIDTH][4 * WIDTH]; /* the next word goes to each chosen lane */
-static _Alignas(16) uint8_t closing[1 << WIDTH][2 * WIDTH];   /* the chosen words close up towards the end */
-static uint8_t keeping[1 << WIDTH][WIDTH];                    /* the numbers of the chosen lanes */
+static _Alignas(32) uint8_t expand_words[1 << WIDTH][4 * WIDTH]; /* the next word goes to each chosen lane */
+static _Alignas(16) uint8_t
+    compact_words[1 << WIDTH][2 * WIDTH];       /* the chosen words close up towards the end */
+static uint8_t chosen_lanes[1 << WIDTH][WIDTH]; /* the numbers of the chosen lanes */
 
 static void make_shuffles(void)
 {
-    memset(spreading, 0x80, sizeof spreading);
+    memset(expand_words, 0x80, sizeof expand_words);
     for (int mask = 0; mask < 1 << WIDTH; mask++)
         for (int byte = 0, taken = 0; byte < 2 * WIDTH; byte++)
             if (mask >> byte / 2 & 1) {
-                spreading[mask][byte / 2 * 4 + byte % 2] = (uint8_t)taken;
-                keeping[mask][taken / 2] = (uint8_t)(byte / 2);
-                closing[mask][2 * (WIDTH - __builtin_popcount((unsigned)mask)) + taken++] = (uint8_t)byte;
+                expand_words[mask][byte / 2 * 4 + byte % 2] = (uint8_t)taken;
+                chosen_lanes[mask][taken / 2] = (uint8_t)(byte / 2);
+                compact_words[mask][2 * (WIDTH - __builtin_popcount((unsigned)mask)) + taken++] =
+                    (uint8_t)byte;
             }
 }
 

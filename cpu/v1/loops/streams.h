@@ -38,7 +38,7 @@ HW_HOT void remember(const uint8_t *restrict tokens, uint8_t offset, uint8_t *en
     _Alignas(32) uint8_t sizes[HW_LANES];
     for (int lane = 0; lane < HW_LANES; lane++)
         sizes[lane] = hw_token_size(tokens[lane], offset);
-    blur(sizes, entries);
+    make_history(sizes, entries);
 }
 
 HW_HOT void find_contexts(const hw_section *section, uint32_t done, const uint8_t *here,
@@ -65,7 +65,7 @@ HW_HOT uint32_t steps_in_group(const hw_stream_job *job, uint32_t done)
 
 HW_HOT bool is_skipped(const uint8_t flags[HW_LANES], uint32_t done)
 {
-    uint32_t group = done / HW_GROUP % HW_BLOCK_GROUPS;
+    uint32_t group = done / HW_GROUP % HW_GROUPS_PER_SUPERGROUP;
     return flags[group / HW_FLAGS_PER_LANE] >> group % HW_FLAGS_PER_LANE & 1;
 }
 

@@ -1,14 +1,14 @@
 /* From keys and symbols to words: hw_map_decode for a range of values. */
 #include "cpu/v1/loops/values.h"
 
-HW_HOT void unmap_quickly(const hw_quick_map *quick, hw_quick_kind kind, const int32_t *restrict keys,
-                          uint32_t *restrict words, size_t count)
+HW_HOT void unmap_fast(const hw_fast_map *fast, hw_fast_kind kind, const int32_t *restrict keys,
+                       uint32_t *restrict words, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        words[i] = hw_quick_value(quick, kind, keys[i]);
+        words[i] = hw_fast_value(fast, kind, keys[i]);
 }
 
-static void unmap_floats(const hw_map *map, const hw_stretch *piece)
+static void unmap_floats(const hw_map *map, const hw_unit_range *piece)
 {
     int32_t indices[HW_PIECE];
     key_indices(map, piece->main, piece->count, indices);
@@ -20,41 +20,41 @@ static void unmap_floats(const hw_map *map, const hw_stretch *piece)
     float_values(map, indices, piece->count, piece->words);
 }
 
-HW_HOT void unmap_each(const hw_map map, const hw_stretch *stretch, const int32_t *const dictionary[2])
+HW_HOT void unmap_each(const hw_map map, const hw_unit_range *range, const int32_t *const dictionary[2])
 {
-    for (uint32_t i = 0, count = stretch->count; i < count; i++) {
-        uint64_t key = hw_join_key(&map, stretch->main, stretch->low, i);
-        uint32_t symbol = stretch->symbols ? (uint32_t)stretch->symbols[i] : 0;
-        hw_set_word(stretch->words, map.type, i,
+    for (uint32_t i = 0, count = range->count; i < count; i++) {
+        uint64_t key = hw_join_key(&map, range->main, range->low, i);
+        uint32_t symbol = range->symbols ? (uint32_t)range->symbols[i] : 0;
+        hw_set_word(range->words, map.type, i,
                     hw_map_decode(&map, key, symbol, dictionary[0], dictionary[1]));
     }
 }
 
 /* Decodes as if no value had a sign or an entry of the palette. False if the map has no such shortcut. */
-static bool unmap_plainly(const hw_map *map, const hw_stretch *stretch, const int32_t *dictionary)
+static bool unmap_plainly(const hw_map *map, const hw_unit_range *range, const int32_t *dictionary)
 {
-    const hw_quick_map quick = hw_quick_map_of(map);
+    const hw_fast_map fast = hw_fast_map_of(map);
     const hw_type type = map->type;
-    const int32_t *keys = stretch->main;
-    size_t count = stretch->count;
-    if (quick.kind == HW_QUICK_EVEN)
-        unmap_quickly(&quick, HW_QUICK_EVEN, keys, stretch->words, count);
-    else if (quick.kind == HW_QUICK_FIXED)
-        unmap_quickly(&quick, HW_QUICK_FIXED, keys, stretch->words, count);
-    else if (quick.kind == HW_QUICK_ORDERED)
-        unmap_quickly(&quick, HW_QUICK_ORDERED, keys, stretch->words, count);
+    const int32_t *keys = range->main;
+    size_t count = range->count;
+    if (fast.kind == HW_FAST_EVEN)
+        unmap_fast(&fast, HW_FAST_EVEN, keys, range->words, count);
+    else if (fast.kind == HW_FAST_FIXED)
+        unmap_fast(&fast, HW_FAST_FIXED, keys, range->words, count);
+    else if (fast.kind == HW_FAST_ORDERED)
+        unmap_fast(&fast, HW_FAST_ORDERED, keys, range->words, count);
     else if (map->even)
         for (size_t i = 0; i < count; i++)
-            ((uint64_t *)stretch->words)[i] = hw_bits_of_double(hw_even_value(&quick.even, keys[i]));
+            ((uint64_t *)range->words)[i] = hw_bits_of_double(hw_even_value(&fast.even, keys[i]));
     else if (map->kind == HW_MAP_RANKS && type.bits == 32)
         for (size_t i = 0; i < count; i++) {
-            uint32_t order = (uint32_t)dictionary[HW_MIN((uint32_t)keys[i], quick.top)];
-            ((uint32_t *)stretch->words)[i] =
+            uint32_t order = (uint32_t)dictionary[HW_MIN((uint32_t)keys[i], fast.top)];
+            ((uint32_t *)range->words)[i] =
                 (uint32_t)hw_unorder((hw_type){32, type.mantissa, type.is_signed}, order);
         }
     else if (has_float_runs(map))
         for (uint32_t first = 0; first < count; first += HW_PIECE) {
-            hw_stretch piece = piece_of(map, stretch, first);
+            hw_unit_range piece = piece_of(map, range, first);
             unmap_floats(map, &piece);
         }
     else
@@ -63,15 +63,15 @@ static bool unmap_plainly(const hw_map *map, const hw_stretch *stretch, const in
 }
 
 /* Signs and the palette's first entry are common, and the other symbols rare. */
-static void apply_symbols(const hw_map *map, const hw_stretch *stretch, const int32_t *const dictionary[2])
+static void apply_symbols(const hw_map *map, const hw_unit_range *range, const int32_t *const dictionary[2])
 {
-    const uint32_t *symbols = (const uint32_t *)stretch->symbols;
+    const uint32_t *symbols = (const uint32_t *)range->symbols;
     const uint32_t signs = map->signs == HW_SIGNS_IN_SYMBOLS, top = map->type.bits - 1U;
     const uint32_t common = map->palette_size && top < 32, entry = (uint32_t)map->palette[0];
     const uint32_t rare =
         map->kind == HW_MAP_SCALED && map->step > 1 ? map->palette_size - common : UINT8_MAX;
-    uint32_t *words = stretch->words, any = top == 63;
-    size_t count = stretch->count;
+    uint32_t *words = range->words, any = top == 63;
+    size_t count = range->count;
     for (size_t i = 0, narrow = top < 32 ? count : 0; i < narrow; i++) {
         uint32_t meaning = symbols[i] >> signs;
         words[i] = meaning - 1 < common ? entry : words[i] | (symbols[i] & signs) << top;
@@ -81,19 +81,19 @@ static void apply_symbols(const hw_map *map, const hw_stretch *stretch, const in
         if ((symbols[i] >> signs) - common - 1 < rare)
             hw_set_word(
                 words, map->type, i,
-                hw_map_decode(map, (uint32_t)stretch->main[i], symbols[i], dictionary[0], dictionary[1]));
+                hw_map_decode(map, (uint32_t)range->main[i], symbols[i], dictionary[0], dictionary[1]));
 }
 
-static void unmap_keys(const hw_map *map, const hw_stretch *stretch, const int32_t *const dictionary[2])
+static void unmap_keys(const hw_map *map, const hw_unit_range *range, const int32_t *const dictionary[2])
 {
-    if (SHORTCUTS && unmap_plainly(map, stretch, dictionary[0])) {
-        if (stretch->symbols)
-            apply_symbols(map, stretch, dictionary);
+    if (SHORTCUTS && unmap_plainly(map, range, dictionary[0])) {
+        if (range->symbols)
+            apply_symbols(map, range, dictionary);
     } else if (holds_doubles(map, HW_MAP_FIXED)) {
-        unmap_each(known_map(map, HW_MAP_FIXED), stretch, dictionary);
+        unmap_each(known_map(map, HW_MAP_FIXED), range, dictionary);
     } else if (holds_doubles(map, HW_MAP_ORDERED)) {
-        unmap_each(known_map(map, HW_MAP_ORDERED), stretch, dictionary);
+        unmap_each(known_map(map, HW_MAP_ORDERED), range, dictionary);
     } else {
-        unmap_each(*map, stretch, dictionary);
+        unmap_each(*map, range, dictionary);
     }
 }

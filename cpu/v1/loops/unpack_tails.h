@@ -25,24 +25,24 @@ HW_HOT void unpack_each(hw_type type, const tail_run *run, uint32_t count, uint3
     }
 }
 
-static bool unpack_tails(const hw_map *map, const hw_stretch *stretch, const uint8_t *in, uint32_t size)
+static bool unpack_tails(const hw_map *map, const hw_unit_range *range, const uint8_t *in, uint32_t size)
 {
     tail_run run;
-    uint32_t count = stretch->count;
-    measure_tails(map, stretch->words, count, &run);
-    if (stretch->symbols)
-        drop_hidden_tails(map, stretch->symbols, count, run.widths);
+    uint32_t count = range->count;
+    measure_tails(map, range->words, count, &run);
+    if (range->symbols)
+        drop_hidden_tails(map, range->symbols, count, run.widths);
     if (size != packed_size(&run, count))
         return false;
     memcpy(run.packed, in, size);
     memset((uint8_t *)run.packed + size, 0, 4 * (WIDTH + 3));
     if (map->type.bits == 64)
-        unpack_each(hw_type_of(H5WARP_FLOAT, 8), &run, count, map->zeros, stretch->words);
+        unpack_each(hw_type_of(H5WARP_FLOAT, 8), &run, count, map->zeros, range->words);
 #if SHORTCUTS
     else if (count % WIDTH == 0)
-        unpack_vectors(run.packed, run.widths, count, map->zeros, stretch->words);
+        unpack_vectors(run.packed, run.widths, count, map->zeros, range->words);
 #endif
     else
-        unpack_each(hw_type_of(H5WARP_FLOAT, 4), &run, count, map->zeros, stretch->words);
+        unpack_each(hw_type_of(H5WARP_FLOAT, 4), &run, count, map->zeros, range->words);
     return true;
 }

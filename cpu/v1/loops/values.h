@@ -3,12 +3,12 @@
 #include "cpu/v1/loops.h"
 #include "cpu/v1/loops/float_runs.h"
 
-HW_HOT hw_stretch piece_of(const hw_map *map, const hw_stretch *stretch, uint32_t first)
+HW_HOT hw_unit_range piece_of(const hw_map *map, const hw_unit_range *range, uint32_t first)
 {
-    return (hw_stretch){hw_words_at(stretch->words, map->type, first), stretch->main + first,
-                        stretch->low ? stretch->low + first : NULL,
-                        stretch->symbols ? stretch->symbols + first : NULL,
-                        HW_MIN(stretch->count - first, (uint32_t)HW_PIECE)};
+    return (hw_unit_range){hw_words_at(range->words, map->type, first), range->main + first,
+                           range->low ? range->low + first : NULL,
+                           range->symbols ? range->symbols + first : NULL,
+                           HW_MIN(range->count - first, (uint32_t)HW_PIECE)};
 }
 
 /* A copy of a map of doubles in which the compiler knows the type and the kind. */

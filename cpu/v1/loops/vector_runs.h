@@ -6,14 +6,14 @@
  */
 
 /* The vectors of a block share the work of finding each neighbour. */
-enum { BLOCK_VECTORS = 4, MOST_NEIGHBOURS = 32 };
+enum { VECTORS_AT_ONCE = 4, MAX_NEIGHBOURS = 32 };
 
 /* The two nearest neighbours, then those of each feature. */
 typedef struct stencil {
-    ptrdiff_t offsets[MOST_NEIGHBOURS];
+    ptrdiff_t offsets[MAX_NEIGHBOURS];
 } stencil;
 
-HW_HOT void make_stencil(int kind, hw_reach reach[3], stencil *s)
+HW_HOT void make_stencil(int kind, hw_neighbours reach[3], stencil *s)
 {
     ptrdiff_t *offset = s->offsets;
     *offset++ = reach[0][1];
@@ -40,12 +40,12 @@ HW_HOT lanes round_predictions(floats sums)
 }
 
 /* hw_interpolate, up to its rounding. */
-HW_HOT void predict_block(int kind, size_t vectors, const float *weights, const stencil *s,
-                          const int32_t *points, floats *sums)
+HW_HOT void predict_vectors(int kind, size_t vectors, const float *weights, const stencil *s,
+                            const int32_t *points, floats *sums)
 {
     const ptrdiff_t *offset = s->offsets + 2;
     const int32_t *before = points + s->offsets[0], *after = points + s->offsets[1];
-    lanes nearest[BLOCK_VECTORS], features[BLOCK_VECTORS];
+    lanes nearest[VECTORS_AT_ONCE], features[VECTORS_AT_ONCE];
     HW_UNROLL
     for (size_t v = 0; v < vectors; v++) {
         nearest[v] = load(after + v * WIDTH) + load(before + v * WIDTH);
@@ -71,11 +71,11 @@ HW_HOT void predict_block(int kind, size_t vectors, const float *weights, const 
     }
 }
 
-/* hw_lean. */
-HW_HOT lanes lean(lanes residuals, floats sums, lanes rounded)
+/* hw_flip_sign. */
+HW_HOT lanes flip_signs(lanes residuals, floats sums, lanes rounded)
 {
-    lanes turned = (lanes)(sums > to_floats(rounded));
-    return (residuals ^ turned) - turned;
+    lanes flip = (lanes)(sums > to_floats(rounded));
+    return (residuals ^ flip) - flip;
 }
 
 /* hw_key_residual. */
@@ -88,14 +88,14 @@ HW_HOT lanes key_residuals(lanes keys, uint32_t holes, lanes predictions, uint32
     return holes ? residuals & (lanes)(keys != holes) : residuals;
 }
 
-HW_HOT void code_block(int kind, size_t vectors, const hw_band_job *job, const stencil *s,
-                       const band_run *run, size_t first)
+HW_HOT void code_vectors(int kind, size_t vectors, const hw_band_job *job, const stencil *s,
+                         const band_run *run, size_t first)
 {
     const lanes floor = splat((uint32_t)job->plane->floor), ceiling = splat((uint32_t)job->plane->ceiling);
     const uint32_t step = job->band->step, holes = job->plane->holes ? (uint32_t)HW_HOLE : 0;
-    const bool leaning = job->plane->leaning;
-    floats sums[BLOCK_VECTORS];
-    predict_block(kind, vectors, job->band->weights, s, run->points + first, sums);
+    const bool flips_signs = job->plane->flips_signs;
+    floats sums[VECTORS_AT_ONCE];
+    predict_vectors(kind, vectors, job->band->weights, s, run->points + first, sums);
     HW_UNROLL
     for (size_t v = 0; v < vectors; v++) {
         size_t i = first + v * WIDTH;
@@ -104,11 +104,11 @@ HW_HOT void code_block(int kind, size_t vectors, const hw_band_job *job, const s
         if (run->keys) {
             lanes keys = run->key_shift ? every_other(run->keys + 2 * i) : load(run->keys + i);
             residuals = key_residuals(keys, holes, prediction, step);
-            lanes stored = leaning ? lean(residuals, sums[v], rounded) : residuals;
+            lanes stored = flips_signs ? flip_signs(residuals, sums[v], rounded) : residuals;
             store(run->residuals + i, stored << 1 ^ (lanes)((signed_lanes)stored >> 31));
         } else {
             residuals = load(run->residuals + i) >> 1 ^ (0 - load(run->residuals + i) % 2);
-            residuals = leaning ? lean(residuals, sums[v], rounded) : residuals;
+            residuals = flips_signs ? flip_signs(residuals, sums[v], rounded) : residuals;
         }
         store(run->points + i, least(greatest(prediction + residuals * step, floor), ceiling));
     }
@@ -128,10 +128,10 @@ HW_HOT void code_run(int kind, const hw_band_job *job, const stencil *s, band_ru
     if (run.keys && run.count % WIDTH) /* the residuals that follow may be another thread's */
         run.residuals = residuals;
     size_t i = 0;
-    for (; i + (BLOCK_VECTORS - 1) * WIDTH < run.count; i += BLOCK_VECTORS * WIDTH)
-        code_block(kind, BLOCK_VECTORS, job, s, &run, i);
+    for (; i + (VECTORS_AT_ONCE - 1) * WIDTH < run.count; i += VECTORS_AT_ONCE * WIDTH)
+        code_vectors(kind, VECTORS_AT_ONCE, job, s, &run, i);
     for (; i < run.count; i += WIDTH)
-        code_block(kind, 1, job, s, &run, i);
+        code_vectors(kind, 1, job, s, &run, i);
     if (run.residuals != wanted)
         memcpy(wanted, residuals, run.count * sizeof *wanted);
 }

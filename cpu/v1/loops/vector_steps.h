@@ -17,7 +17,7 @@ HW_HOT lanes upper_count(lanes count)
     return (count - 16) & (lanes)((signed_lanes)count > 16);
 }
 
-HW_HOT lanes shed(coder *c, lanes states, lanes full)
+HW_HOT lanes renormalize(coder *c, lanes states, lanes full)
 {
     emit(c, states, full);
     return states >> (full & 16);
@@ -25,7 +25,7 @@ HW_HOT lanes shed(coder *c, lanes states, lanes full)
 
 HW_HOT lanes push_bits(coder *c, lanes states, lanes bits, lanes count)
 {
-    states = shed(c, states, (lanes)((signed_lanes)(states >> 16 >> (16 - count)) > 0));
+    states = renormalize(c, states, (lanes)((signed_lanes)(states >> 16 >> (16 - count)) > 0));
     return states << count | low_bits(bits, count);
 }
 
@@ -33,11 +33,11 @@ HW_HOT lanes push_bits(coder *c, lanes states, lanes bits, lanes count)
  * state. */
 HW_HOT lanes push_token(lanes states, lanes entries)
 {
-    lanes shares = entries >> 16, others = HW_PROBABILITY_ONE - shares;
-    lanes quotients = truncated(to_floats(states >> 1) * (2.0F / to_floats(shares)));
-    signed_lanes rests = (signed_lanes)(states - quotients * shares);
+    lanes frequencies = entries >> 16, others = HW_PROBABILITY_ONE - frequencies;
+    lanes quotients = truncated(to_floats(states >> 1) * (2.0F / to_floats(frequencies)));
+    signed_lanes rests = (signed_lanes)(states - quotients * frequencies);
     lanes pushed = quotients * HW_PROBABILITY_ONE + (entries & 0xffff) + (lanes)rests;
-    return pushed - (others & (lanes)(rests >> 31)) + (others & (lanes)(rests >= (signed_lanes)shares));
+    return pushed - (others & (lanes)(rests >> 31)) + (others & (lanes)(rests >= (signed_lanes)frequencies));
 }
 
 HW_HOT void find_entries(const uint32_t *entries, const uint8_t *tables, const uint8_t *tokens,
@@ -77,7 +77,7 @@ HW_HOT void encode_step(coder *c, const uint32_t *entries, const uint8_t *tokens
         lanes entry = load(entries + (size_t)v * WIDTH);
         lanes full =
             (lanes)((signed_lanes)(states[v] >> (32 - HW_PROBABILITY_BITS)) >= (signed_lanes)(entry >> 16));
-        store(c->states + (size_t)v * WIDTH, push_token(shed(c, states[v], full), entry));
+        store(c->states + (size_t)v * WIDTH, push_token(renormalize(c, states[v], full), entry));
     }
 }
 

@@ -1,65 +1,65 @@
-/* An outline is one bit for each value of a unit: whether it is masked, or whether it is negative. Such bits
+/* A bitmap is one bit for each value of a unit: whether it is masked, or whether it is negative. Such bits
  * come in patches, and the rANS lanes, which cannot see each other, would spend three times what is needed on
  * their edges. So they are cut into tiles, and one thread takes each through an adaptive binary coder. A row
  * of a tile is a word, and only the bits near an edge are coded one by one. */
-#ifndef H5WARP_FORMAT_V1_OUTLINE_H
-#define H5WARP_FORMAT_V1_OUTLINE_H
+#ifndef H5WARP_FORMAT_V1_BITMAP_H
+#define H5WARP_FORMAT_V1_BITMAP_H
 
 #include "format/v1/plane.h"
 
 enum {
-    HW_OUTLINE_WIDTH = 64,
-    HW_LEAST_TILE_ROWS = 128, /* over all its slices; each scale doubles it */
+    HW_BITMAP_WIDTH = 64,
+    HW_MIN_TILE_ROWS = 128, /* over all its slices; each scale doubles it */
     HW_TILE_SCALES = 4,
-    HW_OUTLINE_ROWS = HW_LEAST_TILE_ROWS << (HW_TILE_SCALES - 1),
-    HW_OUTLINE_HEIGHT = 16,
-    HW_OUTLINE_SCORES = 15,
+    HW_MAX_TILE_ROWS = HW_MIN_TILE_ROWS << (HW_TILE_SCALES - 1),
+    HW_BITMAP_HEIGHT = 16,
+    HW_BITMAP_SCORES = 15,
 };
 
 /* Axes 0 and 1 count as one axis of slices. Axis 1 runs faster in it, or if `turned`, axis 0. */
-typedef struct hw_outline {
+typedef struct hw_bitmap {
     uint32_t shape[H5WARP_AXES];
     uint32_t slices, height, depth; /* the last two are a whole tile's */
     uint32_t across, down, tiles;
-    bool turned;
-} hw_outline;
+    bool transposed;
+} hw_bitmap;
 
-typedef struct hw_outline_tile {
+typedef struct hw_bitmap_tile {
     uint32_t x, y, z, width, height, depth;
-} hw_outline_tile;
+} hw_bitmap_tile;
 
-HW_INLINE hw_outline hw_outline_of(const uint32_t *shape, bool turned, uint32_t scale)
+HW_INLINE hw_bitmap hw_bitmap_of(const uint32_t *shape, bool transposed, uint32_t scale)
 {
-    const uint32_t rows = (uint32_t)HW_LEAST_TILE_ROWS << scale;
-    hw_outline outline = {
-        {shape[0], shape[1], shape[2], shape[3]}, shape[0] * shape[1], 0, 0, 0, 0, 0, turned};
-    outline.height = HW_MIN(shape[2], HW_MAX((uint32_t)HW_OUTLINE_HEIGHT, rows / outline.slices));
-    outline.depth = HW_MIN(outline.slices, rows / outline.height);
-    outline.across = HW_DIVIDE_UP(shape[3], HW_OUTLINE_WIDTH);
-    outline.down = HW_DIVIDE_UP(shape[2], outline.height);
-    outline.tiles = outline.across * outline.down * HW_DIVIDE_UP(outline.slices, outline.depth);
-    return outline;
+    const uint32_t rows = (uint32_t)HW_MIN_TILE_ROWS << scale;
+    hw_bitmap bitmap = {
+        {shape[0], shape[1], shape[2], shape[3]}, shape[0] * shape[1], 0, 0, 0, 0, 0, transposed};
+    bitmap.height = HW_MIN(shape[2], HW_MAX((uint32_t)HW_BITMAP_HEIGHT, rows / bitmap.slices));
+    bitmap.depth = HW_MIN(bitmap.slices, rows / bitmap.height);
+    bitmap.across = HW_DIVIDE_UP(shape[3], HW_BITMAP_WIDTH);
+    bitmap.down = HW_DIVIDE_UP(shape[2], bitmap.height);
+    bitmap.tiles = bitmap.across * bitmap.down * HW_DIVIDE_UP(bitmap.slices, bitmap.depth);
+    return bitmap;
 }
 
-HW_INLINE hw_outline_tile hw_outline_tile_at(const hw_outline *outline, uint32_t number)
+HW_INLINE hw_bitmap_tile hw_bitmap_tile_at(const hw_bitmap *bitmap, uint32_t number)
 {
-    uint32_t x = number % outline->across * HW_OUTLINE_WIDTH, rest = number / outline->across;
-    uint32_t y = rest % outline->down * outline->height, z = rest / outline->down * outline->depth;
-    hw_outline_tile tile = {x,
-                            y,
-                            z,
-                            HW_MIN(outline->shape[3] - x, (uint32_t)HW_OUTLINE_WIDTH),
-                            HW_MIN(outline->shape[2] - y, outline->height),
-                            HW_MIN(outline->slices - z, outline->depth)};
+    uint32_t x = number % bitmap->across * HW_BITMAP_WIDTH, rest = number / bitmap->across;
+    uint32_t y = rest % bitmap->down * bitmap->height, z = rest / bitmap->down * bitmap->depth;
+    hw_bitmap_tile tile = {x,
+                           y,
+                           z,
+                           HW_MIN(bitmap->shape[3] - x, (uint32_t)HW_BITMAP_WIDTH),
+                           HW_MIN(bitmap->shape[2] - y, bitmap->height),
+                           HW_MIN(bitmap->slices - z, bitmap->depth)};
     return tile;
 }
 
 /* The position in the unit at which a tile's row starts. */
-HW_HOT uint32_t hw_outline_row_start(const hw_outline *outline, const hw_outline_tile *tile, uint32_t row)
+HW_HOT uint32_t hw_bitmap_row_start(const hw_bitmap *bitmap, const hw_bitmap_tile *tile, uint32_t row)
 {
-    const uint32_t *shape = outline->shape;
+    const uint32_t *shape = bitmap->shape;
     uint32_t slice = tile->z + row / tile->height;
-    if (outline->turned)
+    if (bitmap->transposed)
         slice = slice % shape[0] * shape[1] + slice / shape[0];
     return (slice * shape[2] + tile->y + row % tile->height) * shape[3] + tile->x;
 }
@@ -67,13 +67,13 @@ HW_HOT uint32_t hw_outline_row_start(const hw_outline *outline, const hw_outline
 /* ---- The binary coder ---- */
 
 /* The chance of a 1 in 65536ths, and how many bits it has learnt from. */
-typedef struct hw_odds {
-    uint16_t chance, seen;
-} hw_odds;
+typedef struct hw_bit_model {
+    uint16_t probability, seen;
+} hw_bit_model;
 
-typedef struct hw_outline_model {
-    hw_odds differs[8], strays[2], turns[2][HW_OUTLINE_SCORES];
-} hw_outline_model;
+typedef struct hw_bitmap_model {
+    hw_bit_model differs[8], strays[2], turns[2][HW_BITMAP_SCORES];
+} hw_bitmap_model;
 
 typedef struct hw_bit_coder {
     uint8_t *bytes;
@@ -93,20 +93,21 @@ HW_HOT void hw_pass_byte(hw_bit_coder *coder, bool encoding, uint32_t byte)
 }
 
 /* Writes `bit` or reads it, and returns it either way. */
-HW_HOT uint32_t hw_code_bit(hw_bit_coder *coder, bool encoding, hw_odds *place, uint32_t bit)
+HW_HOT uint32_t hw_code_bit(hw_bit_coder *coder, bool encoding, hw_bit_model *place, uint32_t bit)
 {
-    hw_odds odds = *place;
-    uint32_t ones = (uint32_t)((uint64_t)(coder->high - coder->low) * odds.chance >> 16);
+    hw_bit_model bit_model = *place;
+    uint32_t ones = (uint32_t)((uint64_t)(coder->high - coder->low) * bit_model.probability >> 16);
     uint32_t split = coder->high - ones - 1;
     if (!encoding)
         bit = coder->code > split;
     coder->low = bit ? split + 1 : coder->low;
     coder->high = bit ? coder->high : split;
-    odds.seen += odds.seen < 64;
-    int shift = hw_bit_length32(odds.seen) - 1;
-    odds.chance = (uint16_t)(bit ? odds.chance + ((0xffff - odds.chance) >> shift)
-                                 : odds.chance - (odds.chance >> shift));
-    *place = odds;
+    bit_model.seen += bit_model.seen < 64;
+    int shift = hw_bit_length32(bit_model.seen) - 1;
+    bit_model.probability =
+        (uint16_t)(bit ? bit_model.probability + ((0xffff - bit_model.probability) >> shift)
+                       : bit_model.probability - (bit_model.probability >> shift));
+    *place = bit_model;
     while ((coder->low ^ coder->high) >> 24 == 0) {
         hw_pass_byte(coder, encoding, coder->low >> 24);
         coder->low <<= 8;
@@ -115,13 +116,13 @@ HW_HOT uint32_t hw_code_bit(hw_bit_coder *coder, bool encoding, hw_odds *place, 
     return bit;
 }
 
-HW_INLINE void hw_begin_outline_model(hw_outline_model *model)
+HW_INLINE void hw_begin_bitmap_model(hw_bitmap_model *model)
 {
-    const hw_odds flag = {1 << 14, 1};
+    const hw_bit_model flag = {1 << 14, 1};
     for (int i = 0; i < 8; i++)
         model->differs[i] = model->strays[i % 2] = flag;
-    for (int score = 0; score < HW_OUTLINE_SCORES; score++) {
-        const hw_odds turn = {(uint16_t)((1U << (16 + score)) / ((1U << score) + 512)), 8};
+    for (int score = 0; score < HW_BITMAP_SCORES; score++) {
+        const hw_bit_model turn = {(uint16_t)((1U << (16 + score)) / ((1U << score) + 512)), 8};
         model->turns[0][score] = model->turns[1][score] = turn;
     }
 }
@@ -129,9 +130,9 @@ HW_INLINE void hw_begin_outline_model(hw_outline_model *model)
 /* ---- Rows ---- */
 
 /* The rows around the one in hand. Past its width, a row repeats its last bit. */
-typedef struct hw_outline_rows {
+typedef struct hw_bitmap_rows {
     uint64_t above, far_above, behind, far_behind, behind_below;
-} hw_outline_rows;
+} hw_bitmap_rows;
 
 HW_HOT uint64_t hw_next_bits(uint64_t row)
 {
@@ -147,7 +148,7 @@ HW_HOT uint64_t hw_add_bitwise(uint64_t a, uint64_t b, uint64_t c, uint64_t *car
 
 /* The neighbours' votes for a 1 at each place, from 0 to 13, in four binary digits. The far rows vote against
  * their own bits, since an edge tends to keep moving. */
-HW_HOT void hw_count_votes(const hw_outline_rows *near, uint64_t digits[4])
+HW_HOT void hw_count_votes(const hw_bitmap_rows *near, uint64_t digits[4])
 {
     uint64_t next = hw_next_bits(near->above), twos[3], fours[3];
     uint64_t ones = hw_add_bitwise(near->above, next, hw_next_bits(next), &twos[0]);
@@ -158,15 +159,15 @@ HW_HOT void hw_count_votes(const hw_outline_rows *near, uint64_t digits[4])
     digits[2] = hw_add_bitwise(fours[0], fours[1], fours[2], &digits[3]);
 }
 
-typedef struct hw_busy_place {
+typedef struct hw_edge_bit {
     int x;
     uint32_t votes, behind;
-} hw_busy_place;
+} hw_edge_bit;
 
-HW_HOT hw_busy_place hw_first_busy(uint64_t busy, const uint64_t digits[4], uint64_t behind)
+HW_HOT hw_edge_bit hw_first_edge_bit(uint64_t at_edge, const uint64_t digits[4], uint64_t behind)
 {
-    int x = hw_bit_length((busy & (0 - busy)) | 1) - 1;
-    hw_busy_place place = {x, 0, (uint32_t)(behind >> x) & 1};
+    int x = hw_bit_length((at_edge & (0 - at_edge)) | 1) - 1;
+    hw_edge_bit place = {x, 0, (uint32_t)(behind >> x) & 1};
     HW_UNROLL
     for (int digit = 0; digit < 4; digit++)
         place.votes |= ((uint32_t)(digits[digit] >> x) & 1) << digit;
@@ -174,25 +175,26 @@ HW_HOT hw_busy_place hw_first_busy(uint64_t busy, const uint64_t digits[4], uint
 }
 
 /* A row that differs from the one behind it. */
-HW_HOT uint64_t hw_code_outline_row(hw_bit_coder *coder, bool encoding, hw_outline_model *model,
-                                    const hw_outline_rows *near, uint64_t inside, uint64_t given)
+HW_HOT uint64_t hw_code_bitmap_row(hw_bit_coder *coder, bool encoding, hw_bitmap_model *model,
+                                   const hw_bitmap_rows *near, uint64_t inside, uint64_t given)
 {
     uint64_t above = near->above, edges = above ^ hw_next_bits(above), digits[4];
-    uint64_t busy = ((above ^ near->behind) | (above ^ near->behind_below) | edges | edges << 1) & inside;
-    if (hw_code_bit(coder, encoding, &model->strays[busy != 0], ((given ^ above) & inside & ~busy) != 0))
-        busy = inside;
+    uint64_t at_edge = ((above ^ near->behind) | (above ^ near->behind_below) | edges | edges << 1) & inside;
+    if (hw_code_bit(coder, encoding, &model->strays[at_edge != 0],
+                    ((given ^ above) & inside & ~at_edge) != 0))
+        at_edge = inside;
     hw_count_votes(near, digits);
     uint64_t row = above;
-    for (hw_busy_place next = hw_first_busy(busy, digits, near->behind); busy;) {
+    for (hw_edge_bit next = hw_first_edge_bit(at_edge, digits, near->behind); at_edge;) {
         /* The next place is found while this one is coded. */
-        const hw_busy_place place = next;
-        next = hw_first_busy(busy &= busy - 1, digits, near->behind);
+        const hw_edge_bit place = next;
+        next = hw_first_edge_bit(at_edge &= at_edge - 1, digits, near->behind);
         const int x = place.x;
         uint32_t left = (uint32_t)(row >> HW_MAX(x - 1, 0)) & 1,
                  far_left = (uint32_t)(row >> HW_MAX(x - 2, 0)) & 1;
-        hw_odds *odds =
+        hw_bit_model *bit_model =
             &model->turns[place.behind ^ left][(left ? 13 - place.votes : place.votes) + (left == far_left)];
-        uint32_t bit = left ^ hw_code_bit(coder, encoding, odds, left ^ ((uint32_t)(given >> x) & 1));
+        uint32_t bit = left ^ hw_code_bit(coder, encoding, bit_model, left ^ ((uint32_t)(given >> x) & 1));
         row ^= ((row >> x ^ bit) & 1) << x;
     }
     return row;
@@ -200,24 +202,24 @@ HW_HOT uint64_t hw_code_outline_row(hw_bit_coder *coder, bool encoding, hw_outli
 
 HW_HOT uint64_t hw_extend_row(uint64_t row, uint32_t width)
 {
-    return (uint64_t)((int64_t)(row << (HW_OUTLINE_WIDTH - width)) >> (HW_OUTLINE_WIDTH - width));
+    return (uint64_t)((int64_t)(row << (HW_BITMAP_WIDTH - width)) >> (HW_BITMAP_WIDTH - width));
 }
 
 /* Writes a tile's rows or reads them. Any bytes decode to something. The encoder gets back the size, which is
  * even, and over `size` if they did not fit. */
-HW_HOT uint32_t hw_code_outline_tile(bool encoding, const hw_outline_tile *tile, uint64_t *rows,
-                                     uint8_t *bytes, uint32_t size, hw_outline_model *model)
+HW_HOT uint32_t hw_code_bitmap_tile(bool encoding, const hw_bitmap_tile *tile, uint64_t *rows, uint8_t *bytes,
+                                    uint32_t size, hw_bitmap_model *model)
 {
     hw_bit_coder coder = {bytes, size, 0, 0, UINT32_MAX, 0};
     for (int i = 0; i < 4 && !encoding; i++)
         hw_pass_byte(&coder, false, 0);
-    hw_begin_outline_model(model);
+    hw_begin_bitmap_model(model);
     const int height = (int)tile->height;
     const uint64_t inside = hw_low_mask((int)tile->width);
     uint32_t differed = 1;
     for (uint32_t z = 0; z < tile->depth; z++)
         for (int y = 0; y < height; y++, rows++) {
-            hw_outline_rows near;
+            hw_bitmap_rows near;
             near.above = y ? rows[-1] : z ? rows[-height] : 0;
             near.far_above = y > 1 ? rows[-2] : near.above;
             near.behind = z ? rows[-height] : near.above;
@@ -228,7 +230,7 @@ HW_HOT uint32_t hw_code_outline_tile(bool encoding, const hw_outline_tile *tile,
             differed = hw_code_bit(&coder, encoding, &model->differs[differed + 2 * plain + 4 * moving],
                                    given != near.behind);
             *rows = differed
-                        ? hw_extend_row(hw_code_outline_row(&coder, encoding, model, &near, inside, given),
+                        ? hw_extend_row(hw_code_bitmap_row(&coder, encoding, model, &near, inside, given),
                                         tile->width)
                         : near.behind;
         }

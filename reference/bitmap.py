@@ -1,4 +1,4 @@
-"""A unit's outline (docs/format-outlines.md)."""
+"""A unit's bitmap (docs/format-bitmaps.md)."""
 
 from collections import defaultdict
 from itertools import product
@@ -19,14 +19,14 @@ class BitDecoder:
             self.contexts["turns", side, score] = 2 ** (16 + score) // (2**score + 512), 8
 
     def bit(self, name: str, number: int, score: int = 0) -> int:
-        chance, seen = self.contexts[name, number, score]
-        split = self.high - 1 - (self.high - self.low) * chance // 2**16
+        probability, seen = self.contexts[name, number, score]
+        split = self.high - 1 - (self.high - self.low) * probability // 2**16
         bit = int(self.code > split)
         self.low, self.high = (split + 1, self.high) if bit else (self.low, split)
         seen = min(seen + 1, 64)
         divisor = 2 ** (seen.bit_length() - 1)
-        chance += (65535 - chance) // divisor if bit else -(chance // divisor)
-        self.contexts[name, number, score] = chance, seen
+        probability += (65535 - probability) // divisor if bit else -(probability // divisor)
+        self.contexts[name, number, score] = probability, seen
         while self.low // 2**24 == self.high // 2**24:
             self.low, self.high = self.low % 2**24 * 256, self.high % 2**24 * 256 + 255
             self.code = self.code % 2**24 * 256 + next(self.rest, 0)
@@ -63,7 +63,7 @@ def decode_tile(piece: bytes, depth: int, height: int, width: int) -> Integers:
     return np.array(list(rows.values()), np.int64).reshape(depth, height, width)
 
 
-def decode_outline(part: bytes, shape: Shape, turned: bool, scale: int) -> Words:
+def decode_bitmap(part: bytes, shape: Shape, transposed: bool, scale: int) -> Words:
     """The bits in C order."""
     slices, rows = shape[0] * shape[1], 128 << scale
     height = min(shape[2], max(16, rows // slices))
@@ -73,4 +73,4 @@ def decode_outline(part: bytes, shape: Shape, turned: bool, scale: int) -> Words
     for (z, y, x), piece in zip(corners, Reader(part).directory(len(corners)), strict=True):
         tile = bits[z : z + depth, y : y + height, x : x + 64]
         tile[...] = decode_tile(piece, *tile.shape)
-    return (bits.reshape(shape[1], shape[0], -1).swapaxes(0, 1) if turned else bits).ravel()
+    return (bits.reshape(shape[1], shape[0], -1).swapaxes(0, 1) if transposed else bits).ravel()

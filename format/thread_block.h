@@ -1,26 +1,26 @@
 /* The steps that decide things are written once, for a "team": a thread block on the GPU, and one thread on
  * the CPU. Every member calls such a function. Its scratch is shared, and its sums are of integers, so the
  * size of the team cannot change the result. */
-#ifndef H5WARP_FORMAT_TEAM_H
-#define H5WARP_FORMAT_TEAM_H
+#ifndef H5WARP_FORMAT_THREAD_BLOCK_H
+#define H5WARP_FORMAT_THREAD_BLOCK_H
 
 #include "base/inline.h"
 
 #ifdef HW_ON_GPU
 #define HW_EACH(i, count) for (uint32_t i = threadIdx.x; i < (uint32_t)(count); i += blockDim.x)
-#define HW_LEADER (threadIdx.x == 0)
+#define HW_FIRST_THREAD (threadIdx.x == 0)
 #define HW_SYNC() __syncthreads()
 /* Into how many parts to cut a task, where a team would otherwise have too few. */
 #define HW_SPLIT(parts) (parts)
 #else
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here
 #define HW_EACH(i, count) for (uint32_t i = 0; i < (uint32_t)(count); i++)
-#define HW_LEADER true
+#define HW_FIRST_THREAD true
 #define HW_SYNC() ((void)0)
 #define HW_SPLIT(parts) 1
 #endif
 
-HW_HOT void hw_team_add(int32_t *sum, int32_t value)
+HW_HOT void hw_atomic_add(int32_t *sum, int32_t value)
 {
 #ifdef HW_ON_GPU
     if (value)
@@ -30,7 +30,7 @@ HW_HOT void hw_team_add(int32_t *sum, int32_t value)
 #endif
 }
 
-HW_HOT void hw_team_add_wide(int64_t *sum, int64_t value)
+HW_HOT void hw_atomic_add64(int64_t *sum, int64_t value)
 {
 #ifdef HW_ON_GPU
     atomicAdd((unsigned long long *)sum, (unsigned long long)value);
@@ -39,7 +39,7 @@ HW_HOT void hw_team_add_wide(int64_t *sum, int64_t value)
 #endif
 }
 
-HW_HOT void hw_team_max(int32_t *greatest, int32_t value)
+HW_HOT void hw_atomic_max(int32_t *greatest, int32_t value)
 {
 #ifdef HW_ON_GPU
     atomicMax(greatest, value);
@@ -49,7 +49,7 @@ HW_HOT void hw_team_max(int32_t *greatest, int32_t value)
 }
 
 /* For a value that one member may write while others read it, where either result will do. */
-HW_HOT int32_t hw_team_read(const int32_t *place)
+HW_HOT int32_t hw_relaxed_load(const int32_t *place)
 {
 #ifdef __CUDACC__
     return *place;
@@ -58,7 +58,7 @@ HW_HOT int32_t hw_team_read(const int32_t *place)
 #endif
 }
 
-HW_HOT void hw_team_write(int32_t *place, int32_t value) // NOLINT(readability-non-const-parameter)
+HW_HOT void hw_relaxed_store(int32_t *place, int32_t value) // NOLINT(readability-non-const-parameter)
 {
 #ifdef __CUDACC__
     *place = value;
@@ -69,42 +69,42 @@ HW_HOT void hw_team_write(int32_t *place, int32_t value) // NOLINT(readability-n
 
 /* A "crew" is a warp of the team, or on the CPU the same one thread. Its members keep in step. */
 #ifdef HW_ON_GPU
-#define HW_CREW 32U
-#define HW_CREW_RANK (threadIdx.x % HW_CREW)
-#define HW_EACH_BY_CREW(i, count)                                                                            \
-    for (uint32_t i = threadIdx.x / HW_CREW; i < (uint32_t)(count); i += blockDim.x / HW_CREW)
+#define HW_WARP_SIZE 32U
+#define HW_WARP_LANE (threadIdx.x % HW_WARP_SIZE)
+#define HW_EACH_BY_WARP(i, count)                                                                            \
+    for (uint32_t i = threadIdx.x / HW_WARP_SIZE; i < (uint32_t)(count); i += blockDim.x / HW_WARP_SIZE)
 /* As HW_EACH, for long tasks that branch: they go to different warps first. */
-#define HW_EACH_APART(i, count)                                                                              \
-    for (uint32_t i = threadIdx.x / HW_CREW + HW_CREW_RANK * (blockDim.x / HW_CREW); i < (uint32_t)(count);  \
-         i += blockDim.x)
+#define HW_EACH_ACROSS_WARPS(i, count)                                                                       \
+    for (uint32_t i = threadIdx.x / HW_WARP_SIZE + HW_WARP_LANE * (blockDim.x / HW_WARP_SIZE);               \
+         i < (uint32_t)(count); i += blockDim.x)
 #else
-#define HW_CREW 1U
-#define HW_CREW_RANK 0U
-#define HW_EACH_BY_CREW HW_EACH
-#define HW_EACH_APART HW_EACH
+#define HW_WARP_SIZE 1U
+#define HW_WARP_LANE 0U
+#define HW_EACH_BY_WARP HW_EACH
+#define HW_EACH_ACROSS_WARPS HW_EACH
 #endif
 
 /* A member's share of `count` items, a multiple of 32: number `k` of its own is item `i`. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `k` and `i` are declared here
-#define HW_EACH_IN_CREW(k, i, count)                                                                         \
-    for (uint32_t k = 0, i = HW_CREW_RANK * ((count) / HW_CREW); k < (count) / HW_CREW; k++, i++)
+#define HW_EACH_IN_WARP(k, i, count)                                                                         \
+    for (uint32_t k = 0, i = HW_WARP_LANE * ((count) / HW_WARP_SIZE); k < (count) / HW_WARP_SIZE; k++, i++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-HW_HOT uint32_t hw_crew_sum(uint32_t value)
+HW_HOT uint32_t hw_warp_sum(uint32_t value)
 {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     value = __reduce_add_sync(~0U, value);
 #elif defined(HW_ON_GPU)
-    for (uint32_t gap = 1; gap < HW_CREW; gap *= 2)
+    for (uint32_t gap = 1; gap < HW_WARP_SIZE; gap *= 2)
         value += __shfl_xor_sync(~0U, value, gap);
 #endif
     return value;
 }
 
-HW_HOT uint32_t hw_crew_max(uint32_t value)
+HW_HOT uint32_t hw_warp_max(uint32_t value)
 {
 #ifdef HW_ON_GPU
-    for (uint32_t gap = 1; gap < HW_CREW; gap *= 2) {
+    for (uint32_t gap = 1; gap < HW_WARP_SIZE; gap *= 2) {
         uint32_t other = __shfl_xor_sync(~0U, value, gap);
         value = HW_MAX(value, other);
     }
@@ -113,20 +113,20 @@ HW_HOT uint32_t hw_crew_max(uint32_t value)
 }
 
 /* The sum over the members before this one. */
-HW_HOT uint32_t hw_crew_before(uint32_t value)
+HW_HOT uint32_t hw_warp_exclusive_sum(uint32_t value)
 {
     uint32_t through = value;
 #ifdef HW_ON_GPU
-    for (uint32_t gap = 1; gap < HW_CREW; gap *= 2) {
+    for (uint32_t gap = 1; gap < HW_WARP_SIZE; gap *= 2) {
         uint32_t other = __shfl_up_sync(~0U, through, gap);
-        through += HW_CREW_RANK >= gap ? other : 0;
+        through += HW_WARP_LANE >= gap ? other : 0;
     }
 #endif
     return through - value;
 }
 
 /* `size` is a multiple of 4. */
-HW_INLINE void hw_team_clear(void *memory, size_t size)
+HW_INLINE void hw_clear_together(void *memory, size_t size)
 {
 #ifdef HW_ON_GPU
     HW_SYNC();
@@ -138,7 +138,7 @@ HW_INLINE void hw_team_clear(void *memory, size_t size)
 #endif
 }
 
-HW_INLINE void hw_team_copy(uint8_t *to, const uint8_t *from, uint32_t size)
+HW_INLINE void hw_copy_together(uint8_t *to, const uint8_t *from, uint32_t size)
 {
     HW_EACH(i, size)
         to[i] = from[i];

@@ -1,34 +1,34 @@
 /* Interpolation passes through a hole by taking its prediction for its value. On a coarse level that is far
  * off, and the fine points beside it pay for the step. So the encoder gives the holes on the rim of a mask a
  * value to aim at, extrapolated from the visible keys nearby. The decoder need not know. */
-#ifndef H5WARP_ENCODER_V1_RIM_H
-#define H5WARP_ENCODER_V1_RIM_H
+#ifndef H5WARP_ENCODER_V1_HOLE_TARGETS_H
+#define H5WARP_ENCODER_V1_HOLE_TARGETS_H
 
 #include "encoder/v1/tuning.h"
 #include "format/v1/interpolation.h"
 
 enum {
 
-    HW_RIM_PIECE = 256, /* no fewer than a team has members */
+    HW_TARGET_PIECE = 256, /* no fewer than a team has members */
 };
 
 /* Long exact keys are mostly noise, and a target would cost more than it saves. */
-HW_HOT bool hw_has_rim(const hw_plane *plane)
+HW_HOT bool hw_wants_hole_targets(const hw_plane *plane)
 {
     return plane->holes && (plane->inexact || plane->bits <= HW_MAX_TARGET_KEY_BITS);
 }
 
 /* The mean of the linear extrapolations from the nearest visible keys along the axes, or 0 if none lies
  * within three quarters of the spacing of the band's level. */
-HW_INLINE int32_t hw_rim_target(const hw_plane *plane, const hw_band *band, const int32_t *keys,
-                                uint32_t index)
+HW_INLINE int32_t hw_hole_target(const hw_plane *plane, const hw_band *band, const int32_t *keys,
+                                 uint32_t index)
 {
     uint32_t at[H5WARP_AXES];
     int32_t reach[H5WARP_AXES], furthest = 0, found = 0;
     hw_coordinates(plane->shape, index, at);
     for (int axis = 0; axis < H5WARP_AXES; axis++) {
         int shift = band->shift[axis] - (plane->halved[band->level] >> axis & 1);
-        reach[axis] = HW_MIN((3 << shift) / 4, (int32_t)HW_MOST_RIM_REACH);
+        reach[axis] = HW_MIN((3 << shift) / 4, (int32_t)HW_MAX_TARGET_DISTANCE);
         furthest = HW_MAX(furthest, reach[axis]);
     }
     int64_t sum = 0;
@@ -36,14 +36,14 @@ HW_INLINE int32_t hw_rim_target(const hw_plane *plane, const hw_band *band, cons
         HW_UNROLL
         for (int way = 0; way < 2 * H5WARP_AXES; way++) {
             int axis = way / 2;
-            int32_t room = (int32_t)(way % 2 ? plane->shape[axis] - 1 - at[axis] : at[axis]);
+            int32_t to_end = (int32_t)(way % 2 ? plane->shape[axis] - 1 - at[axis] : at[axis]);
             ptrdiff_t step = (ptrdiff_t)hw_axis_stride(plane->shape, axis) * (way % 2 ? 1 : -1);
-            int32_t near = distance <= HW_MIN(reach[axis], room)
-                               ? hw_team_read(keys + index + distance * step)
+            int32_t near = distance <= HW_MIN(reach[axis], to_end)
+                               ? hw_relaxed_load(keys + index + distance * step)
                                : HW_HOLE;
             if (near < 0)
                 continue;
-            int32_t far = distance < room ? hw_team_read(keys + index + (distance + 1) * step) : HW_HOLE;
+            int32_t far = distance < to_end ? hw_relaxed_load(keys + index + (distance + 1) * step) : HW_HOLE;
             sum += near + (far < 0 ? 0 : (int64_t)distance * (near - far));
             found++;
         }
@@ -53,13 +53,13 @@ HW_INLINE int32_t hw_rim_target(const hw_plane *plane, const hw_band *band, cons
 
 /* Takes one of `shares` of the points below the finest level. A hole stays negative with its target, so the
  * shares and the trials may all run at once. */
-HW_INLINE void hw_fill_rim(const hw_plane *plane, int32_t *keys, uint32_t share, uint32_t shares)
+HW_INLINE void hw_set_hole_targets(const hw_plane *plane, int32_t *keys, uint32_t task, uint32_t tasks)
 {
     int number = plane->band_count - 1;
     /* The coarse points search furthest, so the shares take pieces in turn. */
-    for (uint32_t piece = 1 + share * HW_RIM_PIECE; number >= 0 && plane->bands[number].level;
-         piece += shares * HW_RIM_PIECE)
-        HW_EACH(i, HW_RIM_PIECE) {
+    for (uint32_t piece = 1 + task * HW_TARGET_PIECE; number >= 0 && plane->bands[number].level;
+         piece += tasks * HW_TARGET_PIECE)
+        HW_EACH(i, HW_TARGET_PIECE) {
             const hw_band *band = &plane->bands[number];
             while (band->level && piece + i >= band->start + band->count)
                 band = &plane->bands[--number];
@@ -69,7 +69,7 @@ HW_INLINE void hw_fill_rim(const hw_plane *plane, int32_t *keys, uint32_t share,
             hw_coordinates(band->shape, piece + i - band->start, at);
             uint32_t index = hw_band_index(plane, band, at);
             if (keys[index] < 0)
-                hw_team_write(keys + index, HW_HOLE | hw_rim_target(plane, band, keys, index));
+                hw_relaxed_store(keys + index, HW_HOLE | hw_hole_target(plane, band, keys, index));
         }
 }
 

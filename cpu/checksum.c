@@ -1,3 +1,5 @@
+/* CRC-32C on the CPU, with the processor's instruction where it has one, and on several threads for a
+ * large chunk. */
 #include "cpu/checksum.h"
 
 #include "base/os.h"
@@ -18,6 +20,8 @@
 #define CRC_WORD(crc, word) __crc32cd(crc, word)
 #endif
 
+/* A thread takes a piece, and within it three chains at a time. Both are long enough that combining their
+ * checksums costs little. */
 enum { PIECE_BYTES = 384 << 10, CHAIN_BYTES = 8 << 10 };
 
 static uint32_t byte_table[256], chain_factor;

@@ -1,3 +1,4 @@
+/* The checksum that ends every stored chunk, whatever its coding. */
 #ifndef H5WARP_CPU_CHECKSUM_H
 #define H5WARP_CPU_CHECKSUM_H
 

@@ -57,8 +57,7 @@ void *hw_reserve(hw_workspace *workspace, int buffer, size_t size)
     if (*memory && size <= workspace->sizes[buffer])
         return *memory;
     hw_aligned_free(*memory);
-    /* Streams are sized for the worst case, and most of their pages are never touched. */
-    bool huge = size >= HW_HUGE_PAGE_BYTES && buffer < HW_BUFFER_STREAMS;
+    bool huge = size >= HW_HUGE_PAGE_BYTES && buffer < HW_FIRST_SPARSE_BUFFER;
     *memory = hw_aligned_alloc(huge ? HW_HUGE_PAGE_BYTES : CACHE_LINE, size);
     if (*memory && huge)
         hw_prefer_huge_pages(*memory, size);

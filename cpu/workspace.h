@@ -2,22 +2,11 @@
 #ifndef H5WARP_CPU_WORKSPACE_H
 #define H5WARP_CPU_WORKSPACE_H
 
-#include "format/v1/unit.h"
+#include "base/inline.h"
 
-typedef enum hw_buffer {
-    HW_BUFFER_STATE,
-    HW_BUFFER_WORDS,
-    HW_BUFFER_RESIDUALS,
-    HW_BUFFER_SYMBOLS,
-    HW_BUFFER_TOKENS,
-    HW_BUFFER_TABLES,
-    HW_BUFFER_RANKS,
-    HW_BUFFER_LEVELS,
-    HW_BUFFER_BITMAP,
-    HW_BUFFER_PLANES,
-    HW_BUFFER_STREAMS = HW_BUFFER_PLANES + HW_PLANES,
-    HW_BUFFERS = HW_BUFFER_STREAMS + HW_PLANES
-} hw_buffer;
+/* Each coding gives the buffers its own meanings. Those from HW_FIRST_SPARSE_BUFFER on are for sizes that
+ * allow for a worst case, of which most is never touched. */
+enum { HW_FIRST_SPARSE_BUFFER = 16, HW_BUFFERS = 20 };
 
 typedef struct hw_workspace hw_workspace;
 

@@ -1,5 +1,7 @@
-/* Bit strings for headers and tables, least significant bit first. One cursor serves both directions, so
- * that each header is described once. */
+/* Bit strings for headers and tables, least significant bit first. Each function here writes its value if
+ * the cursor is a writer, and reads it if the cursor is a reader, and returns the value either way. So one
+ * function, with lines like `x = hw_bits_fixed(bits, x, 4)`, both writes and reads a header, and the two
+ * cannot disagree. */
 #ifndef H5WARP_FORMAT_BITS_H
 #define H5WARP_FORMAT_BITS_H
 
@@ -26,6 +28,7 @@ HW_INLINE hw_bits hw_bits_reader(const uint8_t *in, size_t size)
     return bits;
 }
 
+/* Marks the string as invalid unless the condition holds. Callers test `failed` once, at the end. */
 HW_HOT void hw_bits_require(hw_bits *bits, bool holds)
 {
     bits->failed |= !holds;
@@ -69,6 +72,7 @@ HW_HOT uint32_t hw_bits_number(hw_bits *bits, uint32_t value, int order, uint32_
     uint32_t biased = value + (1U << order);
     int length = hw_bit_length32(biased) - 1;
     if (bits->out) {
+        /* As many 0 bits as the number is longer than `order`, then a 1 bit. */
         hw_bits_fixed(bits, 1U << (length - order), length - order + 1);
     } else {
         for (; !bits->pending && bits->pending_bits < 32 && bits->used < bits->size; bits->pending_bits += 8)

@@ -1,4 +1,6 @@
-/* CRC-32C. A "register" is the checksum before its final inversion. */
+/* The arithmetic of CRC-32C. The "register" is the running checksum, before its final inversion. It is a
+ * polynomial over GF(2), which is what lets threads checksum parts of a chunk separately and combine the
+ * results. */
 #ifndef H5WARP_FORMAT_CRC_H
 #define H5WARP_FORMAT_CRC_H
 
@@ -16,6 +18,7 @@ HW_HOT uint32_t hw_crc_shift(uint32_t crc, int count)
     return crc;
 }
 
+/* The product of two polynomials, modulo the CRC's. */
 HW_INLINE uint32_t hw_crc_multiply(uint32_t a, uint32_t b)
 {
     uint32_t product = 0;
@@ -26,7 +29,8 @@ HW_INLINE uint32_t hw_crc_multiply(uint32_t a, uint32_t b)
     return product;
 }
 
-/* A register times this is that register after `bytes` zero bytes. Pieces summed apart join by it. */
+/* Multiplying a register by this has the effect of feeding it `bytes` zero bytes. The checksum of a whole
+ * is the XOR of each part's register, multiplied by the factor for the bytes that follow that part. */
 HW_INLINE uint32_t hw_crc_factor(uint64_t bytes)
 {
     uint32_t factor = HW_CRC_ONE;

@@ -1,6 +1,12 @@
-/* The lattices of the lossy modes. A lattice depends on the bound and the type alone, and has five points to
- * a bin. Decoded values are lattice points, and a lattice point always comes back exactly, so a chunk can be
- * rewritten any number of times without drifting. All functions here take and give magnitudes. */
+/* The lattices of the lossy modes; docs/format-lattices.md specifies them.
+ *
+ * A lattice is the set of values that a lossy mode may round to, numbered by an index. It depends only on
+ * the bound and the type. A "bin" is an interval about twice the bound wide, and spans five indices. The
+ * encoder returns a value that is already a lattice point exactly, so a chunk can be rewritten any number
+ * of times without its errors adding up.
+ *
+ * A "binade" is the floats that share an exponent. All functions here take and give magnitudes, which are
+ * words without the sign bit. */
 #ifndef H5WARP_FORMAT_LATTICE_H
 #define H5WARP_FORMAT_LATTICE_H
 
@@ -10,23 +16,27 @@
 #define HW_MAX_BINS ((uint64_t)1 << 58) /* beyond, indices saturate and values are listed verbatim */
 #define HW_MAX_BINADES 14
 
-/* Just under 2/5, so that half a bin and the type's rounding fit the bound, and decimals miss the lattice. */
+/* Just under 2/5, so that half a bin plus the type's rounding fits within the bound. The odd digits keep
+ * decimal data under a decimal bound from falling on lattice points. */
 #define HW_SPACING_PER_BOUND 0.3985857864
 
-/* The bit patterns from `start` to the next binade's, in bins of 2 * reach + 1. */
+/* The bit patterns from `start` to the end of its binade, cut into bins of 2 * reach + 1 patterns. Each
+ * bin has one lattice point, in its middle. */
 typedef struct hw_binade {
     uint64_t start, first_bin;
     uint32_t reach;
 } hw_binade;
 
 typedef struct hw_lattice {
-    /* Absolute: evenly spaced up to index `even`. Further out so many values would be lattice points by
-     * chance that only whole bins are used. */
+    /* Absolute: points are `spacing` apart up to index `even`, and `density` is the reciprocal of that.
+     * Further out, the type's own spacing nears the lattice's. Many values would then be lattice points by
+     * chance, and each would have to be kept exactly, so there is only one point to a bin. */
     double spacing, density;
     uint64_t even;
     uint32_t binade_count;
     hw_binade binades[HW_MAX_BINADES]; /* the last has a reach of 0 and no end */
-    /* Relative: `points` to a binade, or where that is 0, whole bins. */
+    /* Relative: each binade has `points` points. Where the type is too coarse for that, `points` is 0, and
+     * a binade has `bins` bins of 2 * reach + 1 bit patterns. */
     uint64_t points, reach, bins;
 } hw_lattice;
 
@@ -77,7 +87,7 @@ HW_INLINE uint64_t hw_absolute_index(const hw_lattice *lattice, hw_type type, ui
     return lattice->even + HW_BIN * (HW_MIN(binade->first_bin + bin, HW_MAX_BINS) + 1);
 }
 
-/* An index among the whole bins goes to the nearest multiple of 5. */
+/* Beyond the even part, all five indices of a bin give its one point. */
 HW_INLINE uint64_t hw_absolute_value(const hw_lattice *lattice, hw_type type, uint64_t index)
 {
     if (index <= lattice->even + HW_BIN / 2)
@@ -95,18 +105,21 @@ HW_INLINE void hw_relative_lattice(hw_lattice *lattice, hw_type type, double bou
 {
     double binade = hw_power_of_two(type.mantissa);
     bound = HW_CLAMP(bound, 0x1p-60, 0.5);
+    /* The fewest points for which half a bin is within the bound everywhere in a binade. */
     double points = ceil(1.775 / bound + 0.9);
     lattice->points = points <= binade / 256 ? (uint64_t)points : 0;
     lattice->reach = (uint64_t)ceil(bound * binade) - 1;
     lattice->bins = HW_DIVIDE_UP((uint64_t)1 << type.mantissa, 2 * lattice->reach + 1);
 }
 
-/* 17f / (12 + 5f) stands in for log2(1 + f): it is as good here, and rounds alike on every processor. */
+/* The number of the point nearest to a mantissa f, from 0 to 1. 17f / (12 + 5f) stands in for log2(1 + f):
+ * it is as good here, and rounds alike on every processor. */
 HW_HOT double hw_relative_step(double points, double fraction)
 {
     return hw_round(17 * points * fraction / (12 + 5 * fraction));
 }
 
+/* The inverse: a point's mantissa. */
 HW_HOT double hw_relative_fraction(double points, double step)
 {
     return 12 * step / (17 * points - 5 * step);

@@ -1,4 +1,5 @@
-/* Values as bit patterns. A "word" holds one in its low bits; words are 32 bits, or 64 for 8-byte types. */
+/* Arithmetic on the bit patterns of integers and floats of every supported width. A "word" holds one
+ * value's bits in its low end. Arrays of words have 32-bit entries, or 64-bit ones for 8-byte types. */
 #ifndef H5WARP_FORMAT_NUMBER_H
 #define H5WARP_FORMAT_NUMBER_H
 
@@ -55,7 +56,8 @@ HW_HOT int hw_exponent_bias(hw_type type)
     return (1 << (type.bits - type.mantissa - 2)) - 1;
 }
 
-/* An unsigned number that sorts as the values do. NaNs lie beyond the infinities. */
+/* A value's "order": an unsigned number that sorts as the values do. It flips the sign bit of a signed
+ * value, and all the bits of a negative float. NaNs lie beyond the infinities. */
 HW_HOT uint64_t hw_order(hw_type type, uint64_t word)
 {
     uint64_t sign = hw_sign_bit(type);
@@ -86,7 +88,8 @@ HW_HOT double hw_power_of_two(int exponent)
     return hw_double_of_bits((uint64_t)(exponent + 1023) << 52);
 }
 
-/* The nearest whole number, ties to even, for magnitudes under 2^51. */
+/* The nearest whole number, ties to even, for magnitudes under 2^51. The sum has no bits left for a
+ * fraction, so the addition itself rounds. */
 HW_HOT double hw_round(double x)
 {
     return (x + 0x1.8p52) - 0x1.8p52;

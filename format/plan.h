@@ -30,9 +30,9 @@ typedef struct hw_place {
     uint32_t column_offset;
     uint8_t slice_axis; /* the one that is slowest in the chunk */
     uint8_t kind, width, big_endian;
-    bool dense;          /* an array of native 4- or 8-byte words as it lies */
+    bool dense;          /* the values already lie in the chunk as an array of words, and need no copy */
     uint64_t fill;       /* 0 for none: zeros come back exactly in any case */
-    uint64_t other_fill; /* that of the other of two columns, in the chunk's byte order */
+    uint64_t other_fill; /* for a complex number, the fill value's other part, in the chunk's byte order */
 } hw_place;
 
 /* Completes a plan whose params are set and valid. */
@@ -156,7 +156,8 @@ HW_INLINE uint32_t hw_directory_size(const hw_plan *plan)
     return 4 * (plan->units - 1);
 }
 
-/* Finds one of `count` pieces, units or streams, behind such a directory. False if that is damaged. */
+/* Units, streams and tiles are all stored as "pieces" behind a directory of their ends. This finds one of
+ * `count` pieces, and returns false if the directory is damaged. */
 HW_INLINE bool hw_find_piece(const uint8_t *body, uint32_t body_size, uint32_t count, uint32_t piece,
                              uint32_t *start, uint32_t *size)
 {

@@ -1,6 +1,4 @@
-/* The promises of the lossy modes, through the public functions, so H5WARP_BACKEND picks the back end.
- * Samples with valid limits go straight to the CPU; test_backends.c shows that the GPU agrees. */
-#include "tests/backends.h"
+/* The promises of the lossy modes, through the public functions, so H5WARP_BACKEND picks the back end. */
 #include "tests/promises.h"
 #include "tests/testing.h"
 
@@ -14,14 +12,17 @@ enum { TYPES = COUNT(types) };
 /* Encodes and decodes in place, and returns the stored size. */
 static size_t pass_through(const sample *s, uint8_t *values)
 {
-    const h5warp_params *params = &s->params;
-    size_t size = h5warp_raw_size(&params->layout), bound = h5warp_encode_bound(size);
-    bytes stored = s->has_limits ? cpu_encoded_like(s, values) : (bytes){allocate(bound), 0};
-    if ((!s->has_limits && h5warp_encode(params, values, stored.data, bound, &stored.size)) ||
-        h5warp_decode(stored.data, stored.size, memset(values, 0x5a, size), size))
+    size_t size = h5warp_raw_size(&s->params.layout);
+    h5warp_settings settings = {.size = sizeof settings,
+                                .has_limits = s->has_limits,
+                                .valid_min = s->valid_min,
+                                .valid_max = s->valid_max};
+    h5warp_chunk chunk = {values, allocate(h5warp_encode_bound(size)), 0, H5WARP_OK};
+    if (h5warp_encode_with(&s->params, &(h5warp_batch){.chunks = &chunk, .count = 1}, &settings) ||
+        h5warp_decode(chunk.stored, chunk.stored_size, memset(values, 0x5a, size), size))
         fail_msg("%s", h5warp_last_error());
-    free(stored.data);
-    return stored.size;
+    free(chunk.stored);
+    return chunk.stored_size;
 }
 
 static uint8_t *copy_of(const sample *s)

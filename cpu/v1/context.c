@@ -1,3 +1,5 @@
+/* Spreads the work on a chunk over the threads, by units and within each unit, and moves a unit's values
+ * between the chunk and an array of words. */
 #include "cpu/v1/context.h"
 
 #include "base/threads.h"
@@ -6,7 +8,8 @@
 #include <fenv.h>
 #include <stdatomic.h>
 
-/* Under this many values, handing out tasks takes longer than doing them. */
+/* Under so many values, handing out tasks takes longer than doing them. Two tasks for each thread let a
+ * fast thread make up for a slow one. */
 enum { MIN_THREADED_UNIT = 16384, TASKS_PER_THREAD = 2 };
 
 typedef struct ranges {
@@ -15,7 +18,7 @@ typedef struct ranges {
     void *context;
 } ranges;
 
-/* A thread takes neighbouring ranges, which share cache lines and rows. */
+/* A thread takes a batch of neighbouring ranges, which share cache lines and rows. */
 static void run_batch(void *context, size_t batch)
 {
     const ranges *r = context;
@@ -153,6 +156,8 @@ HW_HOT void move_run(const move *m, int width, size_t stride, bool swap, uint8_t
         }
 }
 
+/* Row by row. The width is a constant, and the common case gets a constant stride too, so that it
+ * vectorises. */
 HW_HOT void move_values(const move *m, int width, uint32_t first, uint32_t end)
 {
     const hw_place *place = m->place;

@@ -1,9 +1,29 @@
-/* What the steps of coding a unit share, and how they spread work over the threads. */
+/* What the steps of coding a unit on the CPU have in common: their state, and ways to spread a loop over
+ * the pool's threads. */
 #ifndef H5WARP_CPU_V1_CONTEXT_H
 #define H5WARP_CPU_V1_CONTEXT_H
 
 #include "cpu/v1/loops.h"
 #include "cpu/workspace.h"
+
+/* What format 1 keeps in a workspace's buffers. */
+typedef enum hw_buffer {
+    HW_BUFFER_STATE,
+    HW_BUFFER_WORDS,
+    HW_BUFFER_RESIDUALS,
+    HW_BUFFER_SYMBOLS,
+    HW_BUFFER_TOKENS,
+    HW_BUFFER_TABLES,
+    HW_BUFFER_RANKS,
+    HW_BUFFER_LEVELS,
+    HW_BUFFER_BITMAP,
+    HW_BUFFER_PLANES,                           /* one for each plane */
+    HW_BUFFER_STREAMS = HW_FIRST_SPARSE_BUFFER, /* likewise */
+} hw_buffer;
+
+_Static_assert(HW_BUFFER_PLANES + HW_PLANES <= HW_BUFFER_STREAMS &&
+                   HW_BUFFER_STREAMS + HW_PLANES <= HW_BUFFERS,
+               "a workspace has too few buffers");
 
 typedef struct hw_cpu {
     const hw_loops *loops;
@@ -21,19 +41,20 @@ typedef void hw_range_task(void *context, uint32_t first, uint32_t end);
 /* Cuts `count` items into ranges of `per_task`, and runs them on the pool if the unit is large enough. */
 void hw_for_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context);
 
-/* The same, but each range is a thread's whole share, for tasks that are dear to start. */
+/* The same, but with ranges that are a multiple of `per_task` and as few as keep the threads busy. It is
+ * for tasks that are dear to start. */
 void hw_for_long_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task,
                         void *context);
 
 /* Whether other threads help with this unit. */
 bool hw_uses_threads(const hw_cpu *cpu);
 
-/* Takes the keys of a plane's values from `first` on, as a decoder has them. Several threads call it at once.
- */
+/* Receives a plane's keys as the decoder has them, `count` at a time from position `first`, while they are
+ * still in the cache. Several threads call it at once. */
 typedef struct hw_sink {
     void (*take)(void *context, uint32_t first, uint32_t count, int32_t *keys);
     void *context;
-    const void *words; /* which it reads or writes */
+    const void *words; /* the unit's, which it will read or write; they are prefetched */
     hw_type type;
 } hw_sink;
 

@@ -16,7 +16,8 @@ static void add_row(const hw_map *map, uint64_t row, size_t width, int32_t *symb
     const int32_t bitmap_bit = map->bitmap_bit;
     if (!map->symbol_plane)
         memset(symbols, 0, width * sizeof *symbols);
-    /* A run of ones at a time. Adding its lowest bit clears it, and sets the bit after it. */
+    /* One run of ones at a time. Adding a run's lowest bit carries through it, which clears the run and
+     * sets the bit after it. */
     for (row &= hw_low_mask((int)width); row;) {
         uint64_t after = row + (row & (0 - row));
         for (size_t x = (size_t)hw_trailing_zeros(row),

@@ -11,7 +11,8 @@ typedef struct decoder {
     void *words;
     int32_t *planes[HW_PLANES]; /* NULL for those that the unit lacks */
     uint32_t tail_starts[HW_MAX_UNIT_VALUES / HW_TAIL_RUN + 1];
-    atomic_uint unmapped[HW_MAX_UNIT_VALUES / HW_TAIL_RUN]; /* of each run of tails */
+    atomic_uint unmapped[HW_MAX_UNIT_VALUES /
+                         HW_TAIL_RUN]; /* for each run of tails, how many of its words are ready */
     atomic_bool damaged;
 } decoder;
 
@@ -23,7 +24,8 @@ static hw_unit_range range_of(const decoder *d, uint32_t first, uint32_t count)
                            hw_has_symbols(map) ? d->planes[HW_SYMBOLS] + first : NULL, count};
 }
 
-/* The thread that completes a run of words adds its tails, while the words are in the cache. */
+/* A run of tails is one bit string, so it can be read only when all its words are ready. The thread that
+ * finishes the last of them does it, while they are still in the cache. */
 static void add_tails(decoder *d, uint32_t first, uint32_t end)
 {
     const uint8_t *tails = d->in + d->unit.starts[HW_PART_TAILS];
@@ -55,7 +57,7 @@ static void unmap_range(void *context, uint32_t first, uint32_t end)
     unmap_keys(context, first, end - first, d->planes[HW_MAIN] + first);
 }
 
-/* The main plane, which comes last, goes on into words. */
+/* The main plane comes last, and its keys go straight on into words. */
 static h5warp_status decode_plane(decoder *d, int plane_id, uint32_t *residuals)
 {
     const hw_cpu *cpu = d->cpu;
@@ -81,6 +83,7 @@ static h5warp_status decode_plane(decoder *d, int plane_id, uint32_t *residuals)
     return H5WARP_OK;
 }
 
+/* Reads the directory of the tails' runs. False if they overrun their part. */
 static bool find_tails(decoder *d)
 {
     const uint8_t *directory = d->in + d->unit.starts[HW_PART_TAILS];

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+/* The tasks into which setting the holes' targets is cut, and the symbols that one `excepted` flag covers. */
 enum { TARGET_TASKS = 32, MARKED_SYMBOLS = 256 };
 
 typedef struct encoder {
@@ -15,7 +16,7 @@ typedef struct encoder {
     uint32_t *residuals;
     uint8_t *symbols;
     atomic_uint exceptions, listed;
-    hw_plane plane; /* the one in hand */
+    hw_plane plane; /* the one being coded */
     int plane_id;
     hw_trials trials;
     uint8_t *tails; /* where they go, or NULL to measure them */
@@ -23,7 +24,7 @@ typedef struct encoder {
     hw_survey surveys[HW_MAX_TASKS];
     atomic_uint survey_count;
     atomic_bool
-        excepted[HW_MAX_UNIT_VALUES / MARKED_SYMBOLS]; /* whether so many symbols hold one that is not 0 */
+        excepted[HW_MAX_UNIT_VALUES / MARKED_SYMBOLS]; /* lets pack_list skip the symbols that are all 0 */
     hw_map_choice choice;
     hw_map_scratch scratch;
     hw_coded_plane coded[HW_PLANES];
@@ -90,6 +91,7 @@ static void set_hole_targets(void *context, uint32_t task, uint32_t end)
         hw_set_hole_targets(&e->plane, e->planes[HW_MAIN], task, TARGET_TASKS);
 }
 
+/* Lists the values that could complete a complex fill value. */
 static void guard_fill(const encoder *e, uint32_t first, uint32_t end, uint32_t counts[2])
 {
     for (uint32_t i = first; i < end; i++)
@@ -110,6 +112,7 @@ static void mark_exceptions(encoder *e, uint32_t first, uint32_t end)
     }
 }
 
+/* Finds each value's symbol from the key that the decoder will have, and counts the exceptions. */
 static void check_keys(void *context, uint32_t first, uint32_t count, int32_t *keys)
 {
     encoder *e = context;
@@ -149,7 +152,7 @@ static void difference_segment(const void *context, uint32_t index, uint32_t cou
     e->cpu->encoder_loops->difference(&e->plane, e->planes[e->plane_id], index, count, e->residuals + index);
 }
 
-/* For the main plane, this checks every value too. */
+/* Turns the current plane's keys into residuals. For the main plane, it checks every value too. */
 static bool predict(encoder *e)
 {
     const hw_cpu *cpu = e->cpu;
@@ -191,6 +194,7 @@ static bool encode_plane(encoder *e, int plane_id, bool inexact)
            hw_encode_residuals(e->cpu, plane, plane_id, e->residuals, &e->coded[plane_id], size);
 }
 
+/* Turns the sizes of the runs of tails into ends, and returns the size of that part. */
 static uint32_t place_tails(encoder *e)
 {
     uint32_t runs = HW_DIVIDE_UP(e->cpu->count, HW_TAIL_RUN), total = 0;
@@ -217,6 +221,7 @@ static void pack_list(const encoder *e, uint8_t *out)
         uint32_t end =
             e->excepted[first / MARKED_SYMBOLS] ? HW_MIN(first + MARKED_SYMBOLS, unit->place.count) : 0;
         for (uint32_t i = first; i < end; i++) {
+            /* Skips eight symbols at a time while they are 0. */
             for (uint64_t eight = 0; i + 8 < end && (memcpy(&eight, e->symbols + i, 8), !eight);)
                 i += 8;
             if (hw_is_listed(&unit->map, e->symbols[i]))
@@ -287,6 +292,7 @@ static bool attempt(encoder *e, bool lossy, uint8_t *out, uint32_t *size)
     return true;
 }
 
+/* The last resort: the words as they are. */
 static void store_words(encoder *e, uint8_t *out)
 {
     const hw_place *place = &e->unit.place;

@@ -2,11 +2,15 @@
  * since both must predict from the values that the decoder has. */
 #include "cpu/v1/context.h"
 
+/* Values in an AVX2 and an AVX-512 vector. A level halves up to three axes, which limits the other two. */
 enum { VECTOR = 8, WIDE_VECTOR = 16, BANDS_PER_STAGE = 3, STAGES_PER_LEVEL = 3 };
 
+/* Slices a whole number of pages apart would compete for the same sets of the cache. So their distance is
+ * padded to five cache lines past a page. */
 enum { PAGE_VALUES = 1024, SLICE_SKEW = 80 };
 
-/* An odd slice needs the bands of this many even slices after it, and the even points of one more. */
+/* An odd slice is predicted from the bands of this many even slices after it, and the even points of one
+ * more. */
 enum { LOOKAHEAD = 2 };
 
 typedef struct stage {
@@ -26,6 +30,7 @@ typedef struct pyramid {
     const hw_sink *sink;
 } pyramid;
 
+/* Work is handed out in pieces: parts of rows, at most HW_PIECE long. */
 static uint32_t count_pieces(const uint32_t *shape)
 {
     return shape[0] * shape[1] * shape[2] * HW_DIVIDE_UP(shape[3], HW_PIECE);
@@ -36,7 +41,8 @@ static uint32_t pieces_per_task(const uint32_t *shape)
     return HW_TASK_VALUES / HW_MIN(shape[3], (uint32_t)HW_PIECE);
 }
 
-/* Each level is made from the one before, so two buffers serve in turn. */
+/* Sets each level's layout in memory. Each is made from the next coarser one alone, so two buffers serve
+ * in turn. */
 static bool lay_out_grids(pyramid *p)
 {
     const hw_plane *plane = p->plane;
@@ -59,7 +65,7 @@ static bool lay_out_grids(pyramid *p)
         grid->pitch[2] = grid->pitch[3] + HW_ROUND_UP(grid->shape[3] - grid->evens[3], vector);
         grid->pitch[2] += grid->halved >> 3 ? vector : 0;
         grid->pitch[1] = grid->pitch[2] * grid->shape[2];
-        if (grid->pitch[1] >= PAGE_VALUES) /* neighbouring slices must not share the sets of the cache */
+        if (grid->pitch[1] >= PAGE_VALUES)
             grid->pitch[1] += (SLICE_SKEW - grid->pitch[1]) % PAGE_VALUES;
         grid->pitch[0] = grid->pitch[1] * grid->shape[1];
         size_t size = HW_ROUND_UP((size_t)grid->pitch[0] * grid->shape[0], WIDE_VECTOR) + WIDE_VECTOR;
@@ -82,7 +88,7 @@ static void code_pieces(void *context, uint32_t first, uint32_t end)
     }
 }
 
-/* Fills a level's even points from the level before. */
+/* Fills a level's even points from the next coarser level. */
 static void take_evens(void *context, uint32_t first, uint32_t end)
 {
     const pyramid *p = context;
@@ -102,7 +108,7 @@ static void take_evens(void *context, uint32_t first, uint32_t end)
     }
 }
 
-/* Hands the last level to the sink, if possible in whole runs of tails. */
+/* Hands the finest level's keys to the sink in their natural order, if possible in whole runs of tails. */
 static void pass_on(void *context, uint32_t first, uint32_t end)
 {
     const pyramid *p = context;
@@ -123,7 +129,7 @@ static void pass_on(void *context, uint32_t first, uint32_t end)
     }
 }
 
-/* Each stage in turn, on all the threads. */
+/* Codes a level with all the threads: each stage in turn, over the whole level. */
 static void code_level(pyramid *p)
 {
     const hw_grid *grid = &p->grids[p->level];
@@ -147,9 +153,9 @@ static uint32_t mask_for(int32_t slices)
     return (uint32_t)hw_low_mask(hw_bit_length32((uint32_t)slices - 1));
 }
 
-/* One thread takes all the stages through the level together, so that a slice stays in the cache from its
- * first stage to its last. Nothing follows the last level, so its new slices replace those that are done
- * with. */
+/* Codes a level with one thread. It moves along the slowest axis, and takes a few slices through all the
+ * stages while they are in the cache. Even slices are coded at the `front`, and odd ones, which depend on
+ * them, at the `back`. The finest level is passed on as it is made, so it needs only a ring of slices. */
 static void sweep_level(pyramid *p, int axis)
 {
     hw_grid *grid = &p->grids[p->level];
@@ -175,7 +181,8 @@ static void sweep_level(pyramid *p, int axis)
     }
 }
 
-/* Takes the bands of one level, from `next` down, and returns the next level's first. */
+/* Sorts one level's bands, from number `next` down, into stages. Returns the first band of the next finer
+ * level. */
 static int gather_stages(pyramid *p, int next, const int32_t *keys, uint32_t *residuals)
 {
     const hw_band *bands = p->plane->bands;

@@ -1,5 +1,6 @@
-/* The inner loops of the CPU back end. Their bodies, in stages/, are compiled once for each instruction set.
- * Every set gives the same results as the scalar one. */
+/* The inner loops of format 1 on the CPU. Their bodies, in loops/, are compiled once for each instruction
+ * set, and reached through a table of pointers. Every set gives the same results as the scalar one. This
+ * is the decoder's table; encoder.h has the encoder's. */
 #ifndef H5WARP_CPU_V1_LOOPS_H
 #define H5WARP_CPU_V1_LOOPS_H
 
@@ -25,7 +26,8 @@ HW_HOT void hw_prefetch_piece(const void *current)
     hw_prefetch((const uint8_t *)current + 2 * size, size);
 }
 
-/* A stretch of a unit, with each pointer at its first value. Planes that the unit lacks are NULL. */
+/* Some consecutive values of a unit, with each pointer at the first of them. Planes that the unit lacks
+ * are NULL. */
 typedef struct hw_unit_range {
     void *words;
     int32_t *main, *low, *symbols;
@@ -37,15 +39,17 @@ HW_INLINE void *hw_words_at(const void *words, hw_type type, uint32_t index)
     return (uint8_t *)words + (size_t)index * (type.bits == 64 ? 8 : 4);
 }
 
-/* One level of interpolation. A row holds its even points, with copies of the outer ones on either side, and
- * then its odd points. So every neighbour of a run of points is itself a run. */
+/* One level of interpolation in memory. A row holds its even points, with copies of the outer ones on
+ * either side, and then its odd points. So the neighbours of consecutive points are consecutive too, and
+ * load as vectors. */
 typedef struct hw_grid {
-    const struct hw_loops *loops; /* the rows have room for their vectors */
+    const struct hw_loops *loops; /* the rows are padded to whole vectors of these loops */
     int32_t *points;
     uint32_t shape[H5WARP_AXES], evens[H5WARP_AXES];
     uint32_t pitch[H5WARP_AXES]; /* along the rows, from an even point to the odd one after it */
     uint32_t halved;
-    /* On the numbers of even and of odd slices. They may make one axis a ring of a few places. */
+    /* Bit masks for the numbers of even and of odd slices. Any but all ones make that axis a ring buffer,
+     * which holds only the few slices in use. */
     uint32_t masks[3][2];
 } hw_grid;
 
@@ -54,8 +58,8 @@ HW_HOT uint32_t hw_slice_offset(const hw_grid *grid, int axis, uint32_t slice)
     return (slice & grid->masks[axis][slice % 2]) * grid->pitch[axis];
 }
 
-/* The row at `at`, which along the axes in `halved` counts only even slices, or only odd ones for those in
- * `odd`. */
+/* The row at `at`. Along the axes in `halved`, `at` counts only the even slices, or only the odd ones if
+ * the axis is also in `odd`. */
 HW_HOT int32_t *hw_grid_row(const hw_grid *grid, const uint32_t *at, uint32_t halved, uint32_t odd)
 {
     int32_t *row = grid->points;
@@ -85,9 +89,11 @@ typedef struct hw_stream_job {
     uint32_t size;
 } hw_stream_job;
 
+/* Streams that one thread decodes in turns. One alone would leave the processor waiting on its lookups. */
 #define HW_STREAMS_AT_ONCE 4
 
-/* For each slot of a table: its token, the token's share less 1, and the slot's place within that share. */
+/* The decoder's form of a table, indexed by "slot": a state modulo HW_PROBABILITY_ONE. Bits 0 to 7 of an
+ * entry are the token, 8 to 19 its frequency less 1, and 20 to 31 the slot less the token's start. */
 typedef uint32_t hw_slot_table[HW_PROBABILITY_ONE];
 
 typedef struct hw_loops {
@@ -117,7 +123,7 @@ const hw_loops *hw_scalar_loops(void);
 const hw_loops *hw_vector_loops(void);
 const hw_loops *hw_wide_loops(void);
 
-/* The copies of a row's outer even points. */
+/* Once a row's first or last even points are written, copies the outer one into the padding beside it. */
 HW_INLINE void hw_pad_row(int32_t *row, uint32_t evens, uint32_t first, uint32_t count)
 {
     if (first == 0)

@@ -9,7 +9,7 @@ typedef struct ranking {
     int32_t *keys;
     uint32_t mask;
     uint64_t *set, *sorted; /* orders, less the lowest */
-    uint16_t *ranks;        /* by slot of the set */
+    uint16_t *ranks;        /* for each bucket of the set */
 } ranking;
 
 static int compare(const void *a, const void *b)
@@ -18,7 +18,8 @@ static int compare(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* Leaves each value's slot in the keys. Returns how many are distinct, or more than the limit. */
+/* Fills the hash set, and leaves each value's bucket in the keys. Returns how many values are distinct,
+ * but stops once that is over the limit. */
 static uint32_t collect(const ranking *r, uint32_t count, uint32_t limit)
 {
     const hw_map *map = r->map;

@@ -15,9 +15,10 @@ static void restore_segment(const void *context, uint32_t index, uint32_t count)
     p->loops->restore_row(p->plane, p->residuals + index, count, p->keys + index);
 }
 
+/* Narrow enough that three lines of a strip stay in the first-level cache. */
 enum { COLUMNS_PER_STRIP = 256 };
 
-/* A block is some columns of one segment of the lines along the axis. */
+/* A strip is some neighbouring columns of one segment along the axis. */
 static void restore_strips(void *context, uint32_t first, uint32_t end)
 {
     const pass *p = context;
@@ -32,6 +33,7 @@ static void restore_strips(void *context, uint32_t first, uint32_t end)
     }
 }
 
+/* Differences wrap at the plane's width, so the sums are cut to it. */
 static void wrap_keys(void *context, uint32_t first, uint32_t end)
 {
     const pass *p = context;

@@ -12,6 +12,7 @@
 
 enum { HW_SIZE_CLASSES = 64 };
 
+/* How often each token occurs: in the steps that carry flags, and in each context of each section. */
 typedef struct hw_histogram {
     alignas(16) uint32_t flags[1 << HW_FLAGS_PER_LANE];
     uint32_t cells[HW_MAX_SECTIONS][HW_CONTEXTS][HW_TOKENS];
@@ -28,7 +29,8 @@ typedef struct hw_table_scratch {
     uint8_t cell_classes[HW_MAX_SECTIONS][HW_CONTEXTS], table_of_class[HW_SIZE_CLASSES];
 } hw_table_scratch;
 
-/* Grades are a constant factor apart in the residuals' size, which tokens from 16 up hold as a logarithm. */
+/* Size classes are a constant factor apart in the residuals' size. Tokens from 16 up are already a
+ * logarithm of that, and the smaller ones are not. */
 HW_INLINE uint8_t hw_size_class(float mean_token)
 {
     if (mean_token >= 16)
@@ -36,8 +38,9 @@ HW_INLINE uint8_t hw_size_class(float mean_token)
     return (uint8_t)(hw_log_cost(mean_token * 128) * 3 / HW_BIT);
 }
 
-/* Joins neighbouring grades unless a table of their own pays. The price rises until the tables are few
- * enough. */
+/* Goes up through the size classes, and starts a new table wherever a class is far enough from the mean of
+ * the current table, and has enough tokens, to pay for it. The price doubles until the tables are few
+ * enough. Returns their number, with that for the flags, or 0 if there are no tokens. */
 HW_INLINE uint32_t hw_assign_tables(hw_table_scratch *scratch)
 {
     int32_t total = 0;
@@ -65,7 +68,8 @@ HW_INLINE uint32_t hw_assign_tables(hw_table_scratch *scratch)
     }
 }
 
-/* For a crew. */
+/* By a warp: what is stored of a table. A token that occurs gets at least 1. A table with no tokens at all
+ * gets token 0, to be valid. */
 HW_INLINE void hw_make_sqrt_counts(const int32_t *counts, uint8_t *sqrt_counts)
 {
     uint32_t total = 0;
@@ -79,6 +83,7 @@ HW_INLINE void hw_make_sqrt_counts(const int32_t *counts, uint8_t *sqrt_counts)
                           : !total && !token;
 }
 
+/* By a thread block: gives each cell its size class, and counts the tokens in each class. */
 HW_INLINE void hw_classify_cells(const hw_plane *plane, const hw_histogram *histogram,
                                  hw_table_scratch *scratch)
 {
@@ -99,6 +104,7 @@ HW_INLINE void hw_classify_cells(const hw_plane *plane, const hw_histogram *hist
         }
     }
     HW_SYNC();
+    /* A context with few tokens takes the class of the one before, or at the start, of the first good one. */
     HW_EACH(section, plane->section_count) {
         const int32_t *counts = scratch->cell_counts[section];
         uint8_t *classes = scratch->cell_classes[section];
@@ -116,7 +122,7 @@ HW_INLINE void hw_classify_cells(const hw_plane *plane, const hw_histogram *hist
     HW_SYNC();
 }
 
-/* For a team. */
+/* By a thread block: assigns the cells to tables, sums their counts, and makes each table's frequencies. */
 HW_INLINE void hw_build_tables(hw_plane *plane, const hw_histogram *histogram, hw_tables *tables,
                                hw_table_scratch *scratch)
 {

@@ -90,9 +90,11 @@ HW_INLINE uint32_t hw_map_check(const hw_map *map, uint64_t word, uint64_t key)
     return crossed ? hw_patch_across_limit(map, word, key, sign) : HW_LISTED;
 }
 
-/* False only where hw_map_check gives 0, for a float32 under an even map. It has no branch. Rounding keeps
- * order, so an error that rounds to under the rounded bound is truly under it. A lattice point is a whole
- * number of spacings, but for three roundings. */
+/* A screen without branches, for a float32 under an even map: false only where hw_map_check would give 0.
+ *
+ * Rounding keeps order, so an error that rounds to under the rounded bound is truly under it. A lattice
+ * point is a whole number of spacings but for three roundings, so a value further from whole than they
+ * allow is not one. */
 HW_HOT bool hw_even_suspect(const hw_map *map, const hw_even_map *even, uint32_t word, int32_t key)
 {
     float value = hw_float_of_bits(word), decoded = (float)hw_even_value(even, key);
@@ -106,20 +108,25 @@ HW_HOT bool hw_even_suspect(const hw_map *map, const hw_even_map *even, uint32_t
              ((hw_bits_of_float(decoded) == word) | (between_points & within)));
 }
 
-/* What is left of a symbol once the bitmap has had its say. */
+/* Removes from a symbol the bit that the bitmap will supply. A sign bit always goes. A mask's bit goes
+ * only if it is the whole symbol, since other symbols may have that bit for reasons of their own. */
 HW_HOT uint8_t hw_symbol_without_bitmap(uint8_t bitmap_bit, bool signs_in_symbols, uint8_t symbol)
 {
-    return symbol == bitmap_bit ? 0 : symbol & ~(bitmap_bit & signs_in_symbols);
+    uint8_t sign_bit = signs_in_symbols ? bitmap_bit & 1 : 0;
+    return symbol == bitmap_bit ? 0 : symbol & ~sign_bit;
 }
 
+/* Whether this is one part of a complex number whose fill value is zero in this part, but not in the
+ * other. hw_map_check does not stop a value from rounding to zero, which here could complete the fill
+ * value. */
 HW_HOT bool hw_guards_zero(const hw_unit *unit)
 {
     return unit->map.kind == HW_MAP_ABSOLUTE && !hw_magnitude(unit->map.type, unit->place.fill) &&
            unit->place.other_fill;
 }
 
-/* Whether a value must be kept verbatim, lest it join the other part of its complex number in making the fill
- * value. A part of that which is not zero is guarded by hw_map_check. */
+/* For such a unit: whether value i could round to zero while its other part is the fill value's. It must
+ * then be listed. */
 HW_HOT bool hw_may_become_fill(const hw_unit *unit, const uint8_t *raw, uint32_t i, uint64_t word)
 {
     const hw_place *place = &unit->place;
@@ -129,6 +136,7 @@ HW_HOT bool hw_may_become_fill(const hw_unit *unit, const uint8_t *raw, uint32_t
     return hw_load(raw + other, place->width) == place->other_fill;
 }
 
+/* Without a plane of symbols, every exception is listed. */
 HW_HOT bool hw_is_listed(const hw_map *map, uint32_t symbol)
 {
     return map->symbol_plane ? symbol & HW_LISTED : symbol;

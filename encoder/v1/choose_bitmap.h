@@ -1,11 +1,12 @@
-/* Whether a map's mask, or else its signs, come in patches that a bitmap suits. */
+/* Decides whether a unit's mask, or else its signs, come in patches broad enough for a bitmap, and how to
+ * tile that. */
 #ifndef H5WARP_ENCODER_V1_CHOOSE_BITMAP_H
 #define H5WARP_ENCODER_V1_CHOOSE_BITMAP_H
 
 #include "encoder/v1/map_candidates.h"
 #include "format/v1/bitmap.h"
 
-/* The encoder's bytes for each tile. */
+/* The bytes that the encoder sets aside for each tile. */
 HW_HOT uint32_t hw_bitmap_tile_capacity(const hw_bitmap *bitmap)
 {
     return bitmap->height * bitmap->depth * HW_BITMAP_ROW_CAPACITY;
@@ -17,6 +18,7 @@ HW_HOT uint32_t hw_bitmap_capacity(uint32_t count)
     return count + HW_MIN(count, 1U << 17);
 }
 
+/* Whether tiles of this scale are large enough to be worth coding, and fit the encoder's buffers. */
 HW_INLINE bool hw_bitmap_fits(const hw_place *place, uint32_t scale)
 {
     hw_bitmap bitmap = hw_bitmap_of(place->shape, false, scale);
@@ -24,6 +26,8 @@ HW_INLINE bool hw_bitmap_fits(const hw_place *place, uint32_t scale)
            bitmap.tiles * hw_bitmap_tile_capacity(&bitmap) <= hw_bitmap_capacity(place->count);
 }
 
+/* By a thread block: counts the samples that are marked, and along each axis those whose mark differs from
+ * their neighbour's. */
 HW_INLINE void hw_sample_bitmap(const hw_map *map, uint32_t bitmap_bit, const hw_place *place,
                                 const void *words, uint32_t samples, hw_bitmap_tally *tally)
 {
@@ -42,7 +46,8 @@ HW_INLINE void hw_sample_bitmap(const hw_map *map, uint32_t bitmap_bit, const hw
     HW_SYNC();
 }
 
-/* Large tiles are smaller in all, where they have few edges or their slices repeat. */
+/* Takes the largest tiles that do not hold too many edges. Larger tiles compress better, but one thread
+ * codes each. Where slices repeat, only the edges that move are coded. */
 HW_INLINE uint32_t hw_choose_tile_scale(const hw_place *place, uint32_t samples, const hw_bitmap_tally *tally,
                                         bool transposed)
 {
@@ -58,8 +63,8 @@ HW_INLINE uint32_t hw_choose_tile_scale(const hw_place *place, uint32_t samples,
     return scale;
 }
 
-/* For a team. Scattered marks are left to the symbols, which take them faster. So are all but the
- * broadest patches of signs, which are a small part of their unit however they are coded. */
+/* By a thread block: tries the mask first, and then the signs. Scattered marks are left to the plane of
+ * symbols, which codes them faster. */
 HW_INLINE void hw_choose_bitmap(hw_map *map, const hw_place *place, const void *words, uint32_t samples,
                                 hw_bitmap_tally tallies[2])
 {

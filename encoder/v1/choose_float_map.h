@@ -1,15 +1,17 @@
-/* The lossless map that suits a sample of floats. */
+/* Chooses the lossless map for floats. It prepares four candidates (a binary scale, a decimal scale,
+ * ordered bit patterns and fixed point), and takes the one whose indices are smoothest on a sample. */
 #ifndef H5WARP_ENCODER_V1_CHOOSE_FLOAT_MAP_H
 #define H5WARP_ENCODER_V1_CHOOSE_FLOAT_MAP_H
 
 #include "encoder/v1/map_candidates.h"
 
+/* Whether a value is the nearest float to some whole number over `scale`. */
 HW_INLINE bool hw_is_decimal(hw_type type, uint64_t word, double scale)
 {
     return hw_from_double(type, hw_round(hw_to_double(type, word) * scale) / scale) == word;
 }
 
-/* Counts the decimals and the binary places that the sample needs. */
+/* By a thread block: finds how many decimal places, and how many binary places, the sample needs. */
 HW_INLINE void hw_sample_scales(const hw_map *map, const void *words, uint32_t count, uint32_t samples,
                                 hw_map_tally *tally)
 {
@@ -79,7 +81,8 @@ HW_HOT int32_t hw_wide_cost(uint64_t difference)
     return hw_log_cost(fabsf((float)(int64_t)difference));
 }
 
-/* Scores each candidate by its first and second differences along the rows. */
+/* By a thread block: estimates each candidate's bits, from its first and its second differences along the
+ * rows. */
 HW_INLINE void hw_score_candidates(const void *words, uint32_t count, hw_map_scratch *scratch)
 {
     uint32_t probes = count < 3 ? 0 : hw_probe_count(count - 2);
@@ -95,14 +98,15 @@ HW_INLINE void hw_score_candidates(const void *words, uint32_t count, hw_map_scr
         }
         if (!usable)
             continue;
-        /* Patterns bend at each power of two, which hurts the wider stencils more than it shows here. */
+        /* Charge what these differences miss. Bit patterns change slope at each power of two, which hurts
+         * the real predictors' wider stencils more than it shows here. Fixed point has its tails. */
         int32_t extra = 0;
         if (map->kind == HW_MAP_ORDERED)
             extra = (word[1] ^ word[2]) & hw_sign_bit(map->type) ? HW_SIGN_CHANGE_BITS * HW_BIT
                     : (word[0] ^ word[2]) >> map->type.mantissa  ? HW_BIT
                                                                  : 0;
         if (map->kind == HW_MAP_ORDERED && scratch->candidates[HW_TRY_FIXED].hides)
-            extra += HW_BIT; /* the median that fills a hole is further off in patterns */
+            extra += HW_BIT; /* holes are filled with the median, which in bit patterns is further off */
         if (map->kind == HW_MAP_FIXED)
             extra = HW_BIT * hw_map_tail_width(map, word[2]) + 1;
         int32_t *cost = scratch->tally.cost[task / probes];
@@ -117,7 +121,9 @@ HW_INLINE void hw_score_candidates(const void *words, uint32_t count, hw_map_scr
 }
 
 /* Values that were once packed, as in GRIB, are an offset plus whole steps, and each slice has its own
- * offset. Their low bits rarely change, so they cost little as patches. Returns the bits that this saves. */
+ * offset. So most differences are multiples of some power of two. The map then leaves the low bits out of
+ * the keys, and puts them in the symbols, where they cost little since they rarely change. Returns the
+ * bits that this saves on the sample. */
 HW_INLINE int32_t hw_find_common_step(hw_map *map, const hw_map_tally *tally)
 {
     int32_t steps = 0;
@@ -134,7 +140,7 @@ HW_INLINE int32_t hw_find_common_step(hw_map *map, const hw_map_tally *tally)
     return 0;
 }
 
-/* For a team, once the candidates are prepared. */
+/* By a thread block, once the candidates are prepared. */
 HW_INLINE void hw_choose_float_map(hw_map *map, const hw_place *place, const void *words,
                                    hw_map_scratch *scratch)
 {

@@ -1,10 +1,14 @@
-/* How a lossy unit's keys are to be coded, and whether a lossless attempt might beat them. */
+/* Chooses how a lossy unit's keys are coded, and judges whether a lossless attempt might be smaller.
+ *
+ * Fresh data are best coded inexactly: each key may move by up to half a bin, to suit its prediction. Data
+ * that have been through the codec before lie on lattice points, which must not move, so they are coded
+ * exactly. */
 #ifndef H5WARP_ENCODER_V1_CHOOSE_LATTICE_H
 #define H5WARP_ENCODER_V1_CHOOSE_LATTICE_H
 
 #include "encoder/v1/map_candidates.h"
 
-/* Sums of a few eighths cannot overflow. */
+/* A value over 8, so that sums of a few cannot overflow. It sets `*hidden` if the value is hidden. */
 HW_HOT double hw_eighth_of(const hw_map *map, const void *words, uint32_t at, bool *hidden)
 {
     uint64_t word = hw_word(words, map->type, at);
@@ -12,7 +16,8 @@ HW_HOT double hw_eighth_of(const hw_map *map, const void *words, uint32_t at, bo
     return hw_to_double(map->type, word) / 8;
 }
 
-/* How far a value is from the nearest of a few simple predictions, or -1 if it or a neighbour is hidden. */
+/* The least error of a few simple predictions of a value: first and second differences along the axes. It
+ * is -1 if the value or a neighbour is hidden. */
 HW_INLINE double hw_simple_prediction_error(const hw_map *map, const hw_place *place, const void *words,
                                             uint32_t at)
 {
@@ -38,8 +43,8 @@ HW_INLINE double hw_simple_prediction_error(const hw_map *map, const hw_place *p
     return hidden ? -1 : 8 * error;
 }
 
-/* Counts the samples that are lattice points already, those that are blank at the end of the slowest axis,
- * and the bits that the bound can be expected to save. */
+/* By a thread block: counts the probes that are lattice points already, those that are still blank at the
+ * end of the slowest axis, and the bits that the bound can be expected to save. */
 HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *place, const void *words,
                                  uint32_t probes, hw_map_tally *tally)
 {
@@ -49,6 +54,7 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
              slice_stride = 1;
     for (int axis = place->slice_axis + 1; axis < H5WARP_AXES; axis++)
         slice_stride *= place->shape[axis];
+    /* The least distance between values that the lossless map allows, by its scale or its dictionary. */
     double quantum = lossless->kind == HW_MAP_SCALED ? lossless->step / lossless->scale : 0;
     if (choice->rank_limit) {
         double values = tally->distinct * HW_MAX(1.0, tally->distinct / (2.0 * tally->doubled));
@@ -56,6 +62,7 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
     }
     HW_EACH(i, probes) {
         uint32_t at = hw_sample(i, probes, place->count), slice = at / slice_stride % slices;
+        /* The same place in one of the last slices. */
         uint32_t at_end = at + (slices - 1 - slice % last - slice) * slice_stride;
         uint64_t word = hw_word(words, type, at_end);
         hw_atomic_add(&tally->blank, word == place->fill || !word);
@@ -70,6 +77,8 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
         else if (hw_magnitude(type, hw_map_value(map, (uint64_t)index) ^ word) == 0)
             hw_atomic_add(index % HW_BIN ? &tally->on_points : &tally->on_bins, 1);
 
+        /* Loss saves the bits between the data's precision and the bin, or the prediction error if that is
+         * less. */
         double bin = 2 * map->bound * (map->kind == HW_MAP_RELATIVE ? fabs(hw_to_double(type, word)) : 1);
         double error = hw_simple_prediction_error(map, place, words, at);
         double precision = hw_ulp(type, hw_magnitude(type, word)) * hw_power_of_two(lossless->zeros);
@@ -85,7 +94,7 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
     HW_SYNC();
 }
 
-/* For a team, once the lossless map is chosen and the lossy one prepared. */
+/* By a thread block, once the lossless map is chosen and the lossy one prepared. */
 HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, const void *words,
                                  hw_map_tally *tally)
 {
@@ -100,7 +109,7 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
     bool rewritten = 100 * tally->on_points > HW_REWRITTEN_PERCENT * inner;
     bool on_bins = tally->blank == (int32_t)probes ||
                    100 * (tally->on_bins - tally->on_points) > HW_ON_BINS_PERCENT * inner;
-    bool wide = map->span >= 1U << 29;
+    bool wide = map->span >= 1U << 29; /* too wide for hw_quantise to take steps over 1 */
     map->step = !rewritten && (on_bins || wide) ? HW_BIN : 1;
     hw_map_complete(map);
     choice->exact = rewritten || map->step == HW_BIN;
@@ -109,8 +118,9 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
                            tally->usable < HW_FEW_PROBES ||
                            tally->saving < HW_MIN_SAVED_BITS * HW_BIT * tally->usable ||
                            HW_PROBES_PER_NARROW_BIN * tally->narrow_bins > tally->usable;
-    /* An uneven lattice can suit the data worse than the lossless map, as logarithms do a wave through zero.
-     * Fitted predictors may need little over half the bits of the simple ones. */
+    /* An uneven lattice can suit the data worse than the lossless map does: logarithms are poor for a wave
+     * through zero. So estimate the lossless size, as half the bits of the simple predictions, which is
+     * about the best that fitted ones do. */
     uint64_t simple_bits = (uint64_t)(tally->error_bits / HW_MAX(tally->errors, 1)) * place->count / HW_BIT;
     choice->break_even =
         map->even ? UINT32_MAX : (uint32_t)(simple_bits * (uint64_t)tally->usable / probes / 8 / 2);

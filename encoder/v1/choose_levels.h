@@ -1,4 +1,5 @@
-/* Which axes each level of interpolation halves. */
+/* Chooses which axes each level of interpolation halves. The smoothest go first, since that is where a
+ * dropped point is best predicted. */
 #ifndef H5WARP_ENCODER_V1_CHOOSE_LEVELS_H
 #define H5WARP_ENCODER_V1_CHOOSE_LEVELS_H
 
@@ -14,6 +15,8 @@ typedef struct hw_level_scratch {
     int32_t roughness[H5WARP_AXES][HW_SCALES], samples[H5WARP_AXES][HW_SCALES];
 } hw_level_scratch;
 
+/* By a thread block: estimates the bits in a second difference along each axis, at strides of 1, 2, 4 and
+ * so on. */
 HW_INLINE void hw_measure_roughness(const hw_plane *plane, const int32_t *keys, hw_level_scratch *scratch)
 {
     uint32_t samples = hw_cost_samples(plane->count) / 2;
@@ -48,6 +51,7 @@ HW_INLINE uint32_t hw_smoothest_axes(uint32_t open, const uint8_t *shift, const 
     int roughest = 0;
     for (int axis = 0; axis < H5WARP_AXES; axis++) {
         int scale = HW_MIN((int)shift[axis], HW_SCALES - 1);
+        /* Past the longest stride that was measured, each doubling is taken to cost a bit. */
         roughness[axis] = 10 * scratch->roughness[axis][scale] / HW_MAX(scratch->samples[axis][scale], 1) +
                           10 * HW_BIT * (shift[axis] - scale);
         if (open >> axis & 1)
@@ -57,10 +61,13 @@ HW_INLINE uint32_t hw_smoothest_axes(uint32_t open, const uint8_t *shift, const 
     }
     uint32_t axes = 0;
     for (int axis = 0; axis < H5WARP_AXES; axis++)
-        axes |= (uint32_t)(roughness[axis] <= least + tolerance) << axis & open;
-    return axes == 15 ? axes ^ 1U << roughest : axes;
+        if (roughness[axis] <= least + tolerance)
+            axes |= 1U << axis;
+    axes &= open;
+    return hw_axis_count(axes) == H5WARP_AXES ? axes & ~(1U << roughest) : axes;
 }
 
+/* By a thread block: sets the plane's levels and bands, unless it is too small to interpolate. */
 HW_INLINE void hw_plan_levels(hw_plane *plane, const int32_t *keys, hw_level_scratch *scratch)
 {
     if (plane->count < HW_MIN_INTERPOLATED)

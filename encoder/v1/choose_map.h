@@ -1,4 +1,5 @@
-/* The choice of a unit's map, from its survey and a sample. */
+/* Chooses a unit's lossless map and, in a lossy mode, prepares its lossy one, from the survey and a
+ * sample. */
 #ifndef H5WARP_ENCODER_V1_CHOOSE_MAP_H
 #define H5WARP_ENCODER_V1_CHOOSE_MAP_H
 
@@ -8,7 +9,7 @@
 #include "encoder/v1/prepare_lattice.h"
 #include "encoder/v1/ranks.h"
 
-/* For a team. Where both maps are to be tried, the smaller result is kept. */
+/* By a thread block. `choice` says which of the two maps to try; if both, the smaller result is kept. */
 HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const hw_plan *plan,
                              const hw_survey *survey, const void *words, hw_map_scratch *scratch)
 {

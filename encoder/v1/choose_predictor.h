@@ -1,5 +1,6 @@
-/* The choice of a plane's predictor, from samples. It has three steps, each for a team: hw_plan_levels; the
- * trials, which may run side by side; and hw_choose_predictor. */
+/* Chooses a plane's predictor from samples, in three steps. hw_plan_levels lays out the bands. Then come
+ * the "trials", which may run side by side: each fits one predictor, or one band, and estimates its cost.
+ * Last, hw_choose_predictor compares the costs. */
 #ifndef H5WARP_ENCODER_V1_CHOOSE_PREDICTOR_H
 #define H5WARP_ENCODER_V1_CHOOSE_PREDICTOR_H
 
@@ -15,6 +16,7 @@ HW_HOT bool hw_trial_applies(const hw_plane *plane, uint32_t trial)
     return trial == HW_TRIAL_DIFFERENCES || trial - HW_TRIAL_BANDS < plane->fitted_count;
 }
 
+/* By a thread block. The bands' kinds are passed as constants, so that each gets code of its own. */
 HW_INLINE void hw_run_trial(hw_plane *plane, uint32_t trial, const int32_t *keys, hw_trials *trials,
                             hw_trial_scratch *scratch)
 {

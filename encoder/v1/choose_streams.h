@@ -12,7 +12,8 @@ HW_HOT uint32_t hw_stream_bytes(uint32_t count)
                                                                          : HW_STREAM_BYTES;
 }
 
-/* For a team, once the residuals exist: sets the sections, the token offset and the length of the streams. */
+/* By a thread block, once the residuals exist: sets the sections, the token offset and the length of the
+ * streams. `sums` is scratch, for the sampled residuals' bits and the number that are not zero. */
 HW_INLINE void hw_plan_streams(hw_plane *plane, const uint32_t *residuals, int32_t sums[2])
 {
     uint32_t samples = HW_CLAMP(plane->count / HW_VALUES_PER_SIZE_SAMPLE,
@@ -25,9 +26,12 @@ HW_INLINE void hw_plan_streams(hw_plane *plane, const uint32_t *residuals, int32
     }
     HW_SYNC();
     if (HW_FIRST_THREAD) {
+        /* Tokens go up by four for each doubling of the residual. */
         int32_t typical_token = 4 * sums[0] / HW_BIT / HW_MAX(sums[1], 1);
         plane->token_offset =
             (uint8_t)HW_CLAMP(typical_token - HW_TYPICAL_TOKEN_SIZE, 0, HW_MAX_TOKEN_OFFSET);
+        /* Each residual that is not zero takes about two bits more than its length, up to one bit a value
+         * overall. */
         int64_t bits = sums[0] + HW_MIN(2 * sums[1], (int32_t)samples) * HW_BIT;
         uint32_t streams =
             (uint32_t)(bits * plane->count / ((int64_t)samples * HW_BIT * 8 * hw_stream_bytes(plane->count)));

@@ -27,7 +27,7 @@ HW_HOT bool hw_needs_exact_keys(const hw_plane *plane)
     return plane->predictor != HW_INTERPOLATION && (plane->holes || plane->inexact);
 }
 
-/* Records that they have: where they were inexact, they now count whole bins. */
+/* Updates the unit and the plane once that is done. Keys that were inexact now count whole bins. */
 HW_INLINE void hw_took_exact_keys(hw_unit *unit, hw_plane *plane)
 {
     if (plane->inexact) {
@@ -38,7 +38,9 @@ HW_INLINE void hw_took_exact_keys(hw_unit *unit, hw_plane *plane)
     plane->holes = plane->inexact = false;
 }
 
-/* A few exceptions cost less in the list than a plane of symbols does. Tails need to know what is hidden. */
+/* Chooses where the exceptions go: a few cost less in the list than a plane of symbols does. `listed`
+ * counts those that must be listed in any case. Fixed point always takes symbols, since its decoder must
+ * know which values are hidden before it can read the tails. */
 HW_INLINE void hw_choose_symbols(hw_unit *unit, const hw_trials *trials, uint32_t exceptions, uint32_t listed)
 {
     uint64_t estimate = (uint64_t)trials->best * unit->place.count / ((uint64_t)8 * HW_BIT * HW_COST_SCALE);
@@ -49,7 +51,8 @@ HW_INLINE void hw_choose_symbols(hw_unit *unit, const hw_trials *trials, uint32_
     unit->listed = unit->map.symbol_plane ? listed : exceptions;
 }
 
-/* After the lossy attempt, if there was one, left the unit `size` bytes long. */
+/* Whether to make the lossless attempt, after the lossy one, if there was one, left the unit `size` bytes
+ * long. */
 HW_INLINE bool hw_wants_lossless(const hw_map_choice *choice, const hw_unit *unit, uint32_t size)
 {
     return choice->try_lossless || !choice->try_lossy ||
@@ -64,7 +67,8 @@ HW_INLINE bool hw_attempt_wins(const hw_unit *unit, uint32_t size, uint32_t best
     return size <= best && (size < hw_raw_unit_size(&unit->place) || unit->map.kind == HW_MAP_CONSTANT);
 }
 
-/* Whether an encoded unit is a constant, and the same as its column has in the first box. */
+/* Whether an encoded unit is a constant, and the same one as its column has in the first box. If all units
+ * are, the chunk is stored as one element. */
 HW_INLINE bool hw_unit_repeats(const hw_plan *plan, const uint8_t *staging, uint32_t unit, uint32_t size)
 {
     const uint8_t *own = staging + hw_staging_offset(plan, unit),

@@ -1,5 +1,6 @@
-/* Least-squares weights from a sample. Each sample is scaled to 13 bits, which keeps the sums exact and stops
- * the few roughest places from deciding the fit. */
+/* Fits a predictor's weights to a sample, by least squares. Each sample is first scaled to 13-bit
+ * integers. That makes the sums exact, whatever their order, and stops the few roughest places from
+ * deciding the fit. */
 #ifndef H5WARP_ENCODER_V1_FIT_H
 #define H5WARP_ENCODER_V1_FIT_H
 
@@ -15,6 +16,7 @@ enum {
 
 };
 
+/* The greatest scaled magnitude: HW_FIT_RUN squares of this just fit in 31 bits. */
 #define HW_FIT_PEAK 5790.0F
 
 typedef struct hw_fit {
@@ -26,12 +28,14 @@ typedef struct hw_fit {
     int16_t columns[HW_FIT_COLUMNS][HW_FIT_ROUND + 2];
 } hw_fit;
 
+/* Where the sum of the products of two columns is kept. Only row >= column is. */
 HW_HOT uint32_t hw_fit_pair(uint32_t row, uint32_t column)
 {
     return row * (row + 1) / 2 + column;
 }
 
-/* Each member scales the samples that it entered. This is a loop of its own so that it vectorises. */
+/* By a thread block: scales a round of samples of `count` features. Each thread takes the entries that it
+ * filled, so no wait is needed first. This is a loop of its own so that it vectorises. */
 HW_HOT void hw_fit_scale(hw_fit *fit, int count)
 {
     HW_EACH(entry, HW_FIT_ROUND) {
@@ -52,12 +56,13 @@ HW_HOT void hw_fit_scale(hw_fit *fit, int count)
     HW_SYNC();
 }
 
-/* For a team: adds a round of scaled samples to the sums. */
+/* By a thread block: adds a round's products to the sums. */
 HW_INLINE void hw_fit_accumulate(hw_fit *fit, uint32_t count)
 {
     /* Of the scale's own row, only its square is needed. */
     const uint32_t pairs = hw_fit_pair(count + 1, 1), parts = HW_SPLIT(HW_FIT_ROUND / HW_FIT_RUN);
     HW_EACH(task, pairs * parts) {
+        /* The inverse of hw_fit_pair. */
         uint32_t pair = task % pairs, row = (uint32_t)(sqrtf((float)(2 * pair + 1)) - 0.5F);
         uint32_t column = row > count ? row : pair - hw_fit_pair(row, 0);
         const int16_t *a = fit->columns[row], *b = fit->columns[column];
@@ -74,13 +79,13 @@ HW_INLINE void hw_fit_accumulate(hw_fit *fit, uint32_t count)
     HW_SYNC();
 }
 
-/* The scaled variance that one unit of noise in every value would add. */
+/* What noise of variance 1 in every value would add to a sum of squares. The scales were stored times 128. */
 HW_INLINE double hw_fit_unit_noise(const hw_fit *fit, uint32_t count)
 {
     return (double)fit->sums[hw_fit_pair(count + 1, count + 1)] / 16384;
 }
 
-/* For a team: sets up the normal equations. The slight ridge keeps them regular. */
+/* By a thread block: sets up the normal equations. */
 HW_INLINE void hw_fit_equations(hw_fit *fit, uint32_t count)
 {
     HW_EACH(cell, count * (count + 1)) {
@@ -98,7 +103,8 @@ HW_INLINE float hw_round_weight(double weight, int precision)
     return (float)(int32_t)hw_round(HW_MAX(weight, -limit) * unit) / (float)unit;
 }
 
-/* For a team. Each weight is rounded before the next is found, so that the others make up for it. */
+/* By a thread block: Gaussian elimination. Each weight is rounded to its stored precision before the next
+ * is found, so that the later ones make up for the rounding. */
 HW_INLINE void hw_fit_solve(hw_fit *fit, uint32_t count, int precision, float *weights)
 {
     for (uint32_t pivot = 0; pivot + 1 < count; pivot++) {

@@ -1,6 +1,9 @@
-/* Interpolation passes through a hole by taking its prediction for its value. On a coarse level that is far
- * off, and the fine points beside it pay for the step. So the encoder gives the holes on the rim of a mask a
- * value to aim at, extrapolated from the visible keys nearby. The decoder need not know. */
+/* Gives the holes near the border of a mask a value to aim at.
+ *
+ * A hole costs nothing if it takes its prediction for its value. But on a coarse level that prediction is
+ * far off, and the visible points that are later predicted from it pay for the error. So such a hole is
+ * coded as if it held a value extrapolated from the visible keys nearby. The decoder replaces it like any
+ * other hole, and need not know. */
 #ifndef H5WARP_ENCODER_V1_HOLE_TARGETS_H
 #define H5WARP_ENCODER_V1_HOLE_TARGETS_H
 
@@ -9,10 +12,10 @@
 
 enum {
 
-    HW_TARGET_PIECE = 256, /* no fewer than a team has members */
+    HW_TARGET_PIECE = 256, /* points; no fewer than a thread block has threads */
 };
 
-/* Long exact keys are mostly noise, and a target would cost more than it saves. */
+/* Whether targets are likely to save more than they cost. */
 HW_HOT bool hw_wants_hole_targets(const hw_plane *plane)
 {
     return plane->holes && (plane->inexact || plane->bits <= HW_MAX_TARGET_KEY_BITS);
@@ -51,12 +54,13 @@ HW_INLINE int32_t hw_hole_target(const hw_plane *plane, const hw_band *band, con
     return found ? (int32_t)HW_CLAMP(sum / found, (int64_t)plane->floor, (int64_t)plane->ceiling) : 0;
 }
 
-/* Takes one of `shares` of the points below the finest level. A hole stays negative with its target, so the
- * shares and the trials may all run at once. */
+/* By a thread block: does one of `tasks` parts of the work, which covers every level but the finest. A
+ * hole is still negative once it has a target, so the tasks and the trials may all run at once. */
 HW_INLINE void hw_set_hole_targets(const hw_plane *plane, int32_t *keys, uint32_t task, uint32_t tasks)
 {
     int number = plane->band_count - 1;
-    /* The coarse points search furthest, so the shares take pieces in turn. */
+    /* The coarse points come first and search furthest, so the tasks take pieces in turn to even out the
+     * work. */
     for (uint32_t piece = 1 + task * HW_TARGET_PIECE; number >= 0 && plane->bands[number].level;
          piece += tasks * HW_TARGET_PIECE)
         HW_EACH(i, HW_TARGET_PIECE) {

@@ -5,6 +5,7 @@
 
 #include "format/v1/map.h"
 
+/* Whether a value has no index under this map. */
 HW_HOT bool hw_map_hidden(const hw_map *map, uint64_t word)
 {
     uint64_t order = hw_order(map->type, word);
@@ -20,6 +21,7 @@ HW_HOT bool hw_map_hidden32(const hw_map *map, hw_type type, uint32_t word)
            (magnitude < (uint32_t)map->smallest) | ((word == (uint32_t)map->fill) & (word != 0));
 }
 
+/* The whole part of a value in fixed point. A negative value gets the complement, so -0 and 0 stay apart. */
 HW_HOT int32_t hw_fixed_index(hw_type type, int exponent, uint64_t word)
 {
     uint64_t magnitude = hw_magnitude(type, word), one = (uint64_t)1 << type.mantissa;
@@ -28,7 +30,7 @@ HW_HOT int32_t hw_fixed_index(hw_type type, int exponent, uint64_t word)
     return word == magnitude ? whole : ~whole;
 }
 
-/* The two above for float32, without a branch. */
+/* The same for float32, without a branch. */
 HW_HOT int32_t hw_fixed_index32(int exponent, uint32_t word)
 {
     int32_t shift = 23 + exponent - (int32_t)(word >> 23 & 0xff);
@@ -62,6 +64,7 @@ HW_HOT uint64_t hw_map_key(const hw_map *map, uint64_t word)
     return map->step == HW_BIN ? (key + HW_BIN / 2) / HW_BIN : key >> (hw_bit_length32(map->step) - 1);
 }
 
+/* Stores value i's key in the planes. */
 HW_HOT void hw_split_key(const hw_map *map, uint64_t key, bool hidden, int32_t *main, int32_t *low,
                          uint32_t i)
 {
@@ -70,13 +73,14 @@ HW_HOT void hw_split_key(const hw_map *map, uint64_t key, bool hidden, int32_t *
         low[i] = hidden ? 0 : (int32_t)(key & hw_low_mask(map->low_bits));
 }
 
-/* In steps of 1. */
+/* The key of a value in the even part of an absolute lattice, as if the step were 1. */
 HW_HOT int32_t hw_even_key(const hw_even_map *even, bool is_double, double value)
 {
     return (int32_t)(hw_even_index(value, is_double, even->spacing, even->density) - even->base);
 }
 
-/* As hw_map_key. A word that is hidden must come as any that is not. */
+/* As hw_map_key. The result for a hidden word means nothing, and the caller replaces it. Under
+ * HW_FAST_EVEN a CPU must not be given one, since converting it to an integer could overflow. */
 HW_HOT int32_t hw_fast_key(const hw_fast_map *fast, hw_fast_kind kind, uint32_t word)
 {
     if (kind == HW_FAST_EVEN) {
@@ -88,7 +92,8 @@ HW_HOT int32_t hw_fast_key(const hw_fast_map *fast, hw_fast_kind kind, uint32_t 
     return (int32_t)((((word & fast->keep) ^ fast->flip) >> fast->zeros) - fast->base);
 }
 
-/* A bitmap marks either the signs or the palette's first entry, which is hidden. */
+/* A value's bit in the bitmap. A bitmap marks either the negative values, or those that equal the
+ * palette's first entry, which is a hidden one. */
 HW_HOT bool hw_bitmap_marks(const hw_map *map, uint32_t bitmap_bit, uint64_t word)
 {
     return bitmap_bit == 1 && map->signs == HW_SIGNS_IN_SYMBOLS ? word >> (map->type.bits - 1)

@@ -1,4 +1,5 @@
-/* Ranks in a sorted dictionary: whether to try them, and the map that they give. */
+/* The map of ranks replaces each value with its place in a sorted dictionary. This file judges from a
+ * sample whether to try it, and has the hash set with which the back ends collect the distinct values. */
 #ifndef H5WARP_ENCODER_V1_RANKS_H
 #define H5WARP_ENCODER_V1_RANKS_H
 
@@ -6,7 +7,7 @@
 
 #define HW_EMPTY_BUCKET (~(uint64_t)0)
 
-/* Puts `key` in a slot of a hash set if that is empty, and returns what the slot held. */
+/* Puts `key` in a bucket if that is empty, and returns what the bucket held. */
 HW_HOT uint64_t hw_claim_bucket(uint64_t *bucket, uint64_t key)
 {
 #ifdef HW_ON_GPU
@@ -19,7 +20,7 @@ HW_HOT uint64_t hw_claim_bucket(uint64_t *bucket, uint64_t key)
 #endif
 }
 
-/* The slot of a hash set that holds `key`, or the empty one where it would go. */
+/* The bucket that holds `key`, or the empty one where it would go. */
 HW_HOT uint32_t hw_set_find(const uint64_t *set, uint32_t mask, uint64_t key)
 {
     uint32_t bucket = hw_hash(key) & mask;
@@ -28,7 +29,8 @@ HW_HOT uint32_t hw_set_find(const uint64_t *set, uint32_t mask, uint64_t key)
     return bucket;
 }
 
-/* Ranks pay where values repeat but their neighbouring indices go unused. Returns the rank limit, or 0. */
+/* By a thread block. Ranks pay where values repeat, but the indices next to theirs go unused. Returns the
+ * most entries that a dictionary may have, or 0 not to try one. */
 HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint32_t count, uint32_t samples,
                                      hw_map_scratch *scratch)
 {
@@ -68,6 +70,7 @@ HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint3
                 hw_atomic_add(&tally->adjacent, 1);
     }
     HW_SYNC();
+    /* By the birthday problem, a dictionary of `limit` entries would give twice this many repeats. */
     int32_t expected = HW_MIN(tally->visible * tally->visible / (4 * (int32_t)limit), tally->distinct / 2);
     bool repeats = tally->distinct >= 2 && tally->doubled > expected / 2 && tally->doubled >= expected;
     /* If every index were in use, a repeated key's neighbour would be in the sample this often. */
@@ -75,7 +78,8 @@ HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint3
     return repeats && 4 * (int64_t)tally->adjacent * tally->distinct <= dense ? limit : 0;
 }
 
-/* The size of a hash set for that many ranks. Its keys are orders less the map's lowest. */
+/* The buckets in a hash set for that many ranks, which leaves it at most half full. Its keys are orders,
+ * less the map's lowest. */
 HW_HOT uint32_t hw_rank_buckets(uint32_t limit)
 {
     return 2U << hw_bit_length32(limit - 1);

@@ -11,8 +11,8 @@ HW_HOT uint32_t hw_hash(uint64_t key)
     return (uint32_t)(((key ^ key >> 32) * 0xd6e8feb86659fd93U) >> 32);
 }
 
-/* Sample number `i` of `samples`, among `count` values: one from each equal stretch, and never periodic.
- * samples <= count. */
+/* The position of sample number `i` of `samples`, among `count` values. It takes one from each equal
+ * interval, at a hashed offset, so that periodic data cannot fool it. samples <= count. */
 HW_HOT uint32_t hw_sample(uint32_t i, uint32_t samples, uint32_t count)
 {
     uint32_t interval = count / samples, rest = count % samples;
@@ -22,7 +22,8 @@ HW_HOT uint32_t hw_sample(uint32_t i, uint32_t samples, uint32_t count)
 /* Estimates are in sixteenths of a bit. */
 #define HW_BIT 16
 
-/* log2(1 + magnitude), roughly. */
+/* Roughly log2(1 + magnitude), in HW_BIT units. A float's exponent and its first four mantissa bits give
+ * just that. */
 HW_HOT int32_t hw_log_cost(float magnitude)
 {
     return (int32_t)(hw_bits_of_float(magnitude + 1.0F) >> 19) - 127 * HW_BIT;

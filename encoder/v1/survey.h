@@ -1,4 +1,5 @@
-/* One pass over a unit's values. Surveys of parts merge, in any order, into that of the whole. */
+/* The survey: one pass over all of a unit's values, which finds their range and which special values
+ * occur. Surveys of parts merge, in any order, into that of the whole. */
 #ifndef H5WARP_ENCODER_V1_SURVEY_H
 #define H5WARP_ENCODER_V1_SURVEY_H
 
@@ -15,7 +16,9 @@ enum {
 };
 
 typedef struct hw_survey {
-    /* The two least distinct orders of ordinary values, and the complements of the two greatest. */
+    /* The two least distinct orders of ordinary values, and the two greatest. The second shows whether the
+     * first is a sentinel, far from the rest. The greatest are complemented, so that one function keeps
+     * both. */
     uint64_t least[2], greatest[2];
     uint64_t least_magnitude; /* of the ordinary floats that are not zero */
     uint64_t ordinary_bits;   /* their OR */
@@ -75,8 +78,8 @@ HW_HOT void hw_survey_word(hw_survey *survey, hw_type type, uint64_t fill, uint6
     }
 }
 
-/* The quick way with a run of 32-bit words, in plain reductions. False, with nothing done, if the run holds a
- * fill value or a float that is zero or not finite. */
+/* As hw_survey_word for a run of 32-bit words, in plain reductions that vectorise. It does nothing and
+ * returns false if the run holds a fill value, or a float that is zero or not finite. */
 HW_HOT bool hw_survey_run(hw_survey *survey, hw_type type, uint32_t fill, const uint32_t *words, int count)
 {
     uint32_t low = UINT32_MAX, high = 0, smallest = UINT32_MAX, from_fill = UINT32_MAX, bits = 0;
@@ -95,7 +98,8 @@ HW_HOT bool hw_survey_run(hw_survey *survey, hw_type type, uint32_t fill, const 
         (type.mantissa && (!smallest || low <= magnitudes - infinity || high > magnitudes + infinity)))
         return false;
     if (low < survey->least[1] || ~(uint64_t)high < survey->greatest[1]) {
-        /* The extremes themselves wrap round to the far end. */
+        /* The run may hold a new extreme, so find its second ones too. In these differences the extremes
+         * themselves wrap round to the greatest number, and drop out. */
         uint32_t above = UINT32_MAX, below = UINT32_MAX;
         for (int i = 0; i < count; i++) {
             uint32_t up = hw_order32(type, words[i]) - low - 1, down = high - hw_order32(type, words[i]) - 1;
@@ -114,6 +118,7 @@ HW_HOT bool hw_survey_run(hw_survey *survey, hw_type type, uint32_t fill, const 
     return true;
 }
 
+/* Whether all the values are the same word. */
 HW_INLINE bool hw_survey_constant(const hw_survey *survey)
 {
     uint32_t kinds = survey->saw & ~(uint32_t)(HW_SAW_ZERO | HW_SAW_MINUS_ZERO);

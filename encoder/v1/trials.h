@@ -1,4 +1,4 @@
-/* What the trials of predictors share: their scratch, and the estimate of a cost. */
+/* What the trials of predictors have in common: their scratch memory, and the estimate of a cost in bits. */
 #ifndef H5WARP_ENCODER_V1_TRIALS_H
 #define H5WARP_ENCODER_V1_TRIALS_H
 
@@ -18,6 +18,7 @@ enum {
     HW_NO_COST = 1 << 24,
 };
 
+/* The sum of some residuals' estimated bits, and the excess of positive ones over negative ones. */
 typedef struct hw_cost {
     int32_t magnitudes, signs;
 } hw_cost;
@@ -37,7 +38,8 @@ typedef union hw_trial_scratch {
     struct {
         hw_cost costs[HW_ORDER_SETS];
         int32_t centers[HW_ORDER_SETS], keys[HW_MEDIAN_PROBES], median;
-        int32_t least, high, like_median; /* of those keys; `high` has few above it */
+        int32_t least, high,
+            like_median; /* of those keys: the least, a high quantile, and how many equal the median */
         uint32_t probes[HW_CENTER_PROBES][HW_ORDER_SETS];
     } differences;
 } hw_trial_scratch;
@@ -48,7 +50,8 @@ HW_HOT void hw_cost_add(hw_cost *cost, int32_t residual)
     hw_atomic_add(&cost->signs, (residual > 0) - (residual < 0));
 }
 
-/* Signs are nearly free where they are all alike, as with counts. */
+/* The mean cost, in HW_COST_SCALE parts of an HW_BIT. It is reduced as far as the residuals share a sign,
+ * as those of counts do, since such signs are nearly free. */
 HW_INLINE int32_t hw_cost_per_value(const hw_cost *cost, uint32_t samples)
 {
     int32_t alike = HW_MAX(cost->signs, -cost->signs);
@@ -63,7 +66,8 @@ HW_HOT uint32_t hw_cost_samples(uint32_t count)
     return HW_CLAMP(count / HW_VALUES_PER_COST_SAMPLE, HW_MIN(count, fewest), HW_MAX_COST_SAMPLES);
 }
 
-/* A value as the backward-looking predictors would see it: they round to whole bins first. */
+/* A key as differences and linear prediction see it. They cannot skip a hole or let a key move, so holes
+ * become the median, and inexact keys are rounded to whole bins. */
 HW_HOT int32_t hw_exact_key(const hw_plane *plane, int32_t key, int32_t median)
 {
     if (plane->holes && key < 0)

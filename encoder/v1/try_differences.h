@@ -1,12 +1,14 @@
-/* The trial of differences: every set of orders, on one sample. */
+/* The trial of differences. Each axis may have order 0, 1 or 2, and this costs every such set of orders on
+ * one sample. */
 #ifndef H5WARP_ENCODER_V1_TRY_DIFFERENCES_H
 #define H5WARP_ENCODER_V1_TRY_DIFFERENCES_H
 
 #include "encoder/v1/trials.h"
 #include "format/v1/differences.h"
 
-/* Every set of orders at one point. Digit `axis` of a set's number in base 3, slowest first, is the order.
- * `sets` must be a constant. */
+/* The differences at one point under the first `sets` sets of orders; `sets` must be a constant. A set's
+ * number in base 3 has a digit for each axis, the slowest first, which is its order. It loads the three
+ * values back along each axis, and turns them into orders 0, 1 and 2 in place, one axis at a time. */
 HW_HOT void hw_sets_of_differences(const hw_plane *plane, const int32_t *keys, int32_t median, uint32_t index,
                                    uint32_t sets, uint32_t *out)
 {
@@ -30,7 +32,7 @@ HW_HOT void hw_sets_of_differences(const hw_plane *plane, const int32_t *keys, i
         uint32_t one = 0 - (uint32_t)(reach[axis] != 0);
         HW_UNROLL
         for (uint32_t line = 0; line < sets / 3; line++) {
-            /* Short of two steps, the last two values are one and the same. */
+            /* Next to a segment's start, the last two values are the same, which leaves the lower order. */
             uint32_t near = line / gap * 3 * gap + line % gap, middle = near + gap, far = middle + gap;
             uint32_t first = out[near] - (out[middle] & one);
             out[far] = first - (out[middle] - out[far]);
@@ -50,8 +52,9 @@ HW_INLINE void hw_all_differences(const hw_plane *plane, const int32_t *keys, in
         hw_sets_of_differences(plane, keys, median, index, HW_ORDER_SETS, out);
 }
 
-/* The median of a few values, for order 0. For other orders, a difference that most probes share, as in a
- * run of consecutive numbers. */
+/* By a thread block: finds each set's "center", which is subtracted from every residual. For order 0 it is
+ * the median of a few values. For the others it is a difference that most probes share, as in a run of
+ * consecutive numbers, or else 0. */
 HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint32_t sets,
                                hw_trial_scratch *scratch)
 {
@@ -60,6 +63,7 @@ HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint3
     HW_EACH(i, probes)
         sampled[i] = hw_exact_key(plane, keys[hw_sample(i, probes, plane->count)], HW_HOLE);
     HW_SYNC();
+    /* Each probe finds its own place in sorted order by counting. Holes sort first. */
     HW_EACH(i, probes) {
         uint32_t below = 0, holes = 0, alike = 0;
         for (uint32_t j = 0; j < probes; j++) {
@@ -95,8 +99,8 @@ HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint3
     HW_SYNC();
 }
 
-/* Small counts cost less than their trial shows, since a residual's size tells its neighbours the local rate.
- * Unless one count is most of them, that works best from the least. The first eight have a token each. */
+/* Whether the keys look like small counts, such as a detector's photons. Undifferenced, those cost less
+ * than the trial estimates, since each one's size tells its neighbours' contexts the local rate. */
 HW_INLINE bool hw_holds_counts(const hw_plane *plane, const hw_trial_scratch *scratch)
 {
     return plane->bits >= 3 &&
@@ -115,7 +119,7 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
         uint32_t differences[HW_ORDER_SETS];
         hw_all_differences(plane, keys, scratch->differences.median, hw_sample(i, samples, plane->count),
                            sets, differences);
-        /* The members of a crew start at different sets, so that they add to different sums. */
+        /* The lanes of a warp start at different sets, so that their atomic additions do not collide. */
         for (uint32_t turn = HW_WARP_LANE % sets, end = turn + sets, bits = plane->bits; turn < end; turn++) {
             uint32_t set = HW_WARP_SIZE > 1 && turn >= sets ? turn - sets : turn;
             uint32_t residual =
@@ -134,7 +138,8 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
                            order * HW_COST_SCALE * HW_BIT / (int32_t)samples;
             if (!set && hw_holds_counts(plane, scratch))
                 cost -= cost / HW_COUNT_GAIN;
-            /* Where residuals are rare edges, contexts predict best those that cut across the rows. */
+            /* Contexts look at the row before, so they predict best an edge that crosses the rows. Where
+             * residuals are rare edges, favour a difference along the rows over one between them. */
             if (set && cost < HW_COST_SCALE * HW_BIT / HW_RARE_EDGE_PARTS)
                 cost += cost * ((set / 3 % 3 != 0) + (set % 3 == 0)) / 2;
             if (cost < least) {
@@ -145,6 +150,8 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
         plane->center = scratch->differences.centers[best];
         trials->cost[HW_TRIAL_DIFFERENCES] = least;
         trials->median = scratch->differences.median;
+        /* Sizes show the rate best when counted from the least, unless two thirds of the counts are the
+         * same. */
         if (!best && hw_holds_counts(plane, scratch) &&
             3 * scratch->differences.like_median < 2 * HW_MEDIAN_PROBES)
             plane->center = scratch->differences.least;

@@ -22,6 +22,7 @@ HW_HOT bool hw_linear_sample(const hw_plane *plane, const int32_t *keys, uint32_
     return !plane->holes || signs >= 0;
 }
 
+/* By a thread block: fits the weights of linear prediction, and estimates its cost on other points. */
 HW_HOT void hw_try_linear(hw_plane *plane, const int32_t *keys, hw_trials *trials, hw_trial_scratch *scratch)
 {
     hw_fit *fit = &scratch->fitted.fit;
@@ -52,7 +53,8 @@ HW_HOT void hw_try_linear(hw_plane *plane, const int32_t *keys, hw_trials *trial
         trials->cost[HW_TRIAL_LINEAR] = hw_cost_per_value(&scratch->fitted.cost, samples);
 }
 
-/* Writes a point's features and then its target, `pitch` apart. Returns the sign bits of all that it read. */
+/* Writes a point's features and then the value to predict, `pitch` apart. The result is negative if it
+ * read a hole. */
 HW_HOT int32_t hw_fit_point(int kind, const int32_t *point, hw_neighbours reach[3], float *out, size_t pitch)
 {
     uint32_t nearest = (uint32_t)point[reach[0][1]] + (uint32_t)point[reach[0][2]];
@@ -64,8 +66,9 @@ HW_HOT int32_t hw_fit_point(int kind, const int32_t *point, hw_neighbours reach[
     return signs;
 }
 
-/* For one thread. Away from the ends of a row, a cluster's points have the same reach, so vectors can take
- * them along with the values between them. */
+/* The CPU's faster way to sample a cluster. Away from the ends of a row its points have the same offsets
+ * to their neighbours, so vectors can take them, along with the values between them, which are then
+ * dropped. */
 HW_HOT void hw_fit_cluster(int kind, const hw_plane *plane, int shift, const int32_t *point,
                            hw_neighbours reach[3], hw_fit *fit, uint32_t entry)
 {
@@ -84,6 +87,7 @@ HW_HOT void hw_fit_cluster(int kind, const hw_plane *plane, int shift, const int
     }
 }
 
+/* By a thread block: fits a band's weights. */
 HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const int32_t *keys, hw_fit *fit)
 {
     uint32_t count = (uint32_t)hw_feature_count(kind);
@@ -111,7 +115,8 @@ HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const in
         hw_fit_accumulate(fit, count);
     }
     hw_fit_equations(fit, count);
-    /* The decoder predicts from values that carry the coding error, which is partly smooth. */
+    /* The sample is of the original keys, but the decoder predicts from ones that carry the coding error.
+     * So add to the equations what that noise would, which keeps the weights from amplifying it. */
     double noise = plane->inexact ? HW_CODING_NOISE * hw_fit_unit_noise(fit, count) : 0;
     count = band->weight_count;
     HW_EACH(row, count) {
@@ -126,6 +131,7 @@ HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const in
     hw_fit_solve(fit, count, plane->precision, band->weights);
 }
 
+/* By a thread block: fits a band if it is large enough, and estimates its cost. */
 HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_t *keys, hw_trials *trials,
                         hw_trial_scratch *scratch)
 {
@@ -155,7 +161,8 @@ HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_
     }
     HW_SYNC();
     if (HW_FIRST_THREAD) {
-        /* Beside a hole, the guess is the nearest neighbour. A smooth field does far better than that. */
+        /* Beside a hole, the estimate used only the nearest neighbour. A smooth field does far better, so
+         * cap those samples at a bit more than the others. */
         hw_cost *cost = &scratch->fitted.cost;
         int32_t border = scratch->fitted.border_cost.magnitudes, clear = scratch->fitted.clear;
         if (clear >= HW_MIN_CLEAR_SAMPLES)

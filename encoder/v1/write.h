@@ -5,8 +5,9 @@
 
 #include "format/v1/unit.h"
 
-/* For a team: writes all that comes before the streams' ends. Returns its size, or 0 if a record is too
- * long. `spare` has HW_MAX_RECORD bytes for each record. */
+/* By a thread block: writes all that comes before the streams' directory. Returns its size, or 0 if a
+ * record is too long. Records are written side by side into `record_buffers`, which has HW_MAX_RECORD
+ * bytes for each, and then joined. */
 HW_INLINE uint32_t hw_write_plane_header(hw_plane *plane, hw_tables *tables, uint8_t *out,
                                          uint8_t *record_buffers, hw_record_scratch *scratch)
 {
@@ -36,7 +37,8 @@ HW_INLINE uint32_t hw_write_plane_header(hw_plane *plane, hw_tables *tables, uin
     return scratch->failed ? 0 : HW_ROUND_UP(starts[records], 2);
 }
 
-/* Writes the header, and returns the size of the whole unit. */
+/* Writes the header, and returns the size of the whole unit, or UINT32_MAX if a part is too large to be
+ * stored. */
 HW_INLINE uint32_t hw_write_unit_header(hw_unit *unit, uint8_t *out)
 {
     hw_bits bits = hw_bits_writer(out, HW_MAX_UNIT_HEADER);
@@ -52,8 +54,8 @@ HW_HOT void hw_write_listed(uint8_t *list, const hw_place *place, uint32_t entry
     hw_store(list + HW_POSITION_BYTES, word, place->width);
 }
 
-/* Units are encoded apart before they are joined. This is where each one's room starts; for plan->units, the
- * size of them all. */
+/* Where a unit starts in the staging buffer, which has space for each unit's raw words. For unit number
+ * plan->units, this is the size of the whole buffer. */
 HW_INLINE size_t hw_staging_offset(const hw_plan *plan, uint32_t unit)
 {
     const size_t slack = 2 * HW_RAW_HEADER, values = HW_ROUND_UP((size_t)plan->box_values, 2);

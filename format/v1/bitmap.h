@@ -1,7 +1,10 @@
-/* A bitmap is one bit for each value of a unit: whether it is masked, or whether it is negative. Such bits
- * come in patches, and the rANS lanes, which cannot see each other, would spend three times what is needed on
- * their edges. So they are cut into tiles, and one thread takes each through an adaptive binary coder. A row
- * of a tile is a word, and only the bits near an edge are coded one by one. */
+/* A unit's bitmap has one bit for each value: whether it is masked, or whether it is negative.
+ * docs/format-bitmaps.md specifies it.
+ *
+ * Such bits come in patches, so nearly all their information is at the edges. rANS lanes cannot see their
+ * neighbours in the same step, and would spend three times what is needed there. So the bitmap is cut into
+ * tiles, and one thread takes each through an adaptive binary arithmetic coder. A row of a tile is a
+ * 64-bit word, and only the bits near an edge are coded one by one. */
 #ifndef H5WARP_FORMAT_V1_BITMAP_H
 #define H5WARP_FORMAT_V1_BITMAP_H
 
@@ -66,11 +69,14 @@ HW_HOT uint32_t hw_bitmap_row_start(const hw_bitmap *bitmap, const hw_bitmap_til
 
 /* ---- The binary coder ---- */
 
-/* The chance of a 1 in 65536ths, and how many bits it has learnt from. */
+/* What the coder has learnt in one context: the probability of a 1 in 65536ths, and from how many bits. */
 typedef struct hw_bit_model {
     uint16_t probability, seen;
 } hw_bit_model;
 
+/* The contexts for the three kinds of decision. `differs`: whether a row differs from that of the slice
+ * before. `strays`: whether it has changes away from any known edge. `turns`: whether a bit differs from
+ * the one on its left. */
 typedef struct hw_bitmap_model {
     hw_bit_model differs[8], strays[2], turns[2][HW_BITMAP_SCORES];
 } hw_bitmap_model;
@@ -102,12 +108,14 @@ HW_HOT uint32_t hw_code_bit(hw_bit_coder *coder, bool encoding, hw_bit_model *pl
         bit = coder->code > split;
     coder->low = bit ? split + 1 : coder->low;
     coder->high = bit ? coder->high : split;
+    /* The probability moves fast at first, and more slowly as the context sees more bits. */
     bit_model.seen += bit_model.seen < 64;
     int shift = hw_bit_length32(bit_model.seen) - 1;
     bit_model.probability =
         (uint16_t)(bit ? bit_model.probability + ((0xffff - bit_model.probability) >> shift)
                        : bit_model.probability - (bit_model.probability >> shift));
     *place = bit_model;
+    /* Once both ends of the interval share their top byte, that byte is settled. */
     while ((coder->low ^ coder->high) >> 24 == 0) {
         hw_pass_byte(coder, encoding, coder->low >> 24);
         coder->low <<= 8;
@@ -129,11 +137,13 @@ HW_INLINE void hw_begin_bitmap_model(hw_bitmap_model *model)
 
 /* ---- Rows ---- */
 
-/* The rows around the one in hand. Past its width, a row repeats its last bit. */
+/* The known rows around the current one. "Above" is earlier in the same slice, "behind" is in the slice
+ * before, and "far" is two away. Past its width, a row repeats its last bit. */
 typedef struct hw_bitmap_rows {
     uint64_t above, far_above, behind, far_behind, behind_below;
 } hw_bitmap_rows;
 
+/* Puts at each place the bit of the next place along. */
 HW_HOT uint64_t hw_next_bits(uint64_t row)
 {
     return (uint64_t)((int64_t)row >> 1);
@@ -146,8 +156,8 @@ HW_HOT uint64_t hw_add_bitwise(uint64_t a, uint64_t b, uint64_t c, uint64_t *car
     return a ^ b ^ c;
 }
 
-/* The neighbours' votes for a 1 at each place, from 0 to 13, in four binary digits. The far rows vote against
- * their own bits, since an edge tends to keep moving. */
+/* Counts the neighbours' votes for a 1, from 0 to 13, at all 64 places at once. digits[k] holds bit k of
+ * each count. The far rows vote against their own bits, since an edge tends to keep moving. */
 HW_HOT void hw_count_votes(const hw_bitmap_rows *near, uint64_t digits[4])
 {
     uint64_t next = hw_next_bits(near->above), twos[3], fours[3];
@@ -164,6 +174,7 @@ typedef struct hw_edge_bit {
     uint32_t votes, behind;
 } hw_edge_bit;
 
+/* The first of the places that are still to be coded, with its votes. */
 HW_HOT hw_edge_bit hw_first_edge_bit(uint64_t at_edge, const uint64_t digits[4], uint64_t behind)
 {
     int x = hw_bit_length((at_edge & (0 - at_edge)) | 1) - 1;
@@ -174,7 +185,9 @@ HW_HOT hw_edge_bit hw_first_edge_bit(uint64_t at_edge, const uint64_t digits[4],
     return place;
 }
 
-/* A row that differs from the one behind it. */
+/* Writes or reads a row that differs from the one behind it. It is a copy of the row above, except at the
+ * places where the neighbours disagree, which are coded. If it differs anywhere else too, every place is
+ * coded. */
 HW_HOT uint64_t hw_code_bitmap_row(hw_bit_coder *coder, bool encoding, hw_bitmap_model *model,
                                    const hw_bitmap_rows *near, uint64_t inside, uint64_t given)
 {
@@ -226,6 +239,7 @@ HW_HOT uint32_t hw_code_bitmap_tile(bool encoding, const hw_bitmap_tile *tile, u
             near.far_behind = z > 1 ? rows[-2 * height] : near.behind;
             near.behind_below = z && y + 1 < height ? rows[1 - height] : near.behind;
             uint64_t given = encoding ? hw_extend_row(*rows, tile->width) : 0;
+            /* Whether the row above changed between slices, and whether the row behind is all 0 or all 1. */
             uint32_t moving = z && y && near.above != rows[-1 - height], plain = near.behind + 1 <= 1;
             differed = hw_code_bit(&coder, encoding, &model->differs[differed + 2 * plain + 4 * moving],
                                    given != near.behind);

@@ -1,11 +1,13 @@
-/* The predictors that look only backwards, at exact values: differences along the axes, undone by scans, and
- * linear prediction along the flattened plane, for signals. Both start afresh in every segment. */
+/* The two predictors that look only backwards, at exact values. One takes differences along the axes,
+ * which prefix sums undo. The other is linear prediction along the flattened plane, for signals. Both
+ * start afresh in every segment of HW_SEGMENT values, so that segments can be decoded side by side. */
 #ifndef H5WARP_FORMAT_V1_DIFFERENCES_H
 #define H5WARP_FORMAT_V1_DIFFERENCES_H
 
 #include "format/v1/plane.h"
 
-/* A segment's first value has no difference, and its second only a first one. */
+/* The order of difference that applies at a coordinate. A segment's first value has nothing before it, and
+ * its second has only one value. */
 HW_HOT uint32_t hw_order_at(uint32_t order, uint32_t coordinate)
 {
     return HW_MIN(order, coordinate % HW_SEGMENT);
@@ -23,6 +25,7 @@ HW_HOT uint32_t hw_difference_residual(uint32_t difference, int32_t center, int 
     return hw_zigzag((int32_t)((difference - (uint32_t)center) << (32 - bits)) >> (32 - bits));
 }
 
+/* The difference along all four axes at once, at one point. */
 HW_HOT uint32_t hw_difference_at(const uint32_t *shape, const uint8_t *orders, const int32_t *values,
                                  uint32_t index)
 {
@@ -43,7 +46,8 @@ HW_HOT uint32_t hw_difference_at(const uint32_t *shape, const uint8_t *orders, c
     return sum;
 }
 
-/* The step to the value at `position` in its segment, from the steps before it, the latest first. */
+/* Predicts the step to the value at `position` in its segment, from the steps before it, the latest first.
+ * Until there are enough for the weights, it repeats the last step. */
 HW_HOT int32_t hw_linear_step(const float *weights, const float *steps, uint32_t position)
 {
     if (position <= HW_LINEAR_WEIGHTS)

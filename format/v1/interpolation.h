@@ -1,20 +1,29 @@
-/* Interpolation. Each level halves up to three axes. The points that it drops fall into bands by the axes
- * along which they are odd, and each is predicted from the coarser grid and from the bands with fewer odd
- * axes. Neighbours at equal distances share a weight. */
+/* The interpolating predictor. The plane is thinned level by level to a single point, and coded in the
+ * other direction, from coarse to fine.
+ *
+ * Each level halves up to three axes. The points that it drops fall into "bands", by the axes along which
+ * their coordinates are odd. A point is predicted from neighbours that the decoder already has: those of
+ * the coarser grid, and of the bands with fewer odd axes.
+ *
+ * The prediction is the mean of the two nearest neighbours, plus a weighted sum of "features". A feature
+ * is the sum of a set of neighbours at equal distances, so that they share one weight. */
 #ifndef H5WARP_FORMAT_V1_INTERPOLATION_H
 #define H5WARP_FORMAT_V1_INTERPOLATION_H
 
 #include "format/thread_block.h"
 #include "format/v1/plane.h"
 
-/* Levels with at most this share of the points are kept more exactly: many predictions rest on them. */
+/* A level with at most one in this many of the points is kept more exactly, since many predictions rest on
+ * it. */
 #define HW_COARSE_LEVEL_PARTS 12
 
+/* The points that are left of an axis after `shift` halvings. */
 HW_HOT uint32_t hw_grid_extent(uint32_t extent, int shift)
 {
     return ((extent - 1) >> shift) + 1;
 }
 
+/* Sets of axes are bit masks. This counts the axes in one. */
 HW_HOT int hw_axis_count(uint32_t axes)
 {
     return (int)((axes & 1) + (axes >> 1 & 1) + (axes >> 2 & 1) + (axes >> 3 & 1));
@@ -92,7 +101,8 @@ HW_INLINE void hw_list_bands(hw_plane *plane, uint32_t level)
     }
 }
 
-/* Residual 0 is the first point's, and the coarsest band follows. */
+/* Gives each band its place among the residuals. Residual 0 is the first point's, and the coarsest band
+ * follows. */
 HW_INLINE void hw_place_bands(hw_plane *plane)
 {
     uint32_t end = plane->count;
@@ -105,8 +115,9 @@ HW_INLINE void hw_place_bands(hw_plane *plane)
     plane->fitted_count = fitted;
 }
 
-/* Where a point's neighbours lie along one axis. [1] and [2] are the nearest on each side, [3] and [4] the
- * next, and so on; [0] is 0. Those past an end stand at that end. */
+/* The offsets from a point to its neighbours along one axis. [1] and [2] are the nearest before and after
+ * it, [3] and [4] the next, and so on; [0] is 0. A neighbour past an end is replaced with the last one
+ * inside. */
 typedef int32_t hw_neighbours[7];
 
 /* Along an odd axis, point `at` lies between the even points `at` and `at + 1`. Those are `pitch` apart,
@@ -121,6 +132,7 @@ HW_HOT void hw_odd_neighbours(hw_neighbours reach, int32_t at, int32_t evens, in
     }
 }
 
+/* Along a sideways axis there is one neighbour each way. At an end, the point's own line stands in. */
 HW_HOT void hw_sideways_neighbours(hw_neighbours reach, int32_t at, int32_t extent, int32_t pitch)
 {
     reach[0] = 0;
@@ -139,7 +151,8 @@ HW_HOT uint32_t hw_band_index(const hw_plane *plane, const hw_band *band, const 
     return index;
 }
 
-/* Finds a band's point in the plane as it lies in memory, and returns its index there. */
+/* Returns the index in the plane of a band's point, and sets the offsets of its neighbours along each
+ * role. */
 HW_HOT uint32_t hw_locate(int kind, const hw_plane *plane, const hw_band *band, uint32_t point,
                           hw_neighbours reach[3])
 {
@@ -163,7 +176,8 @@ HW_HOT uint32_t hw_locate(int kind, const hw_plane *plane, const hw_band *band, 
     return hw_band_index(plane, band, at);
 }
 
-/* The distance along each role of each set of neighbours: 0 for none, 1 for the nearest, and so on. */
+/* How far a feature's neighbours lie along a role: 0 for not at all, 1 for the nearest, and so on. Each
+ * hexadecimal digit, from the right, is one feature; docs/format-planes.md lists them. */
 HW_HOT int hw_stencil(int kind, int feature, int role)
 {
     const uint64_t one[3] = {0x1132, 0x0100, 0x1000};
@@ -187,7 +201,8 @@ HW_HOT int hw_feature_pairs(int kind, int feature)
     return pairs / 2;
 }
 
-/* The sum of one set of neighbours, less as many of the two nearest. `*signs` gathers their sign bits. */
+/* The sum of one set of neighbours, less the sum of the two nearest once for each pair, so that it is 0 on
+ * flat data. All that it reads is ORed into `*signs`, which is then negative if any was a hole. */
 HW_HOT int32_t hw_feature(int kind, int feature, const int32_t *point, hw_neighbours reach[3],
                           uint32_t nearest, int32_t *signs)
 {
@@ -226,8 +241,9 @@ HW_HOT hw_prediction hw_interpolate(int kind, const float *weights, const int32_
     return prediction;
 }
 
-/* A small residual mostly lies on the side that its prediction was rounded from. So a flips_signs plane turns
- * residuals, both ways, to make that side the negative one. */
+/* A residual of +-1 mostly lies on the side that its prediction was rounded from. A plane that flips signs
+ * negates the residual where the prediction was rounded down. Most of them then have the same sign, which
+ * the entropy coder turns into a saving. The function is its own inverse. */
 HW_HOT int32_t hw_flip_sign(int32_t residual, bool flips_signs, hw_prediction prediction)
 {
     return flips_signs && prediction.rounded_down ? (int32_t)(0 - (uint32_t)residual) : residual;
@@ -239,7 +255,8 @@ HW_HOT int32_t hw_clamp(int32_t value, int32_t floor, int32_t ceiling)
     return HW_MIN(value, ceiling);
 }
 
-/* The nearest multiple of `step` to the difference, in steps. With a step over 1, both are under 2^30. */
+/* The difference in steps, rounded to the nearest. With a step over 1, both values are under 2^30. The
+ * bias, a multiple of 3 and of 5, makes the difference positive, so that the division rounds down. */
 HW_HOT int32_t hw_quantise(int32_t value, int32_t prediction, int step)
 {
     const uint32_t bias = 15U << 27;
@@ -250,12 +267,14 @@ HW_HOT int32_t hw_quantise(int32_t value, int32_t prediction, int step)
                                : (difference + bias + 2) / 5 - bias / 5);
 }
 
-/* The same for a key that may be a hole. `holes` is HW_HOLE if the plane has any, and otherwise 0. */
+/* The same for a key that may be a hole. A hole without a target gets a residual of 0, and so takes its
+ * prediction. `holes` is HW_HOLE if the plane has any, and otherwise 0. */
 HW_HOT int32_t hw_key_residual(int32_t key, int32_t holes, int32_t prediction, int step)
 {
     return hw_quantise(key & ~holes, prediction, step) & -(int32_t)((key != HW_HOLE) | !holes);
 }
 
+/* The value as the decoder has it. */
 HW_HOT int32_t hw_restore(int32_t prediction, int32_t residual, int step, int32_t floor, int32_t ceiling)
 {
     return hw_clamp((int32_t)((uint32_t)prediction + (uint32_t)residual * (uint32_t)step), floor, ceiling);
@@ -277,7 +296,7 @@ HW_HOT int32_t hw_first_value(const hw_plane *plane, uint32_t residual)
     return hw_restore(hw_first_prediction(plane), hw_unzigzag(residual), 1, plane->floor, plane->ceiling);
 }
 
-/* For a team: derives the bands from the levels. */
+/* By a thread block: derives the bands from the levels. */
 HW_INLINE void hw_make_bands(hw_plane *plane)
 {
     HW_SYNC();

@@ -1,10 +1,13 @@
-/* A map turns a unit's values into integers, and back.
+/* A map turns a unit's values into integers that can be predicted. This file has the decoder's direction,
+ * and encoder/v1/keys.h the other.
  *
- *     word <-> index <-> key = (index - base) / step
+ *      word <-> index <-> key = (index - base) / step
  *
- * A key's high bits go to the main plane, and any others to the low plane. What a key cannot say is said by
- * a symbol for each value (a sign, an entry of the palette, a patch to the index), or by a list of values
- * kept verbatim. A "hidden" value has no index; it leaves a hole in the main plane. */
+ * A key's high bits go to the main plane, and any others to the low plane. Each value may also have a
+ * small "symbol", which gives its sign, or replaces it with an entry of the unit's palette, or patches its
+ * index. Values that no symbol can restore are listed verbatim.
+ *
+ * A "hidden" value, such as NaN or the fill value, has no index. It leaves a hole in the main plane. */
 #ifndef H5WARP_FORMAT_V1_MAP_H
 #define H5WARP_FORMAT_V1_MAP_H
 
@@ -42,7 +45,7 @@ typedef struct hw_map {
     uint64_t span;
     double bound;
     bool symbol_plane;
-    uint8_t bitmap_bit; /* 0, or the bit of the symbols that a bitmap gives: 1 or 2 */
+    uint8_t bitmap_bit; /* the bit of each symbol that the bitmap supplies, 1 or 2; or 0 with no bitmap */
     bool transposed;    /* the bitmap's slices run along axis 0 */
     uint8_t tile_scale;
     uint8_t palette_size, hidden_count; /* hidden entries come first */
@@ -51,11 +54,12 @@ typedef struct hw_map {
     /* Derived by hw_map_complete. */
     uint64_t base, top; /* the greatest key */
     uint8_t low_bits;
-    bool even; /* absolute, all in the lattice's even part, with one plane and a native type */
+    bool even; /* an absolute map of float32 or float64 that stays in the lattice's even part */
     double scale;
     hw_lattice lattice;
 
-    /* The encoder's. A value is visible if its order and magnitude are in range, and it is not the fill. */
+    /* Only the encoder sets the rest. A value is visible if its order is from `lowest` to `highest`, its
+     * magnitude is at least `smallest`, and it is not the fill value. `hides` is whether any is not. */
     uint64_t lowest, highest, smallest, fill;
     bool hides;
     /* Lossy: a value strictly between these has only the bound and the fill value to fear, which the back
@@ -69,6 +73,7 @@ HW_HOT bool hw_map_lossy(const hw_map *map)
     return map->kind >= HW_MAP_ABSOLUTE;
 }
 
+/* Derives the lattice, or the scale, from the fields of the header. */
 HW_INLINE void hw_map_prepare_scale(hw_map *map)
 {
     if (map->kind == HW_MAP_ABSOLUTE)
@@ -80,13 +85,15 @@ HW_INLINE void hw_map_prepare_scale(hw_map *map)
         map->scale *= 10;
 }
 
+/* Derives the range of the keys, and how they are divided between the planes. */
 HW_INLINE void hw_map_complete(hw_map *map)
 {
     int64_t least = (int64_t)map->least;
     map->base = map->least;
     map->top = map->span;
     if (hw_map_lossy(map)) {
-        /* A multiple of 5, with room for the extremes, whose indices may lie one outside the range. */
+        /* The greatest multiple of 5 below `least`. An extreme value's own index may lie one outside the
+         * range, and must still have a key. */
         map->base = (uint64_t)(least - 1 - ((least - 1) % HW_BIN + HW_BIN) % HW_BIN);
         map->top = (map->least - map->base + map->span + 1 + map->step / 2) / map->step;
     } else {
@@ -99,9 +106,13 @@ HW_INLINE void hw_map_complete(hw_map *map)
                 least > -even && least + (int64_t)map->span < even;
 }
 
-/* ---- Fixed point ---- */
+/* ---- Fixed point ----
+ *
+ * The index is the value as a whole number of some power of two. A small value has mantissa bits below
+ * that, its "tail", which are stored raw. */
 
-/* Below index 1, the tail is the whole magnitude. A word gives the same width with or without its tail. */
+/* The bits in a tail. Below index 1, the tail is the whole magnitude. The width depends only on the
+ * exponent, so the decoder knows it before it has the tail. */
 HW_HOT int hw_tail_width(hw_type type, int exponent, int zeros, uint32_t exponent_field)
 {
     int above = (int)exponent_field - exponent;
@@ -124,6 +135,7 @@ HW_HOT uint64_t hw_fixed_value(hw_type type, int exponent, int32_t index)
     return hw_magnitude(type, magnitude) | (index < 0 ? hw_sign_bit(type) : 0);
 }
 
+/* hw_fixed_value for float32, without a branch. */
 HW_HOT uint32_t hw_fixed_value32(int exponent, int32_t index)
 {
     int32_t whole = index ^ (index >> 31);
@@ -133,7 +145,7 @@ HW_HOT uint32_t hw_fixed_value32(int exponent, int32_t index)
 
 /* ---- Words, indices and keys ---- */
 
-/* The reverse, without a sign that is kept apart, or a tail. */
+/* The word for an index, under any map but ranks. It lacks a sign that is stored separately, and a tail. */
 HW_HOT uint64_t hw_map_value(const hw_map *map, uint64_t index)
 {
     hw_type type = map->type;
@@ -189,6 +201,7 @@ HW_HOT hw_even_map hw_even_map_of(const hw_map *map)
     return even;
 }
 
+/* hw_map_decode for a symbol of 0, before the result is rounded to the type. */
 HW_HOT double hw_even_value(const hw_even_map *even, int32_t key)
 {
     int32_t offset = (int32_t)(HW_MIN((uint32_t)key, even->beyond) * (uint32_t)even->step);
@@ -197,7 +210,7 @@ HW_HOT double hw_even_value(const hw_even_map *even, int32_t key)
     return (even->base + offset) * even->spacing;
 }
 
-/* ---- The common maps of 32-bit words, likewise ---- */
+/* ---- Fast paths for the common maps of 32-bit words, which also vectorise ---- */
 
 typedef enum hw_fast_kind { HW_NO_FAST_PATH, HW_FAST_EVEN, HW_FAST_FIXED, HW_FAST_ORDERED } hw_fast_kind;
 

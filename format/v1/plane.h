@@ -1,4 +1,6 @@
-/* A plane is an array of 32-bit integers. It is predicted, and its residuals are entropy coded. */
+/* A plane is an array of 32-bit integers, such as a unit's keys or symbols. Each is predicted from its
+ * neighbours, and the differences, its residuals, are entropy coded. This file describes a plane in
+ * memory; docs/format-planes.md specifies the stored form. The constants here are part of the format. */
 #ifndef H5WARP_FORMAT_V1_PLANE_H
 #define H5WARP_FORMAT_V1_PLANE_H
 
@@ -8,48 +10,51 @@
 enum {
     HW_MAX_LEVELS = 25, /* halvings of four axes with 2^21 values between them */
     HW_MAX_BANDS = 60,
-    HW_FITTED_BANDS = 21, /* the finest so many may have weights of their own */
-    HW_MIN_FITTED_BAND = 256,
+    HW_FITTED_BANDS = 21,     /* the finest so many may have weights of their own */
+    HW_MIN_FITTED_BAND = 256, /* a band of fewer points has no stored weights */
     HW_BAND_WEIGHTS = 9,
     HW_LINEAR_WEIGHTS = 16,
-    HW_LINEAR_PRECISION = 12,
-    HW_WEIGHT_LIMIT = 32,
-    HW_SEGMENT = 4096, /* differences and linear prediction start afresh this often along an axis */
+    HW_LINEAR_PRECISION = 12, /* fraction bits of a linear weight */
+    HW_WEIGHT_LIMIT = 32,     /* the greatest magnitude of any weight */
+    HW_SEGMENT = 4096,        /* differences and linear prediction start afresh this often along an axis */
     HW_MAX_SECTIONS = 16,
-    HW_MIN_SECTION = 2048,
-    HW_LANES = 32,
-    HW_GROUP = 256, /* residuals that are skipped together when all are zero */
-    HW_HISTORY = 4096,
-    HW_MIN_STREAM = 8192,
+    HW_MIN_SECTION = 2048, /* a band of fewer points has no section of its own */
+    HW_LANES = 32,         /* interleaved rANS states in a stream */
+    HW_GROUP = 256,        /* residuals that are skipped together when all are zero */
+    HW_HISTORY = 4096,     /* how far back a context may look, in residuals */
+    HW_MIN_STREAM = 8192,  /* residuals in any stream but a plane's last */
 };
 
 typedef enum hw_predictor { HW_DIFFERENCES, HW_LINEAR, HW_INTERPOLATION } hw_predictor;
 
-/* The encoder's key for a hidden value. Its other bits, if any are set, give a key to aim at. */
+/* The encoder's key for a hidden value. If any of its other bits are set, they are a target for the hole:
+ * see encoder/v1/hole_targets.h. */
 #define HW_HOLE INT32_MIN
 
-/* The points of one level that are odd along the same axes. */
+/* The points of one level of interpolation whose coordinates are odd along the same axes. */
 typedef struct hw_band {
     uint32_t shape[H5WARP_AXES];
     uint32_t count, start;      /* of its residuals */
     uint8_t shift[H5WARP_AXES]; /* log2 of the distance between its points */
     uint8_t level, odd;         /* bit `axis` is set where it is odd */
     uint8_t kind;               /* how many axes are odd */
-    uint8_t roles[3];           /* the odd axes, then for kind 1 up to two to look sideways along */
+    uint8_t roles[3]; /* the stencil's axes: the odd ones, then for kind 1 up to two others ("sideways") */
     uint8_t weight_count;
-    uint8_t stage; /* the bands of a stage depend only on later-numbered stages */
-    uint8_t step;  /* residuals count in these */
+    uint8_t stage; /* a stage's bands can be coded at once, after all higher-numbered stages */
+    uint8_t step;  /* a residual counts in steps of this many keys: 1, 3 or 5 */
     float weights[HW_BAND_WEIGHTS];
 } hw_band;
 
-/* A stretch of residuals whose neighbours lie at the same distances. */
+/* Consecutive residuals of one shape. `lags` are the distances back to the three neighbours that give a
+ * residual its context. */
 typedef struct hw_section {
     uint32_t start; /* a multiple of HW_GROUP */
     uint16_t lags[3];
 } hw_section;
 
 typedef struct hw_plane {
-    /* From the unit. A count of 0 means that the unit has no such plane. */
+    /* From the unit. A count of 0 means that the unit has no such plane. Interpolated values are clamped
+     * to the range from `floor` to `ceiling`, and differences wrap at `bits` bits. */
     uint32_t shape[H5WARP_AXES], count;
     int32_t floor, ceiling;
     uint8_t bits;
@@ -58,7 +63,7 @@ typedef struct hw_plane {
     uint8_t predictor;
     uint8_t orders[H5WARP_AXES];
     int32_t center;    /* differences: taken from every residual */
-    bool inexact;      /* interpolation: values are kept only to within 2 */
+    bool inexact;      /* interpolation: keys are kept only to within 2, half a bin */
     bool flips_signs;  /* interpolation: see hw_flip_sign */
     uint8_t precision; /* weights are multiples of 2^-precision */
     uint8_t level_count, halved[HW_MAX_LEVELS];
@@ -103,7 +108,8 @@ HW_HOT void hw_advance(const uint32_t *shape, uint32_t *at, uint32_t count)
     }
 }
 
-/* The nearest integer, halves away from zero, within +-2^30. */
+/* The nearest integer, halves away from zero, within +-2^30. Positive floats sort as their bits do, so the
+ * limit is applied to the bits, which also catches NaN. */
 HW_HOT int32_t hw_round_prediction(float sum)
 {
     int32_t magnitude = (int32_t)hw_bits_of_float(fabsf(sum) + 0.5F), limit = (127 + 30) << 23;

@@ -1,5 +1,6 @@
-/* A stored plane: a few fields; the length of each record, then the records; where each stream ends, then the
- * streams. Records (weights, sections, tables) start on bytes, so that a team handles them side by side. */
+/* The header of a stored plane. A plane is a few fields, the length of each record, the records, and then
+ * its rANS streams behind a directory. A record is a set of weights, a section's choice of tables, or a
+ * table. Each starts on a byte, so that GPU threads can read them side by side. */
 #ifndef H5WARP_FORMAT_V1_PLANE_HEADER_H
 #define H5WARP_FORMAT_V1_PLANE_HEADER_H
 
@@ -21,6 +22,7 @@ typedef struct hw_record_scratch {
     int32_t failed;
 } hw_record_scratch;
 
+/* Writes or reads the axes that each level halves. A level with only one choice stores nothing. */
 HW_INLINE void hw_level_fields(hw_bits *bits, hw_plane *plane)
 {
     uint8_t shift[H5WARP_AXES] = {0, 0, 0, 0}, level = 0;
@@ -63,6 +65,7 @@ HW_INLINE uint32_t hw_plane_fields(hw_bits *bits, hw_plane *plane)
     return hw_bits_align(bits, 1);
 }
 
+/* Writes or reads weights, as multiples of 2^-precision. */
 HW_INLINE void hw_weight_record(hw_bits *bits, float *weights, int count, int precision, int order)
 {
     float unit = (float)(1 << precision);
@@ -103,7 +106,8 @@ HW_INLINE uint32_t hw_plane_record(hw_bits *bits, hw_plane *plane, hw_tables *ta
     return hw_bits_align(bits, 1);
 }
 
-/* For a team: the reverse, for a plane whose shape and range are set. Returns 0 if it is damaged. */
+/* By a thread block: reads all that comes before the streams' directory, into a plane that hw_begin_plane
+ * has set up. Returns its size, or 0 if it is damaged. */
 HW_INLINE uint32_t hw_read_plane_header(hw_plane *plane, hw_tables *tables, const uint8_t *in, uint32_t size,
                                         hw_record_scratch *scratch)
 {

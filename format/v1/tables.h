@@ -1,5 +1,6 @@
-/* A plane's probability tables. Contexts, of whatever section, whose tokens are of like size share a table.
- * A table is stored as the square roots of its counts, which spends precision where it matters. */
+/* A plane's rANS frequency tables, and how they are stored. Each context of each section names one of the
+ * tables. A table is stored as the scaled square roots of its tokens' counts. A count's sampling noise
+ * grows as its square root, so that gives every count about the precision that it deserves. */
 #ifndef H5WARP_FORMAT_V1_TABLES_H
 #define H5WARP_FORMAT_V1_TABLES_H
 
@@ -17,14 +18,16 @@ typedef struct hw_tables {
     uint8_t of_context[HW_MAX_SECTIONS][HW_CONTEXTS];
 } hw_tables;
 
-/* For a crew. Shares follow the squares of the roots. Each used token has at least 1, and the first of the
- * commonest takes what is left. At least one root is not 0. */
+/* By a warp: turns the stored square roots into frequencies that sum to HW_PROBABILITY_ONE, and their
+ * running sums. Each token in use gets at least 1, and what rounding leaves over goes to the commonest, or
+ * in a tie the first of those. At least one token is in use. */
 HW_INLINE void hw_make_entries(const uint8_t *sqrt_counts, uint32_t *entries)
 {
     uint32_t used = 0, total = 0, ranking = 0, given = 0, frequencies[HW_TOKENS / HW_WARP_SIZE];
     HW_EACH_IN_WARP(k, token, HW_TOKENS) {
         used += sqrt_counts[token] != 0;
         total += (uint32_t)sqrt_counts[token] * sqrt_counts[token];
+        /* The count above, the token reversed below: the maximum finds both at once. */
         ranking = HW_MAX(ranking, (sqrt_counts[token] + 1U) * HW_TOKENS - 1 - token);
     }
     used = hw_warp_sum(used);
@@ -42,7 +45,8 @@ HW_INLINE void hw_make_entries(const uint8_t *sqrt_counts, uint32_t *entries)
     }
 }
 
-/* Writes or reads a table's roots, from the first that is used to the last. */
+/* Writes or reads a table, from the first token in use to the last. Each number is coded as a step from
+ * the one before, in a code that adapts to the size of the recent steps. */
 HW_INLINE void hw_table_record(hw_bits *bits, uint8_t *sqrt_counts)
 {
     uint32_t first = 0, last = HW_TOKENS - 1;

@@ -1,6 +1,10 @@
-/* From residuals to rANS. A residual is a token and some raw bits. The token's table is picked by its
- * context: the size of nearby tokens from earlier steps of the same stream. A step codes 32 residuals, one on
- * each lane, and the lanes share one string of 16-bit words. */
+/* The model behind the rANS streams. A residual is split into a "token", which gives its rough size and is
+ * entropy coded, and raw bits. The token's table is picked by its "context", which measures how large the
+ * nearby tokens were.
+ *
+ * A stream interleaves 32 rANS states, its lanes, which refill from one sequence of 16-bit words. A "step"
+ * codes 32 consecutive residuals, one on each lane. Contexts look only at earlier steps, so a warp or a
+ * few vector registers can take a whole step at once. */
 #ifndef H5WARP_FORMAT_V1_TOKENS_H
 #define H5WARP_FORMAT_V1_TOKENS_H
 
@@ -16,13 +20,14 @@ enum {
     HW_PROBABILITY_ONE = 1 << HW_PROBABILITY_BITS,
     HW_STATE_FLOOR = 1 << 16,
     HW_STATE_WORDS = 2 * HW_LANES,
-    /* A stream is a row of blocks. Each starts with a step in which lane i's token has one bit for each of
-     * the groups 4i to 4i + 3, set if that group is all zero and skipped. */
+    /* A group of residuals that are all zero is skipped. To say which, each supergroup starts with a step
+     * in which lane i's token has one flag bit for each of the groups 4i to 4i + 3. */
     HW_FLAGS_PER_LANE = 4,
     HW_GROUPS_PER_SUPERGROUP = HW_FLAGS_PER_LANE * HW_LANES,
     HW_SUPERGROUP = HW_GROUPS_PER_SUPERGROUP * HW_GROUP,
 };
 
+/* A token under 16 is the residual itself. Any other gives its length and its three leading bits. */
 HW_HOT uint32_t hw_raw_bit_count(uint32_t token)
 {
     return token < 16 ? 0 : token / 4 - 2;
@@ -35,6 +40,7 @@ HW_HOT uint32_t hw_raw_half_count(uint32_t token, int half)
     return half ? count - low : low;
 }
 
+/* The least residual that has this token. */
 HW_HOT uint32_t hw_token_base(uint32_t token)
 {
     return token < 16 ? token : (4 | (token & 3)) << (token / 4 - 2);
@@ -53,8 +59,11 @@ HW_HOT uint16_t hw_line(uint16_t x, uint16_t offset, int shift)
     return (uint16_t)((uint16_t)(x + offset) >> shift);
 }
 
-/* The history holds, for each residual, twice its size plus that of the lane on each side; an outer lane is
- * its own neighbour. A context is about the square root of the sum of three entries. */
+/* The context for the sum of three entries of the history. The history has an entry for each residual:
+ * twice its token's size, plus that of the lane on each side, where an outer lane is its own neighbour.
+ *
+ * The context is about the square root of the sum, so that small sums are told apart finely. The least of
+ * five straight lines gives that curve in 16-bit arithmetic. */
 HW_HOT uint8_t hw_context(uint16_t sum)
 {
     const uint16_t lines[5] = {hw_line(sum, 1, 1), hw_line(sum, 7, 2), hw_line(sum, 28, 3),
@@ -66,26 +75,28 @@ HW_HOT uint8_t hw_context(uint16_t sum)
     return (uint8_t)context;
 }
 
-/* Lags that reach back past the start of the stream give way to the first. While that one does too, the
- * context is the last. `done` counts the stream's residuals before this step. */
+/* How far back to look for a neighbour. `done` counts the stream's residuals before this step. A lag that
+ * would reach before the stream's start is replaced with lag 0. While even that one does, callers use the
+ * last context instead. */
 HW_HOT uint32_t hw_lag(const hw_section *section, int which, uint32_t done)
 {
     return section->lags[which] <= done ? section->lags[which] : section->lags[0];
 }
 
-/* The row before, and the plane before where the history is long enough. Lag 0 is the shortest. */
+/* Chooses the lags for residuals of this shape: to the row before, and to the slice before if the history
+ * is long enough. No lag is under a step, and lag 0 is the shortest. */
 HW_INLINE hw_section hw_make_section(uint32_t start, const uint32_t *shape)
 {
     uint32_t extents[H5WARP_AXES] = {1, 1, 1, 1}, axes = 0;
     for (int axis = H5WARP_AXES - 1; axis >= 0; axis--)
         if (shape[axis] > 1)
             extents[axes++] = shape[axis];
-    uint32_t row = extents[0] * HW_DIVIDE_UP(HW_LANES, extents[0]), sheet = extents[0] * extents[1];
+    uint32_t row = extents[0] * HW_DIVIDE_UP(HW_LANES, extents[0]), slice = extents[0] * extents[1];
     hw_section section = {start, {HW_LANES, HW_LANES + 16, HW_LANES + 32}};
-    if (axes >= 3 && sheet <= HW_HISTORY && sheet >= row + extents[0]) {
+    if (axes >= 3 && slice <= HW_HISTORY && slice >= row + extents[0]) {
         section.lags[0] = (uint16_t)row;
-        section.lags[1] = (uint16_t)(sheet - extents[0]);
-        section.lags[2] = (uint16_t)sheet;
+        section.lags[1] = (uint16_t)(slice - extents[0]);
+        section.lags[2] = (uint16_t)slice;
     } else if (axes >= 2 && row < HW_HISTORY) {
         section.lags[0] = (uint16_t)HW_MAX(row - 1, (uint32_t)HW_LANES);
         section.lags[1] = (uint16_t)(row + (row > HW_LANES));
@@ -94,7 +105,7 @@ HW_INLINE hw_section hw_make_section(uint32_t start, const uint32_t *shape)
     return section;
 }
 
-/* For a team. The large bands are a section each, and the rest share the first. */
+/* By a thread block. Each large band is a section of its own, and the small ones together are section 0. */
 HW_INLINE void hw_make_sections(hw_plane *plane)
 {
     uint32_t own = 0, bands = plane->predictor == HW_INTERPOLATION ? plane->band_count : 0;
@@ -120,7 +131,8 @@ HW_HOT uint32_t hw_section_of(const hw_section *sections, uint32_t position)
     return section;
 }
 
-/* A table's entry for a token: the start of its share of HW_PROBABILITY_ONE, and the share above it. */
+/* A table's entry for a token has its frequency in the high half. The low half is its "start": the sum of
+ * the frequencies before it. */
 HW_HOT uint32_t hw_entry_start(uint32_t entry)
 {
     return entry & 0xffff;

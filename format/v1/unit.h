@@ -1,4 +1,5 @@
-/* A stored unit: its header, the values that are listed verbatim, its planes, its tails and its bitmap. */
+/* A stored unit: its header, then the values that are listed verbatim, its planes, its tails and its
+ * bitmap. docs/format.md specifies it under "Units". */
 #ifndef H5WARP_FORMAT_V1_UNIT_H
 #define H5WARP_FORMAT_V1_UNIT_H
 
@@ -7,15 +8,15 @@
 
 #include "format/v1/plane_header.h"
 
-/* With ranks, the last two planes are the dictionary: the low and the high halves of its orders. */
+/* A unit's planes: the keys' high bits, the symbols, and the keys' low bits. With ranks, the last two are
+ * instead the dictionary: the low and the high halves of its orders. */
 typedef enum hw_plane_id { HW_MAIN, HW_SYMBOLS, HW_LOW, HW_HIGH, HW_PLANES } hw_plane_id;
 
 enum {
     HW_MAX_UNIT_HEADER = 160,
     HW_POSITION_BYTES = 3,
     HW_RAW_HEADER = 2,
-    HW_TAIL_RUN =
-        2048, /* values whose tails are packed together; a directory gives each run's 16-bit words */
+    HW_TAIL_RUN = 2048, /* values whose tails are packed into one bit string */
     HW_SYMBOL_BITS = 7,
 };
 
@@ -59,7 +60,7 @@ HW_INLINE bool hw_unit_has_plane(const hw_unit *unit, int plane_id)
             (plane_id == HW_HIGH && ranks && map->type.bits == 64));
 }
 
-/* The most values that a slot can have in a unit of `count` values, `width` bytes each. */
+/* The most values that a plane can have in a unit of `count` values, `width` bytes each. */
 HW_INLINE uint32_t hw_plane_capacity(int plane_id, uint32_t count, uint32_t width)
 {
     if (plane_id <= HW_SYMBOLS || (plane_id == HW_LOW && width == 8))
@@ -67,6 +68,7 @@ HW_INLINE uint32_t hw_plane_capacity(int plane_id, uint32_t count, uint32_t widt
     return plane_id == HW_LOW || width == 8 ? HW_MIN(count, (uint32_t)HW_MAX_RANKS) : 0;
 }
 
+/* Sets the width of a plane's values, and the range to which predictions are clamped. */
 HW_INLINE void hw_set_plane_range(hw_plane *plane, const hw_map *map, int plane_id)
 {
     uint64_t top = map->top >> map->low_bits;
@@ -149,6 +151,7 @@ HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
         hw_bits_require(bits, hw_bound_valid(map->bound));
     }
     if (kind != HW_MAP_RANKS) {
+        /* hw_zigzag, in 64 bits. */
         uint64_t folded = hw_bits_sized(bits, map->least << 1 ^ (0 - (map->least >> 63)));
         map->least = folded >> 1 ^ (0 - (folded & 1));
         hw_bits_require(bits, !hw_map_lossy(map) || folded >> 62 == 0);
@@ -170,7 +173,8 @@ HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
     }
 }
 
-/* Writes or reads the header, and places the parts after it. The list implies its size. */
+/* Writes or reads the header, and works out where each part starts. The list's size follows from its
+ * number of entries. */
 HW_INLINE void hw_unit_header(hw_bits *bits, hw_unit *unit)
 {
     hw_map *map = &unit->map;

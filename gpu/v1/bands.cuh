@@ -1,15 +1,16 @@
-/* Coding the points of one band of interpolation, in place. */
+/* Codes the points of one band of interpolation, in place: point by point in general, and two at a time
+ * where the layout allows vector loads. */
 #ifndef H5WARP_GPU_V1_BANDS_CUH
 #define H5WARP_GPU_V1_BANDS_CUH
 
 #include "gpu/v1/common.cuh"
 
-/* A band, with what it needs of the plane. */
+/* A band, with the strides that walking through it needs, in a form for shared memory. */
 struct band_walk {
     uint32_t shape[H5WARP_AXES], pitch[H5WARP_AXES], origin;
     int32_t role_pitch[3], role_evens[3], role_axis[3];
     uint32_t count, start, step;
-    int32_t row_role; /* which role the rows have, or 3 for none; -1 unless the band can go by pairs */
+    int32_t row_role; /* the role of the fastest axis, or 3 for none; -1 if the band cannot go by pairs */
     float weights[HW_BAND_WEIGHTS];
 };
 
@@ -105,14 +106,15 @@ DEVICE void code_band(const plane_view &plane, int kind, const band_walk &walk, 
 
 /* ---- By pairs ----
  *
- * Most points lie where every second value of a row is a band's. There a thread takes two points, and loads
- * the rows around them four values at a time, into a window. The window's indices are all constants, so it
- * lives in registers, and the compiler drops the loads that the stencil does not use.
- * Leaning planes are rare, and go point by point rather than slow this down. */
+ * Most points are on the finest level, where every second value of a row belongs to the band. There a
+ * thread takes two points, and loads the rows around them four values at a time, into a window. The
+ * window's indices are all constants, so it lives in registers, and the compiler drops the loads that the
+ * stencil does not use. Planes that flip signs are rare, and go point by point rather than slow this down. */
 
 constexpr int WINDOW_MARGIN = 4, WINDOW_ROW = 13, WINDOW_SIDE = 7;
 
-/* `before` and `after` count the band's points on each side. Past them, the outer even values stand in. */
+/* `before` and `after` count the band's points on each side of the pair. At the end of a row, its outer
+ * even value stands in for those that are missing. */
 DEVICE void load_window_row(int32_t *to, const int32_t *from, uint32_t before, uint32_t after)
 {
     const quad<int32_t> *quads = reinterpret_cast<const quad<int32_t> *>(from);
@@ -178,7 +180,7 @@ DEVICE void code_pairs(const plane_view &plane, const band_walk &walk, uint32_t 
     }
 }
 
-/* By a whole block. `first` is even. */
+/* By a thread block: codes a band's points from `first`, which is even, to `end`. */
 template <bool encoding>
 DEVICE void code_part(const plane_view &plane, int kind, const band_walk &walk, uint32_t first, uint32_t end)
 {

@@ -1,4 +1,5 @@
-/* Bitmaps. A block takes a tile: its warps move the rows, and one thread codes them. */
+/* Encodes and decodes bitmaps. A thread block takes a tile: all its warps move the rows to or from shared
+ * memory, and one thread runs the arithmetic coder. */
 #include "gpu/v1/common.cuh"
 
 namespace
@@ -12,7 +13,8 @@ struct bitmap_memory {
     hw_bitmap_model model;
 };
 
-/* Coders in the same warp of every block would all share one scheduler. */
+/* Picks the coding thread. Its warp varies from block to block, or all the coders on a multiprocessor
+ * would compete for one scheduler. */
 DEVICE bool is_coder()
 {
     return threadIdx.x == hw_hash(blockIdx.x + gridDim.x * blockIdx.y) % BITMAP_WARPS * HW_LANES;

@@ -1,4 +1,5 @@
-/* Checks every value against what the decoder will make of it, and sorts out the exceptions. */
+/* The kernels for encoder/v1/check.h: they find each value's symbol, count the exceptions, and choose
+ * between the list and a plane of symbols. */
 #include "gpu/v1/common.cuh"
 
 #include <cub/block/block_scan.cuh>
@@ -17,6 +18,8 @@ OUT_OF_LINE uint32_t check_value(const hw_wave &wave, const hw_map &map, uint32_
                                     hw_map_check(&map, word, key));
 }
 
+/* Screens four values at a time, and sends only the suspects through the full check. It also makes the
+ * keys exact, where the predictor needs that, to save a pass. */
 __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
 {
     await_last_kernel();
@@ -65,7 +68,8 @@ __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
     });
 }
 
-/* A thread for each tile. */
+/* A thread for each tile. One scan sums both counts, in the halves of a 64-bit number, and gives each tile
+ * its place in the list. */
 __global__ void __launch_bounds__(HW_MAX_TILES) choose_symbols(WAVE)
 {
     await_last_kernel();

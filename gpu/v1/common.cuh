@@ -10,7 +10,7 @@
 constexpr unsigned THREADS = 256, WARPS = THREADS / HW_LANES, ALL_LANES = 0xffffffff;
 constexpr unsigned PER_THREAD = HW_TILE / THREADS;
 
-/* Queues kernels on a wave's stream, and keeps the first error. */
+/* Queues kernels on a wave's CUDA stream, and keeps the first error. */
 struct launcher {
     const hw_wave &wave;
     cudaError_t error = cudaSuccess;
@@ -23,8 +23,8 @@ struct launcher {
         cudaLaunchAttribute early = {};
         early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
         early.val.programmaticStreamSerializationAllowed = 1;
-        cudaLaunchConfig_t config = {grid,        dim3(threads), shared_memory,
-                                     wave.stream, &early,        wave.early_launch};
+        cudaLaunchConfig_t config = {grid,   dim3(threads),    shared_memory, wave.cuda_stream,
+                                     &early, wave.early_launch};
         if (!error)
             error = cudaLaunchKernelEx(&config, kernel, wave, arguments...);
     }
@@ -34,7 +34,8 @@ struct launcher {
         return dim3(blocks, wave.units, planes);
     }
 
-    /* Blocks stride over their row's items. Fewer than one for each keeps a launch with no work cheap. */
+    /* A grid with a row for each unit or chunk, whose blocks loop over that row's items. It has only
+     * enough blocks to fill the GPU, which keeps a launch cheap when it finds no work. */
     dim3 striding(size_t items, unsigned rows) const
     {
         size_t per_row = HW_DIVIDE_UP(wave.multiprocessors * wave.tuning.blocks_per_sm, rows);
@@ -101,7 +102,7 @@ DEVICE hw_device_chunk &chunk_of(const hw_wave &wave)
     return wave.chunks[chunk_number(wave)];
 }
 
-/* By the whole block. HW_METHOD_COUNT if the stored header is not the plan's. */
+/* By a thread block: a stored chunk's method, or HW_METHOD_COUNT if its header is not the plan's. */
 DEVICE uint32_t stored_method(const hw_plan &plan, const hw_device_chunk &chunk)
 {
     bool same = chunk.size > plan.header_size + HW_CRC_SIZE &&
@@ -129,7 +130,7 @@ DEVICE void *words_of(const hw_wave &wave, const hw_place &place)
                                                 : in_slab<uint8_t>(wave, wave.slab.words);
 }
 
-/* By the whole block, which then waits. */
+/* By a thread block: copies a structure, and waits until all of it is there. */
 template <typename T>
 DEVICE void copy_together(T &to, const T &from, size_t size = sizeof(T))
 {
@@ -149,7 +150,7 @@ DEVICE unsigned lanes_below()
     return (1U << lane_number()) - 1;
 }
 
-/* This lane's token in the step that opens a block of a stream. */
+/* This lane's token in the step that opens a supergroup. */
 DEVICE uint32_t lane_flags(const hw_plane_state &own, uint32_t supergroup, uint32_t stream_end)
 {
     uint32_t flags = 0, first = supergroup / HW_GROUP + lane_number() * HW_FLAGS_PER_LANE;
@@ -205,7 +206,8 @@ DEVICE void store_quad(T *values, uint32_t first, uint32_t count, const quad<T> 
             values[first + k] = some.at[k];
 }
 
-/* Calls visit(first) for this thread's quads. Warps stay whole, so `first` may lie past the end. */
+/* Calls visit(first) for each four values that this thread takes. All of a warp's lanes make each call, so
+ * that they can work together in it, and so `first` may lie past the end. */
 template <typename Visit>
 DEVICE void for_each_quad(uint32_t count, Visit visit)
 {
@@ -219,7 +221,7 @@ DEVICE void for_each_quad(uint32_t count, Visit visit)
 #define FOR_EACH_IN_ROW(i, count)                                                                            \
     for (uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; i < (count); i += gridDim.x * blockDim.x)
 
-/* Copies with the widest words that both ends allow. `rank` of `size` threads take part. */
+/* `threads` threads take part, and this is number `thread` of them. */
 template <typename Word>
 DEVICE void copy_words(uint8_t *to, const uint8_t *from, size_t bytes, size_t thread, size_t threads)
 {
@@ -231,6 +233,7 @@ DEVICE void copy_words(uint8_t *to, const uint8_t *from, size_t bytes, size_t th
         to[i] = from[i];
 }
 
+/* Copies with the widest words that the alignment of both ends allows. */
 DEVICE void copy_bytes(uint8_t *__restrict__ to, const uint8_t *__restrict__ from, size_t bytes,
                        size_t thread, size_t threads)
 {

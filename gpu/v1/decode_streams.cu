@@ -1,13 +1,19 @@
-/* rANS decoding. A warp takes a stream, and the warps of a block share a plane's tables. */
+/* rANS decoding. A warp takes a stream, with a lane for each state, and the warps of a block share a
+ * plane's tables in shared memory. Each step depends on the last, so the aim throughout is to keep memory
+ * loads and branches off that chain. */
 #include "gpu/v1/common.cuh"
 
 namespace
 {
 
+/* The stream's words pass through a ring buffer of QUEUE words, filled FETCH at a time. SUMS covers every
+ * sum of three entries of the history. */
 constexpr uint32_t QUEUE = 512, FETCH = 128, SUMS = 3 * 256, GROUP_STEPS = HW_GROUP / HW_LANES;
-/* The words of eight tokens, or of four with the low halves of their raw bits. */
+/* Words that top_up() makes ready: enough for eight steps with no raw bits, or four with up to 16. */
 constexpr uint32_t RESERVE = HW_GROUP;
+/* After a group with raw bits, this many more are expected to have them. */
 constexpr int GROUPS_PER_GUESS = 4;
+constexpr uint32_t FEW_UNITS = 8, WARP_SCHEDULERS = 4;
 static_assert(RESERVE + FETCH <= QUEUE);
 
 struct alignas(16) warp_memory {
@@ -21,8 +27,9 @@ struct decoder {
     warp_memory &memory;
     const uint16_t *words;
     uint32_t size, state;
-    uint32_t used = 0, queued = 0;         /* like the size, in words */
-    uint32_t ahead[FETCH / HW_LANES] = {}; /* a register each: packing them would wait for the loads */
+    uint32_t used = 0, queued = 0; /* like the size, in words */
+    uint32_t ahead[FETCH / HW_LANES] =
+        {}; /* the next fetch; packing two to a register would wait for the loads */
     const uint32_t below = lanes_below();
 
     __device__ __forceinline__ void fetch()
@@ -96,7 +103,7 @@ struct decoder {
     }
 };
 
-/* How many halves of raw bits the greatest of a warp's tokens has. */
+/* How many 16-bit halves of raw bits the greatest of a warp's tokens has: 0, 1 or 2. */
 DEVICE int halves_for(uint32_t greatest)
 {
     return __any_sync(ALL_LANES, hw_raw_half_count(greatest, 0)) +
@@ -109,7 +116,7 @@ DEVICE uint32_t history_entry(uint32_t token, uint32_t offset)
     return 2 * size + __shfl_up_sync(ALL_LANES, size, 1) + __shfl_down_sync(ALL_LANES, size, 1);
 }
 
-/* Any group. Like decode_quickly, it returns how many halves of raw bits it met. */
+/* The slow path, for any group. Returns how many halves of raw bits it met. */
 DEVICE int decode_steps(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
                         uint32_t steps, uint32_t *residuals)
 {
@@ -132,9 +139,10 @@ DEVICE int decode_steps(decoder &coder, const hw_section &section, uint32_t offs
     return halves_for(greatest);
 }
 
-/* A whole group over which the lags stay the same, without a branch. The result is wrong if the group has
- * more halves of raw bits than `halves`. If `ahead`, no lag reaches into the step before, so a step's tables
- * are found while that one is decoded. */
+/* The fast path, without a branch, for a whole group over which the lags stay the same. It assumes at most
+ * `halves` halves of raw bits, and returns how many it met; if that is more, its output is wrong. If
+ * `ahead`, no lag reaches into the step before, so a step's tables are looked up while that one is
+ * decoded. */
 template <int halves, bool ahead>
 DEVICE int decode_fast(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
                        uint32_t *residuals)
@@ -167,14 +175,15 @@ DEVICE int decode_fast(decoder &coder, const hw_section &section, uint32_t offse
     return halves_for(greatest);
 }
 
-/* Whether some lag comes within reach, and so changes, inside the group. */
+/* Whether the group starts so early in its stream that hw_lag gives different answers within it. */
 DEVICE bool lags_change(const hw_section &section, uint32_t done)
 {
     return done < section.lags[0] || section.lags[1] - done - 1 < HW_GROUP ||
            section.lags[2] - done - 1 < HW_GROUP;
 }
 
-/* Guesses that a group has no more raw bits than the last had, and starts again if it has. */
+/* Tries the fast path with a guess at the halves of raw bits. If the guess was too low, it rewinds and
+ * takes the slow path. */
 DEVICE int decode_group(decoder &coder, const hw_section &section, uint32_t offset, uint32_t done,
                         uint32_t count, int guess, uint32_t *residuals)
 {
@@ -250,7 +259,8 @@ DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &sea
     return !__any_sync(ALL_LANES, coder.state != HW_STATE_FLOOR) && coder.used == coder.size;
 }
 
-/* Returns how many blocks the plane takes. `block` counts from its first. */
+/* By a thread block. Returns how many blocks the plane takes, so that the next plane can start with the
+ * idle ones. `block` counts from this plane's first. */
 DEVICE uint32_t decode_plane(const hw_wave &wave, int plane_id, uint32_t block, uint4 *shared)
 {
     const hw_plane_state &own = plane_state(wave, plane_id);
@@ -298,8 +308,9 @@ cudaError_t hw_launch_decode_streams(const hw_wave *wave)
 {
     launcher launch{*wave};
     uint32_t warps = (wave->shared_memory - sizeof(hw_search_tables)) / sizeof(warp_memory);
-    /* A few chunks are decoded soonest with a warp to each scheduler. */
-    warps = HW_MIN(warps, wave->units <= 8 ? 4 : wave->tuning.stream_warps);
+    /* A multiprocessor has four warp schedulers. With few units, the streams finish soonest with one warp
+     * to each. */
+    warps = HW_MIN(warps, wave->units <= FEW_UNITS ? WARP_SCHEDULERS : wave->tuning.stream_warps);
     launch.error = cudaFuncSetAttribute(decode_streams, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                         (int)wave->shared_memory);
     launch.shared_memory = sizeof(hw_search_tables) + warps * sizeof(warp_memory);

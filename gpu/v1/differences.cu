@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(THREADS) take_differences(WAVE)
 
 using lane_scan = cub::WarpScan<uint32_t>;
 
-/* Running sums of a warp's four values a lane, going on from `carry`. */
+/* By a warp: prefix sums of 128 values, four to a lane, continuing from `carry`. */
 DEVICE void accumulate(lane_scan::TempStorage &storage, uint32_t values[4], uint32_t &carry)
 {
     uint32_t through, total;
@@ -50,12 +50,13 @@ DEVICE void accumulate(lane_scan::TempStorage &storage, uint32_t values[4], uint
     carry += total;
 }
 
+/* By a warp: undoes the differences along one segment of a row. */
 DEVICE void restore_segment(lane_scan::TempStorage &storage, const hw_plane &plane,
                             const uint32_t *__restrict__ residuals, int32_t *__restrict__ keys,
                             uint32_t count)
 {
     const uint32_t order = plane.orders[3], center = plane.center, mask = (uint32_t)hw_low_mask(plane.bits);
-    /* The first value takes no part in the slopes. */
+    /* The first value is stored undifferenced, so it joins the second sum but not the first. */
     const uint32_t first = hw_unzigzag(residuals[0]) + center;
     uint32_t slope = 0, sum = first;
     for (uint32_t start = 0; start < count; start += 4 * HW_LANES) {
@@ -113,6 +114,7 @@ __global__ void __launch_bounds__(THREADS) restore_rows(WAVE)
 __global__ void __launch_bounds__(THREADS) restore_across(WAVE, int axis)
 {
     await_last_kernel();
+    /* Values loaded at once, so that their latencies overlap. */
     constexpr uint32_t AHEAD = 16;
     for_each_plane(wave, [&](int plane_id, const hw_plane &plane) {
         const uint32_t extent = plane.shape[axis], stride = hw_axis_stride(plane.shape, axis),

@@ -1,9 +1,11 @@
-/* rANS encoding. A warp takes a stream, last step first. */
+/* rANS encoding. A warp takes a stream, with a lane for each state, and works from its last step to its
+ * first. */
 #include "gpu/v1/common.cuh"
 
 namespace
 {
 
+/* Small blocks spread a few streams over many multiprocessors. */
 constexpr unsigned ENCODER_WARPS = 2, GROUP_STEPS = HW_GROUP / HW_LANES;
 
 struct encoder {
@@ -12,7 +14,8 @@ struct encoder {
     uint32_t state = HW_STATE_FLOOR;
     const uint32_t below = lanes_below();
 
-    /* A lane with nothing to shed writes to word 0, which is quicker than a branch. */
+    /* The full lanes write their low 16 bits, in lane order. The others write to the unused word 0, which
+     * is quicker than a branch. */
     __device__ __forceinline__ void renormalize(bool full)
     {
         uint32_t writing = __ballot_sync(ALL_LANES, full);
@@ -27,7 +30,8 @@ struct encoder {
         state = state << count | (bits & ((1U << count) - 1));
     }
 
-    /* The reciprocal errs low, by so little that the first guess at the quotient is at most 1 short. */
+    /* Divides by multiplying. The reciprocal is rounded down, by so little that the quotient is at most 1
+     * short. */
     __device__ __forceinline__ void push_token(hw_encoder_entry entry)
     {
         uint32_t frequency = hw_entry_frequency(entry.entry);
@@ -70,7 +74,7 @@ DEVICE void push_steps(encoder &coder, const group &loaded, const uint32_t *toke
     }
 }
 
-/* Lane i of `of_context` holds where the table of context i starts. */
+/* Lane i of `of_context` holds where the table of context i starts, so a shuffle looks it up. */
 DEVICE void encode_group(encoder &coder, const group &loaded, uint32_t steps, const hw_plane_state &own,
                          uint32_t of_context)
 {
@@ -165,7 +169,7 @@ __global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES, 12) encode_streams(WA
     await_last_kernel();
     if (blockIdx.x == 0)
         return write_headers(wave);
-    /* Rows of the grid cover the longest list of streams, so the planes follow one another in it. */
+    /* The streams of all the unit's planes are numbered in one sequence, and dealt out to the warps. */
     uint32_t stream = (blockIdx.x - 1) * ENCODER_WARPS + threadIdx.x / HW_LANES;
 #pragma unroll 1
     for (int plane_id = 0; plane_id < (int)wave.slab.planes; plane_id++) {

@@ -1,5 +1,5 @@
-/* Whole chunks: joining the units, the methods that have none, and the checksum. Row blockIdx.y is a chunk.
- */
+/* The kernels for whole chunks: joining the units, the stored and constant methods, and the checksum. Here
+ * each row of the grid, blockIdx.y, is a chunk and not a unit. */
 #include "gpu/v1/common.cuh"
 
 #include "format/crc.h"
@@ -10,11 +10,12 @@
 namespace
 {
 
+/* Each thread checksums a piece of this many bytes, and hw_crc_factor combines the results. */
 constexpr uint32_t CRC_PIECE = 64, CRC_TILE = CRC_PIECE * THREADS;
 
 struct crc_factors {
-    uint32_t pieces[THREADS]; /* for so many pieces */
-    uint32_t powers[32];      /* for 2^i bytes */
+    uint32_t pieces[THREADS]; /* hw_crc_factor of i pieces */
+    uint32_t powers[32];      /* and of 2^i bytes */
 };
 
 crc_factors make_factors()
@@ -77,7 +78,7 @@ __global__ void __launch_bounds__(THREADS) write_frame(WAVE)
     if (chunk.method != HW_METHOD_CODED)
         return copy_bytes(body, chunk.raw, chunk.size - plan.header_size - HW_CRC_SIZE, thread, threads);
     copy_bytes(body, reinterpret_cast<const uint8_t *>(ends), hw_directory_size(&plan), thread, threads);
-    /* Each unit has a team of blocks. */
+    /* The blocks are divided evenly among the units. */
     const uint32_t at_once = HW_MIN(plan.units, gridDim.x), blocks_per_unit = gridDim.x / at_once;
     for (uint32_t unit = blockIdx.x / blocks_per_unit;
          unit < plan.units && blockIdx.x < at_once * blocks_per_unit; unit += at_once) {
@@ -120,8 +121,8 @@ struct exclusive_or {
     }
 };
 
-/* Sums this block's tiles into the chunk's checksum, and copies them to its mirror. True for one thread, of
- * the block that finishes last. */
+/* By a thread block: adds its tiles to the chunk's checksum, and copies them to the mirror if there is
+ * one. Returns true for one thread of the block that finishes last, which then has the whole checksum. */
 DEVICE bool sum_chunk(hw_device_chunk &chunk, const crc_factors &factors, uint32_t size)
 {
     using crc_reduce = cub::BlockReduce<uint32_t, THREADS>;
@@ -167,7 +168,8 @@ __global__ void __launch_bounds__(THREADS) seal_chunk(WAVE, const __grid_constan
     *chunk.result = {chunk.size, H5WARP_OK};
 }
 
-/* Decodes a chunk that has no units, and gives the verdict on each. */
+/* Decodes a chunk that is stored or constant. For every chunk, verifies the checksum and reports the
+ * result. */
 __global__ void __launch_bounds__(THREADS) close_chunk(WAVE, const __grid_constant__ crc_factors factors)
 {
     await_last_kernel();

@@ -1,5 +1,6 @@
-/* Interpolation in both directions, in place: the encoder's keys become the decoder's. Each fine stage is a
- * launch, and one block takes all the coarse ones. */
+/* Interpolation in both directions, in place, so that the encoder's keys become the decoder's. Each stage
+ * must wait for the one before. The coarse stages are small, so one block takes them all, with barriers
+ * between. Each fine stage is a launch of its own. */
 #include "gpu/v1/bands.cuh"
 #include "gpu/v1/trials.cuh"
 
@@ -7,6 +8,8 @@ namespace
 {
 
 constexpr unsigned COARSE_THREADS = 512, BANDS_PER_STAGE = 3;
+/* So many stages have at most 32 bands, which code_stage searches with one warp. */
+constexpr int MAX_FINE_STAGES = 12;
 
 DEVICE plane_view view_of(const hw_wave &wave, const hw_plane &plane)
 {
@@ -14,7 +17,8 @@ DEVICE plane_view view_of(const hw_wave &wave, const hw_plane &plane)
             plane.ceiling,          plane.holes ? HW_HOLE : 0,   plane.flips_signs};
 }
 
-/* The other predictors' keys are made exact as they are checked. */
+/* Differences and linear prediction need exact keys. This only notes that, and the check's kernel changes
+ * them. */
 DEVICE void choose_predictor(hw_unit_state &state, hw_plane_state &own)
 {
     hw_choose_predictor(&own.plane, &own.trials);
@@ -97,9 +101,12 @@ template <bool encoding>
 void launch_stages(launcher &launch)
 {
     const uint32_t values = launch.wave.plan.box_values;
-    const uint32_t fine_stages = HW_MIN(hw_bit_length32((values - 1) / launch.wave.tuning.coarse_points), 12);
+    const uint32_t fine_stages =
+        HW_MIN(hw_bit_length32((values - 1) / launch.wave.tuning.coarse_points), MAX_FINE_STAGES);
     launch(code_coarse_stages<encoding>, launch.per_unit(), COARSE_THREADS, fine_stages);
     for (uint32_t stage = fine_stages; stage--;) {
+        /* The host does not know the bands, so this is a guess at their size. The blocks loop over any
+         * more. */
         uint32_t points = HW_MAX(values >> HW_MAX(stage + 1, 5U), 1U);
         launch(code_stage<encoding>, launch.striding(HW_DIVIDE_UP(points, THREADS), launch.wave.units),
                THREADS, stage);

@@ -1,4 +1,5 @@
-/* Starts an attempt, and turns words into keys. Ranks come from a hash set of the values, sorted. */
+/* Starts an attempt, and turns words into keys. For ranks, it first collects the distinct values in a hash
+ * set and sorts them. */
 #include "gpu/v1/common.cuh"
 
 #include <cub/block/block_radix_sort.cuh>
@@ -95,6 +96,7 @@ __global__ void __launch_bounds__(THREADS) sort_tiles(WAVE)
     }
 }
 
+/* A binary search: how many of the sorted values are under `key`. */
 DEVICE uint32_t count_below(const uint64_t *sorted, uint32_t count, uint64_t key)
 {
     uint32_t below = 0;

@@ -1,10 +1,11 @@
-/* Contexts, histograms and tables. */
+/* Finds each residual's token and context, counts them in a histogram, and builds the tables. */
 #include "gpu/v1/common.cuh"
 
 namespace
 {
 
-/* A block takes a piece of a stream, a tile at a time, and each warp one group of the tile. */
+/* A thread block takes a part of a stream, a tile at a time, and each warp one group of the tile. The
+ * history is a ring buffer in shared memory. */
 constexpr uint32_t RING = 2 * HW_HISTORY, CELLS = HW_CONTEXTS * HW_TOKENS, SUMS = 3 * 256;
 static_assert(HW_GROUP == PER_THREAD * HW_LANES && HW_HISTORY + 2 * HW_TILE <= RING);
 
@@ -13,6 +14,7 @@ DEVICE hw_histogram *histogram_of(const hw_wave &wave, int plane_id)
     return in_slab<hw_histogram>(wave, wave.slab.histograms[plane_id]);
 }
 
+/* Block 0 plans the streams, and the others clear the histogram. */
 __global__ void __launch_bounds__(THREADS) plan_streams(WAVE)
 {
     await_last_kernel();
@@ -40,7 +42,7 @@ struct model_memory {
     uint8_t contexts[SUMS];
 };
 
-/* Eight bytes in a row, for a thread's eight residuals. */
+/* The tokens of a thread's eight residuals, a byte each. */
 DEVICE uint2 load_tokens(const uint32_t *residuals)
 {
     uint32_t halves[2] = {0, 0};
@@ -65,7 +67,8 @@ DEVICE uint32_t sizes_of(uint32_t tokens, uint32_t offset)
     return sizes;
 }
 
-/* Four threads hold a step. No byte overflows, so words add bytewise. */
+/* The history's entries for eight tokens. Four threads hold a step, and pass each other the sizes at their
+ * ends. No byte overflows, so each addition serves four. */
 DEVICE uint2 make_history(uint2 tokens, uint32_t offset)
 {
     uint32_t low = sizes_of(tokens.x, offset), high = sizes_of(tokens.y, offset);
@@ -93,6 +96,7 @@ DEVICE void add_history(const model_memory &memory, uint32_t position, uint32_t 
     }
 }
 
+/* Counts a thread's eight tokens under their contexts, and returns the contexts. */
 DEVICE uint2 count_tokens(model_memory &memory, const hw_section &section, uint32_t position, uint32_t done,
                           uint2 tokens)
 {
@@ -119,6 +123,7 @@ DEVICE void model_piece(const hw_wave &wave, int plane_id, model_memory &memory,
     const hw_plane &plane = own.plane;
     const uint32_t *residuals = residuals_of(wave, plane_id), offset = plane.token_offset;
     const uint32_t mine = PER_THREAD * threadIdx.x, padded = HW_ROUND_UP(plane.count, HW_LANES);
+    /* A part that starts within a stream first rebuilds the history before it. */
     for (uint32_t at = first - HW_MIN(first - stream_start, (uint32_t)HW_HISTORY) + mine; at < first;
          at += HW_TILE)
         memory.history[at % RING / 8] = make_history(load_tokens(residuals + at), offset);
@@ -179,6 +184,8 @@ __global__ void __launch_bounds__(THREADS) model(WAVE)
 }
 
 constexpr unsigned TABLE_THREADS = 1024;
+/* Several blocks clear each histogram, unless the units are enough to fill the GPU with one each. */
+constexpr unsigned CLEARING_BLOCKS = 8, MANY_UNITS = 16;
 
 __global__ void __launch_bounds__(TABLE_THREADS) build_tables(WAVE)
 {
@@ -217,7 +224,8 @@ __global__ void __launch_bounds__(TABLE_THREADS) build_tables(WAVE)
 cudaError_t hw_launch_model(const hw_wave *wave)
 {
     launcher launch{*wave};
-    launch(plan_streams, launch.per_unit(wave->units > 16 ? 2 : 9, wave->slab.planes), THREADS);
+    launch(plan_streams,
+           launch.per_unit(1 + (wave->units > MANY_UNITS ? 1 : CLEARING_BLOCKS), wave->slab.planes), THREADS);
     launch(model, launch.over_tiles(2 * HW_TILE), THREADS);
     launch(build_tables, launch.per_unit(1, wave->slab.planes), TABLE_THREADS);
     return launch.error;

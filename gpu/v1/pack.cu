@@ -1,4 +1,5 @@
-/* Sizes an attempt and, if it is the best so far, puts its parts together in the unit's room. */
+/* Works out an attempt's size and, if it is the best so far, puts its parts together in the staging
+ * buffer. */
 #include "gpu/v1/common.cuh"
 
 #include <cub/block/block_scan.cuh>
@@ -15,7 +16,7 @@ DEVICE uint8_t *staged_unit(const hw_wave &wave)
            hw_staging_offset(&wave.plan, unit_number(wave));
 }
 
-/* Turns sizes into ends, and returns the last. */
+/* By a thread block: turns each thread's size into an end, and returns the last. */
 DEVICE uint32_t scan_sizes(wide_scan::TempStorage &storage, uint32_t size, uint32_t *ends, uint32_t count)
 {
     uint32_t end, total;
@@ -129,6 +130,7 @@ DEVICE void pack_plane(const hw_wave &wave, int plane_id, uint8_t *out)
     }
 }
 
+/* A scan of the widths gives each tail its place, and threads OR them into shared memory. */
 DEVICE void pack_tails(const hw_unit_state &state, uint8_t *out, tile_scan::TempStorage &storage)
 {
     __shared__ uint32_t packed[2 * HW_TAIL_RUN + 2];

@@ -32,7 +32,7 @@ __global__ void __launch_bounds__(2 * HW_LANES) parse_unit(WAVE)
         copy_together(state.unit, unit);
 }
 
-/* A warp for each table. */
+/* Makes the hw_search_tables, with a warp for each table. `starts` is scratch. */
 DEVICE void make_search_tables(const hw_plane &plane, const hw_tables &tables, hw_plane_state &own,
                                uint32_t *starts)
 {
@@ -95,7 +95,8 @@ __global__ void __launch_bounds__(THREADS) parse_plane(WAVE)
     hw_plane_state &own = plane_state(wave, plane_id);
     const uint8_t *in = state.in + state.unit.starts[HW_PART_PLANES + plane_id];
     const uint32_t size = state.unit.sizes[HW_PART_PLANES + plane_id];
-    /* Bits are read from shared memory. Most headers are short, so a first try copies little. */
+    /* The header is parsed bit by bit, so it is copied to shared memory first. Most are short, so the
+     * first try copies little, and only if that fails does a second copy the most that a header can have. */
     uint32_t header_size = 0;
 #pragma unroll 1
     for (uint32_t copied = HW_MIN(size, SHORT_HEADER), tries = 0; !header_size && tries < 2; tries++) {

@@ -2,8 +2,14 @@
 #include "gpu/gpu.h"
 #include "gpu/v1/wave.h"
 
-enum { ALIGNMENT = 256, MOST_GRID_ROWS = 65535 };
+/* cudaMalloc's alignment, and CUDA's limit on gridDim.y. */
+enum { ALIGNMENT = 256, MAX_GRID_ROWS = 65535 };
 
+/* Most units skip the second attempt, so it gets this many times fewer blocks, which are quicker to launch.
+ */
+enum { SECOND_ATTEMPT_DIVISOR = 4 };
+
+/* Sets `size` bytes aside at `*end`, and returns their offset. */
 static size_t place(size_t *end, size_t size)
 {
     size_t start = *end;
@@ -52,8 +58,8 @@ static bool queue_attempt(const hw_wave *shared, bool lossy)
 {
     hw_wave own = *shared, *wave = &own;
     own.lossy = lossy;
-    if (!lossy && own.plan.params.mode) /* a second attempt, which most units skip: launch few blocks */
-        own.tuning.blocks_per_sm = HW_DIVIDE_UP(own.tuning.blocks_per_sm, 4);
+    if (!lossy && own.plan.params.mode)
+        own.tuning.blocks_per_sm = HW_DIVIDE_UP(own.tuning.blocks_per_sm, SECOND_ATTEMPT_DIVISOR);
     return HW_CUDA(hw_launch_map, wave) && HW_CUDA(hw_launch_predict, wave) &&
            HW_CUDA(hw_launch_check, wave) && HW_CUDA(hw_launch_difference, wave) &&
            HW_CUDA(hw_launch_model, wave) && HW_CUDA(hw_launch_encode_streams, wave) &&
@@ -77,13 +83,13 @@ static bool queue_chunks(const hw_plan *plan, const hw_launch *launch, bool enco
                                .multiprocessors = launch->multiprocessors,
                                .shared_memory = launch->shared_memory,
                                .early_launch = launch->early_launch,
-                               .stream = launch->stream};
+                               .cuda_stream = launch->stream};
     lay_out(plan, wave);
     size_t count = launch->count, scratch_size = launch->scratch_size - ALIGNMENT;
     size_t together = scratch_size / (wave->staging_size + plan->units * wave->slab.size);
-    together = HW_CLAMP(together, (size_t)1, HW_MIN(count, (size_t)MOST_GRID_ROWS));
+    together = HW_CLAMP(together, (size_t)1, HW_MIN(count, (size_t)MAX_GRID_ROWS));
     size_t slabs =
-        HW_MIN((scratch_size - together * wave->staging_size) / wave->slab.size, (size_t)MOST_GRID_ROWS);
+        HW_MIN((scratch_size - together * wave->staging_size) / wave->slab.size, (size_t)MAX_GRID_ROWS);
     wave->staging = launch->scratch + -(uintptr_t)launch->scratch % ALIGNMENT;
     wave->slabs = wave->staging + together * wave->staging_size;
     for (size_t first = 0; first < count; first += together) {

@@ -7,6 +7,7 @@ namespace
 {
 
 constexpr unsigned RUN = 16, SURVEY_TILE = RUN * THREADS, CHOOSING_THREADS = 768;
+constexpr unsigned SURVEY_BLOCKS_PER_SM = 8; /* as many as a multiprocessor can run at once */
 using survey_reduce = cub::BlockReduce<hw_survey, THREADS>;
 
 struct merge_surveys {
@@ -104,10 +105,10 @@ cudaError_t hw_launch_survey(const hw_wave *wave)
     launcher launch{*wave};
     if (wave->slab.words)
         launch(gather, launch.over_tiles(), THREADS);
-    /* Merging a block's surveys costs as much as a few tiles do. */
+    /* Merging a block's surveys costs as much as surveying a few tiles, so the blocks are kept few. */
     dim3 grid = launch.over_tiles(SURVEY_TILE);
-    grid.x = HW_MIN(grid.x,
-                    HW_MIN((unsigned)HW_SURVEY_BLOCKS, HW_DIVIDE_UP(8 * wave->multiprocessors, wave->units)));
+    grid.x = HW_MIN(grid.x, HW_MIN((unsigned)HW_SURVEY_BLOCKS,
+                                   HW_DIVIDE_UP(SURVEY_BLOCKS_PER_SM * wave->multiprocessors, wave->units)));
     launch(survey, grid, THREADS);
     launch(choose_map, launch.per_unit(), CHOOSING_THREADS, grid.x);
     return launch.error;

@@ -1,5 +1,5 @@
-/* The samples from which predictors are chosen. Each trial has a block, which then fills a share of the rim.
- */
+/* The kernels that choose predictors. Each trial has a thread block, which afterwards sets a part of the
+ * holes' targets. */
 #include "gpu/v1/common.cuh"
 #include "gpu/v1/trials.cuh"
 

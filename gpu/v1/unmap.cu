@@ -6,6 +6,10 @@
 namespace
 {
 
+/* Few values are listed, so few blocks apply the list. */
+constexpr unsigned VALUES_PER_LIST_BLOCK = 64 * HW_TILE;
+
+/* The rare value with a symbol. Out of line, it does not use up the fast path's registers. */
 OUT_OF_LINE uint32_t decode_marked(const hw_map &map, uint32_t key, uint32_t symbol)
 {
     return (uint32_t)hw_map_decode(&map, key, symbol, nullptr, nullptr);
@@ -88,7 +92,8 @@ __global__ void __launch_bounds__(THREADS) unpack_tails(WAVE)
         const uint32_t first = run * HW_TAIL_RUN + threadIdx.x * PER_THREAD;
         uint64_t words[PER_THREAD];
         uint32_t widths[PER_THREAD];
-        /* One scan sums both the widths and, above them, the sizes of the earlier runs. */
+        /* One scan serves twice. Its low half sums the widths of this run's tails, and its high half the
+         * sizes of the earlier runs. */
         unsigned long long sums = 0, before, totals;
         HW_UNROLL
         for (uint32_t k = 0; k < PER_THREAD; k++) {
@@ -149,7 +154,7 @@ cudaError_t hw_launch_unmap(const hw_wave *wave)
     launch(unmap_keys, launch.over_tiles(), THREADS);
     if (launch.has_floats())
         launch(unpack_tails, launch.over_tiles(), THREADS);
-    launch(apply_list, launch.over_tiles(64 * HW_TILE), THREADS);
+    launch(apply_list, launch.over_tiles(VALUES_PER_LIST_BLOCK), THREADS);
     if (wave->slab.words)
         launch(scatter, launch.over_tiles(), THREADS);
     return launch.error;

@@ -15,14 +15,17 @@ extern "C" {
 #endif
 
 enum {
+    /* A tile is the values that a thread block takes at a time. */
     HW_TILE = HW_TAIL_RUN,
     HW_MAX_TILES = HW_MAX_UNIT_VALUES / HW_TILE,
     HW_SURVEY_BLOCKS = 256,
     HW_SLOTS_PER_WORD = 16,
 };
 
-/* For each 16 slots of a table: a bit for each where a token starts, and above those how many tokens start
- * earlier. That counts into `tokens`, whose entries are laid out as in a CPU slot table. */
+/* The decoder's tables. The CPU's, with an entry for each slot, would not fit in shared memory. Here a
+ * word covers 16 slots: its low half has a bit for each slot at which a token starts, and its high half
+ * counts the tokens that start earlier. A population count then gives the place in `tokens`, whose entries
+ * are start << 20 | (frequency - 1) << 8 | token. */
 typedef struct hw_search_tables {
     uint32_t words[HW_MAX_TABLES][HW_PROBABILITY_ONE / HW_SLOTS_PER_WORD];
     uint32_t tokens[HW_MAX_TABLES * HW_TOKENS];
@@ -30,7 +33,7 @@ typedef struct hw_search_tables {
 
 typedef struct hw_encoder_entry {
     alignas(8) uint32_t entry;
-    uint32_t reciprocal; /* (2^32 - 1) / share */
+    uint32_t reciprocal; /* (2^32 - 1) / frequency */
 } hw_encoder_entry;
 
 typedef struct hw_plane_state {
@@ -56,16 +59,17 @@ typedef struct hw_unit_state {
     const uint8_t *in;   /* the decoder's */
     bool active;         /* in this attempt; or for the decoder, intact so far */
     bool wins;           /* this attempt is to be packed */
-    bool holes, inexact; /* of the main plane's keys, where they have still to be made exact */
+    bool holes, inexact; /* as in hw_plane, while the check has yet to make the keys exact */
     uint32_t size;       /* the best so far */
     uint32_t distinct;   /* values found for ranks */
     uint32_t rank_limit;
     hw_map_choice choice;
     hw_survey surveys[HW_SURVEY_BLOCKS];
-    uint32_t
-        exceptions[HW_MAX_TILES + 1]; /* their count, with the listed above; then where its list starts */
-    uint32_t tails[HW_MAX_TILES + 1]; /* their bits; then where its run starts */
-    uint32_t bitmap_ends[HW_MAX_BITMAP_TILES]; /* each tile's size, at first */
+    /* These hold a size for each tile, until a scan turns the sizes into offsets. For exceptions, the low 16
+     * bits count them all, and the high 16 those that must be listed; then it is the tile's first entry in
+     * the list. For tails it is their bits, and then the byte at which the tile's run starts. */
+    uint32_t exceptions[HW_MAX_TILES + 1], tails[HW_MAX_TILES + 1];
+    uint32_t bitmap_ends[HW_MAX_BITMAP_TILES]; /* likewise, for the bitmap's own tiles */
 } hw_unit_state;
 
 /* Offsets in a slab. Once a plane has its residuals, its streams take the place of its keys. */
@@ -94,7 +98,7 @@ typedef struct hw_wave {
     hw_tuning tuning;
     uint32_t multiprocessors, shared_memory;
     bool early_launch;
-    cudaStream_t stream;
+    cudaStream_t cuda_stream;
 } hw_wave;
 
 /* Encoding: survey once; then for each attempt, map to pack; then, after the last wave, frame. */

@@ -38,7 +38,7 @@ HW_HOT __m512i under_line(__m512i contexts, __m512i sums, short offset, int shif
     return _mm512_min_epu16(contexts, line);
 }
 
-/* hw_context of each sum. From a loop over 32 bytes, the compiler makes only vectors of that size. */
+/* hw_context of 32 sums. Left to itself, the compiler would use only 32-byte vectors here. */
 HW_HOT void wide_contexts(const uint8_t *a, const uint8_t *b, const uint8_t *c, uint8_t *contexts)
 {
     __m512i sums = _mm512_add_epi16(_mm512_cvtepu8_epi16(load_bytes(a)), _mm512_cvtepu8_epi16(load_bytes(b)));

@@ -1,9 +1,8 @@
-/* The stages of interpolation. They take a band apart into runs, and leave each run to these, which the
- * including file defines with the type `stencil`:
+/* Walks through a band of interpolation. It cuts the band into runs of consecutive points, and leaves each
+ * run to these, which the instruction set defines along with the type `stencil`:
  *
- *     make_stencil(kind, reach, stencil)
- *     code_run(kind, job, stencil, run)
- */
+ *      make_stencil(kind, reach, stencil)    records where the neighbours lie
+ *      code_run(kind, job, stencil, run)     predicts the points, and finds or applies their residuals */
 #include "cpu/v1/loops.h"
 
 HW_HOT void find_stencil_of_kind(int kind, const hw_band_job *job, const uint32_t *at, stencil *s)
@@ -15,7 +14,8 @@ HW_HOT void find_stencil_of_kind(int kind, const hw_band_job *job, const uint32_
         int axis = job->band->roles[role];
         if (role >= kind && (kind > 1 || axis == H5WARP_AXES))
             continue;
-        /* Along a row the padding stands in for the ends, so any point is like one in the middle. */
+        /* Along a row the padding stands in for the ends, so any point has the offsets of one in the
+         * middle: here, point 2 of 6. */
         if (axis == H5WARP_AXES - 1) {
             if (role < kind)
                 hw_odd_neighbours(reach[role], 2, 6, 1, -(int32_t)grid->pitch[axis]);
@@ -25,7 +25,7 @@ HW_HOT void find_stencil_of_kind(int kind, const hw_band_job *job, const uint32_
         }
         int32_t place = (int32_t)at[axis], evens = (int32_t)grid->evens[axis];
         int32_t spread = 1 + (int32_t)(grid->halved >> axis & 1), own = place * spread + (role < kind);
-        /* In a ring, the reach is first found in slices. */
+        /* In a ring buffer the offsets wrap, so they are first found in slices, and then converted. */
         bool ring = grid->masks[axis][0] != UINT32_MAX;
         int32_t pitch = ring ? 1 : (int32_t)grid->pitch[axis];
         if (role < kind)
@@ -76,7 +76,7 @@ HW_HOT void prefetch_rows(const hw_band_job *job, const band_run *run, uint32_t 
     if (run->keys && run->key_shift <= 1)
         prefetch_row(run->keys + (ahead * job->plane->shape[3] << band->shift[2]),
                      (run->count << run->key_shift) * sizeof *run->keys);
-    /* One band to each row of words. */
+    /* Of the bands that share a row of words, only one prefetches it. */
     if (job->words && band->odd >> 3 == job->grid->halved >> 3)
         prefetch_row(job->words + (size_t)index * job->word_size,
                      (run->count << run->key_shift) * job->word_size);
@@ -90,7 +90,7 @@ static void code_band(const hw_band_job *job, uint32_t first_piece, uint32_t end
     uint32_t at[H5WARP_AXES], point = first_piece / pieces * shape[3] + first_piece % pieces * HW_PIECE;
     hw_coordinates(shape, point, at);
     const size_t row_pitch = grid->pitch[2] << (grid->halved >> 2 & 1);
-    /* Where rows lie evenly, one's stencil serves the next, except within reach of an edge. */
+    /* Where rows are evenly spaced in memory, one row's stencil serves the next, except near an edge. */
     const bool evenly = pieces == 1 && grid->masks[2][0] == UINT32_MAX;
     const uint32_t reach = (band->odd >> 2 & 1) ? (band->kind == 1 ? 3 : 2) : (band->kind == 1 ? 2 : 0);
     int32_t *row = NULL;

@@ -2,7 +2,7 @@
  * vectorised screen first clears the values that are plainly fine, and only the rest go through it. */
 #include "cpu/v1/loops/map.h"
 
-/* In place of a symbol that only hw_map_check can give. */
+/* Each screen writes a value's symbol if it is sure of it, and otherwise this. */
 enum { SUSPECT = 0xff };
 
 static void screen_even_floats(const hw_map *shared, const hw_unit_range *piece, uint8_t *restrict symbols)
@@ -34,6 +34,8 @@ static void screen_even_doubles(const hw_map *map, const hw_unit_range *piece, u
     }
 }
 
+/* For the maps of float_runs.h. `own` is each value's nearest index, and `given` the one that its key
+ * stands for. */
 static void screen_floats(const hw_map *map, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
     size_t count = piece->count;
@@ -84,7 +86,8 @@ static void screen_signs(const hw_map *map, const hw_unit_range *piece, uint8_t 
             symbols[i] = (uint8_t)(((const uint32_t *)words)[i] >> top & signs);
 }
 
-/* The palette starts with the likeliest hidden word. */
+/* Corrects the screen's result for hidden values. Only the palette's first entry, the likeliest, is
+ * handled here. */
 static void screen_hidden(const hw_map *shared, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
     const hw_map map = *shared;

@@ -1,7 +1,8 @@
-/* What the stages hand to the code of each instruction set. */
+/* The types that the shared loops hand to each instruction set's primitives. */
 #include "cpu/v1/loops.h"
 
-/* The encoder moves backwards, and the decoder forwards. */
+/* The state of one rANS stream. The encoder moves backwards from `out`, and the decoder forwards from
+ * `in`. */
 typedef struct coder {
     _Alignas(64) uint32_t states[HW_LANES];
     uint8_t *out;

@@ -19,7 +19,7 @@ typedef struct reader {
     const uint8_t *end;
     bool padded;
     uint8_t last[2 * STEP_REACH], flags[HW_LANES];
-    /* The group in hand. */
+    /* The current group. */
     hw_section section;
     const uint8_t *of_context;
     uint32_t *residuals, count;
@@ -27,7 +27,8 @@ typedef struct reader {
     history past;
 } reader;
 
-/* Makes it safe to read a step's worth, by moving the last bytes to a padded copy. False if none are left. */
+/* Lets a step read without checking bounds: near its end, the stream's last bytes move to a padded copy.
+ * False if the stream has been overrun. */
 HW_HOT bool ensure_readable(reader *r)
 {
     ptrdiff_t left = r->end - r->c.in;
@@ -55,6 +56,7 @@ static bool open_stream(reader *r, const hw_stream_job *job)
     return valid;
 }
 
+/* An intact stream ends with every word used, and the states that the encoder began with. */
 static bool close_stream(const reader *r)
 {
     uint32_t wrong = 0;
@@ -63,7 +65,8 @@ static bool close_stream(const reader *r)
     return !wrong && r->c.in == r->end;
 }
 
-/* Leaves a count of 0 if there is nothing to decode. */
+/* Reads the flags if they are due, and sets up the next group. Its count is 0 if it is skipped, or the
+ * stream has ended. */
 HW_HOT bool begin_group(reader *r, const hw_stream_job *job, const uint32_t *slots, uint32_t done)
 {
     r->count = 0;
@@ -91,7 +94,8 @@ HW_HOT bool begin_group(reader *r, const hw_stream_job *job, const uint32_t *slo
     return true;
 }
 
-/* Each part of a step waits for the part before, so the streams take turns at each. */
+/* One step of each stream. Each part of a step depends on the part before, so the streams take turns at
+ * each part, to give the processor independent work. */
 HW_HOT bool decode_steps(reader *const *readers, uint32_t count, const uint32_t *slots, uint8_t offset,
                          uint32_t done, uint32_t i)
 {

@@ -11,7 +11,7 @@ HW_HOT bool group_is_zero(const uint8_t *tokens)
     return !any;
 }
 
-/* Groups past the end of the stream count as not skipped. */
+/* The flags that open a supergroup. Groups past the end of the stream count as not skipped. */
 static void find_flags(const hw_stream_job *job, uint32_t supergroup, uint8_t flags[HW_LANES])
 {
     memset(flags, 0, HW_LANES);
@@ -21,8 +21,9 @@ static void find_flags(const hw_stream_job *job, uint32_t supergroup, uint8_t fl
             flags[group / HW_FLAGS_PER_LANE] |= (uint8_t)(1 << group % HW_FLAGS_PER_LANE);
 }
 
-/* Consecutive tokens go to different copies, since adding to one count waits for the last addition. Only the
- * tokens that have been seen are cleared and merged. */
+/* One thread's counts for the current section. There are two copies, which tokens use in turn, since an
+ * increment must wait for the last one to the same place. Only the first `tokens` rows, those that have
+ * been reached, are cleared and merged. */
 typedef struct tally {
     uint32_t counts[2][HW_TOKENS * HW_CONTEXTS], flags[1 << HW_FLAGS_PER_LANE];
     uint32_t tokens, section;
@@ -119,7 +120,8 @@ static void model(const hw_stream_job *streams, hw_histogram *histogram)
         merge_count(&t, &histogram->flags[token], t.flags[token]);
 }
 
-/* Each step waits for the last, so its entries are found a step early. */
+/* Each step must wait for the states of the last, but its table entries need not, so they are found a step
+ * early. */
 HW_HOT void encode_group(coder *c, const hw_stream_job *job, uint32_t done)
 {
     const size_t first = job->first + done, count = (size_t)steps_in_group(job, done) * HW_LANES;
@@ -139,6 +141,7 @@ HW_HOT void encode_group(coder *c, const hw_stream_job *job, uint32_t done)
     }
 }
 
+/* rANS is last in, first out, so everything is encoded in the reverse of the decoder's order. */
 static uint8_t *encode_stream(const hw_stream_job *job, uint8_t *end)
 {
     static const uint32_t no_raw_bits[HW_LANES];

@@ -1,12 +1,14 @@
-/* hw_map_index and hw_map_value for runs of float32, without a branch, under the maps that have no quick
- * form: a scale, a fine relative lattice, and an absolute one that reaches its whole bins. */
+/* hw_map_value for runs of float32, without a branch, under the maps that have no hw_fast_map: a scale, a
+ * relative lattice with five points to a bin, and an absolute lattice that reaches past its even part. */
 #include "cpu/v1/loops.h"
 
 #define SIGN_BIT 0x80000000U
 
-/* A float32's bins start at most 641 patterns wide, and halve with each binade. */
+/* A float32's first bins are at most 641 bit patterns wide, and their width halves with each binade, so
+ * ten binades reach a width of 1. */
 enum { MANTISSA = 23, BINADE = 1 << MANTISSA, LARGEST_FLOAT = 0x7f7fffff, BINNED_BINADES = 10 };
 
+/* Whether this file's functions apply. They need every index to fit in 30 bits. */
 static bool has_float_runs(const hw_map *map)
 {
     const hw_lattice *lattice = &map->lattice;
@@ -21,6 +23,8 @@ static bool has_float_runs(const hw_map *map)
     return map->kind == HW_MAP_SCALED || (map->kind == HW_MAP_RELATIVE && lattice->points && least >= 0);
 }
 
+/* An absolute lattice's binades in a form for vectors: in place of a search, each value is compared with
+ * them all. */
 typedef struct binades {
     int32_t even, start, reach, last;
     int32_t firsts[BINNED_BINADES],
@@ -70,7 +74,7 @@ static void absolute_values(const hw_lattice *lattice, const int32_t *restrict i
     }
 }
 
-/* With the sign that all values share, if they do. */
+/* The words have the sign that all the unit's values share, if they share one. */
 static void float_values(const hw_map *map, const int32_t *restrict indices, size_t count,
                          uint32_t *restrict words)
 {
@@ -93,7 +97,7 @@ static void float_values(const hw_map *map, const int32_t *restrict indices, siz
     }
 }
 
-/* hw_key_index. */
+/* hw_key_index, for a run of keys. */
 static void key_indices(const hw_map *map, const int32_t *restrict keys, size_t count,
                         int32_t *restrict indices)
 {

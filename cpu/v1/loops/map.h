@@ -24,7 +24,8 @@ static void absolute_indices(const hw_lattice *lattice, const uint32_t *restrict
     }
 }
 
-/* Hidden words must come as zeros. */
+/* hw_map_index for a run of float32, where has_float_runs. The caller has replaced hidden words with
+ * zeros. */
 static void float_indices(const hw_map *map, const uint32_t *restrict words, size_t count,
                           int32_t *restrict indices)
 {
@@ -119,7 +120,8 @@ static void map_even_doubles(const hw_map *map, const hw_unit_range *range)
     const uint64_t *words = range->words;
     int32_t *keys = range->main;
     size_t count = range->count;
-    /* The key is read from the low bits of a sum, which is safe for a hidden value too. */
+    /* Adding 1.5 * 2^52 leaves the key in the low bits of the double. Unlike a conversion, that is safe
+     * for a hidden value too. */
     for (size_t i = 0; i < count; i++) {
         double index = hw_even_index(hw_double_of_bits(words[i]), true, even.spacing, 0);
         keys[i] = (int32_t)hw_bits_of_double(index - even.base + 0x1.8p52);

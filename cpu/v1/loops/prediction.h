@@ -1,4 +1,4 @@
-/* Stages between keys and residuals. */
+/* The encoder's loops for the trials, and for the residuals of differences and linear prediction. */
 #include "cpu/v1/encoder.h"
 
 static void run_trial(hw_plane *plane, uint32_t trial, const int32_t *keys, hw_trials *trials)
@@ -34,6 +34,7 @@ static void difference(const hw_plane *plane, const int32_t *keys, uint32_t inde
         predict_linearly(plane->linear_weights, keys, index, count, out);
         return;
     }
+    /* First the differences along the slower axes, as a weighted sum of earlier rows; then along the row. */
     const uint32_t *shape = plane->shape, *values = (const uint32_t *)keys + index;
     uint32_t at[H5WARP_AXES], order[3], across[HW_SEGMENT];
     hw_coordinates(shape, index, at);

@@ -1,6 +1,8 @@
-/* The reference stages, one lane at a time, and the choice among the sets. */
+/* The primitives in plain C, one lane at a time. They are the reference for the vector versions. */
 #include "cpu/v1/loops/coder.h"
 
+/* With no shortcuts, every value is surveyed, mapped and checked by the functions that define the format.
+ * The tests compare the other instruction sets, which take them, with this one. */
 #define SHORTCUTS false
 #define WIDTH 1
 

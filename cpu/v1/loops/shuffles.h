@@ -1,10 +1,11 @@
-/* Shuffles for the lanes that a mask chooses, for vectors of WIDTH lanes. Two are of bytes, and move 16-bit
- * words to and from a stream; there an index of 0x80 gives zero. */
+/* Tables of shuffles, for instruction sets that cannot compress or expand a vector by a mask. Each has a
+ * row for every mask of WIDTH lanes. The first two shuffle bytes, to move 16-bit words from and to a
+ * stream; in them an index of 0x80 gives zero. */
 #include <pthread.h>
 
 static _Alignas(32) uint8_t expand_words[1 << WIDTH][4 * WIDTH]; /* the next word goes to each chosen lane */
 static _Alignas(16) uint8_t
-    compact_words[1 << WIDTH][2 * WIDTH];       /* the chosen words close up towards the end */
+    compact_words[1 << WIDTH][2 * WIDTH];       /* the chosen lanes' words move to the end */
 static uint8_t chosen_lanes[1 << WIDTH][WIDTH]; /* the numbers of the chosen lanes */
 
 static void make_shuffles(void)

@@ -1,14 +1,14 @@
-/* Stages between residuals and streams. They take a stream apart into steps, and leave each step to these,
- * which the including file defines:
+/* What encoding and decoding streams have in common: the history of tokens, and the contexts that come
+ * from it. Both cut a stream into steps of 32 lanes, and leave each step to these, which the instruction
+ * set defines:
  *
- *     look_up(of_context, contexts, tables)       32 table numbers
- *     blur(sizes, history)                        32 entries of the history
- *     find_entries(entries, tables, tokens, found)
- *     encode_step(coder, found, tokens, residuals)
- *     find_slots(coder, slots, tables, found)
- *     pop_tokens(coder, found, tokens, residuals)     the tokens go to both
- *     pop_raw_bits(coder, tokens, residuals)
- */
+ *      look_up(of_context, contexts, tables)           each lane's table
+ *      make_history(sizes, entries)                    each lane's entry in the history
+ *      find_entries(entries, tables, tokens, found)    encoder: each token's frequency and start
+ *      encode_step(coder, found, tokens, residuals)    encoder: pushes raw bits, then tokens
+ *      find_slots(coder, slots, tables, found)         decoder: each state's entry in its hw_slot_table
+ *      pop_tokens(coder, found, tokens, residuals)     decoder: writes the tokens to both arrays
+ *      pop_raw_bits(coder, tokens, residuals)          decoder: completes the residuals */
 #include "cpu/v1/loops.h"
 
 enum {
@@ -17,7 +17,8 @@ enum {
     STEP_REACH = 6 * HW_LANES + 32, /* the most bytes that a step reads, and a vector beyond */
 };
 
-/* The history slides through a window, so that a run of its entries is always contiguous. */
+/* The history moves along a window, and is copied back to its start when it reaches the end. Unlike in a
+ * ring buffer, no read wraps. */
 typedef struct history {
     _Alignas(32) uint8_t window[WINDOW];
     uint32_t next;
@@ -33,6 +34,7 @@ HW_HOT uint8_t *next_group_of(history *h)
     return h->window + h->next - HW_GROUP;
 }
 
+/* Adds a step's tokens to the history. */
 HW_HOT void remember(const uint8_t *restrict tokens, uint8_t offset, uint8_t *entries)
 {
     _Alignas(32) uint8_t sizes[HW_LANES];

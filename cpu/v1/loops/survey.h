@@ -1,4 +1,4 @@
-/* The survey of a stretch of words. */
+/* The survey of a range of words. */
 #include "cpu/v1/encoder.h"
 
 HW_HOT bool is_special(hw_type type, uint32_t fill, uint32_t word)
@@ -8,8 +8,9 @@ HW_HOT bool is_special(hw_type type, uint32_t fill, uint32_t word)
            ((type.mantissa != 0) & (magnitude - 1 >= (uint32_t)hw_infinity(type) - 1));
 }
 
-/* For a run that hw_survey_run refuses. Its special words are mostly one word, a mask's or zero, so they are
- * surveyed once, and the run goes the quick way with an ordinary word in their places. */
+/* For a run that hw_survey_run refuses. Its special words are usually all the same, a fill value or zero,
+ * and then are surveyed once. They are replaced with one of the run's ordinary words, so that the rest can
+ * still be surveyed in vectors. */
 static void survey_mixed_run(hw_survey *found, hw_type type, uint32_t fill, const uint32_t *words, int count)
 {
     uint32_t ordinary[HW_PIECE], stand_in = words[0], any = 0, all = UINT32_MAX;
@@ -42,7 +43,7 @@ HW_HOT void survey_narrow(hw_survey *found, hw_type type, uint32_t fill, const u
     }
 }
 
-/* A word that lies within what has been seen can add only its bits. */
+/* For 64-bit words. Most lie within the range seen so far, and add only their bits. */
 static void survey_wide(hw_survey *found, hw_type type, uint64_t fill, const uint64_t *words, uint32_t count)
 {
     const uint64_t sign = (uint64_t)1 << 63, flip = type.is_signed ? sign : 0;

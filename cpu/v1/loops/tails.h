@@ -1,4 +1,4 @@
-/* The tails of fixed-point values. */
+/* What packing and unpacking the tails of fixed-point values have in common: their widths. */
 #include "cpu/v1/loops.h"
 
 typedef struct tail_run {
@@ -30,5 +30,5 @@ static uint32_t packed_size(const tail_run *run, size_t count)
     return 2 * HW_DIVIDE_UP(bits, 16);
 }
 
-/* A tail of more bits than this may reach a ninth byte. */
+/* A tail of more bits than this may not fit a 64-bit load from the byte in which it starts. */
 enum { SHORT_TAIL = 56 };

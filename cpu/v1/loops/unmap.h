@@ -62,7 +62,8 @@ static bool unmap_plainly(const hw_map *map, const hw_unit_range *range, const i
     return true;
 }
 
-/* Signs and the palette's first entry are common, and the other symbols rare. */
+/* Corrects what unmap_plainly made. Signs and the palette's first entry are common, and are applied
+ * without a branch. Values with any other symbol are decoded again, one by one. */
 static void apply_symbols(const hw_map *map, const hw_unit_range *range, const int32_t *const dictionary[2])
 {
     const uint32_t *symbols = (const uint32_t *)range->symbols;

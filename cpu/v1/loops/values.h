@@ -1,5 +1,6 @@
-/* Stages between words and keys. The common cases are loops without a branch, for the compiler to vectorise.
- * The rest go one value at a time, through the functions that define the format. */
+/* What the loops between words and keys have in common. Their common cases are loops without a branch, for
+ * the compiler to vectorise. The rest go one value at a time, through the functions that define the
+ * format. */
 #include "cpu/v1/loops.h"
 #include "cpu/v1/loops/float_runs.h"
 

@@ -1,14 +1,13 @@
-/* A run of a band, in vectors. Both the grid's rows and the buffers have room for a last whole vector. The
- * including file defines these:
+/* Interpolates consecutive points of a band, in vectors. The grid's rows and the other buffers are padded
+ * for a whole last vector. The including file defines these:
  *
- *     every_other(values)            from two vectors' worth
- *     IN_REGISTER                    the constraint for a vector in inline assembly
- */
+ *      every_other(values)    the even-numbered values of two vectors
+ *      IN_REGISTER            the constraint for a vector in inline assembly */
 
-/* The vectors of a block share the work of finding each neighbour. */
+/* Several vectors are predicted at once, so that each neighbour's address is worked out once for them all. */
 enum { VECTORS_AT_ONCE = 4, MAX_NEIGHBOURS = 32 };
 
-/* The two nearest neighbours, then those of each feature. */
+/* The offsets of the two nearest neighbours, then those of each feature's. */
 typedef struct stencil {
     ptrdiff_t offsets[MAX_NEIGHBOURS];
 } stencil;
@@ -65,7 +64,8 @@ HW_HOT void predict_vectors(int kind, size_t vectors, const float *weights, cons
         HW_UNROLL
         for (size_t v = 0; v < vectors; v++) {
             sums[v] += weights[feature] * to_floats(features[v]);
-            /* Or GCC takes the vectors one after another, and each waits for its own additions. */
+            /* This empty statement keeps the vectors interleaved. Otherwise GCC finishes one before it
+             * starts the next, and each addition waits for the last. */
             __asm__ volatile("" : IN_REGISTER(sums[v]));
         }
     }
@@ -118,6 +118,7 @@ HW_HOT void code_run(int kind, const hw_band_job *job, const stencil *s, band_ru
 {
     int32_t keys[HW_PIECE];
     uint32_t residuals[HW_PIECE], *wanted = run.residuals;
+    /* The keys of a coarse level are too far apart to load as vectors, so they are gathered first. */
     if (run.keys && run.key_shift > 1) {
         store(keys + (run.count - 1) / WIDTH * WIDTH, splat(0));
         for (size_t i = 0; i < run.count; i++)
@@ -125,7 +126,7 @@ HW_HOT void code_run(int kind, const hw_band_job *job, const stencil *s, band_ru
         run.keys = keys;
         run.key_shift = 0;
     }
-    if (run.keys && run.count % WIDTH) /* the residuals that follow may be another thread's */
+    if (run.keys && run.count % WIDTH) /* a whole last vector would overwrite another thread's residuals */
         run.residuals = residuals;
     size_t i = 0;
     for (; i + (VECTORS_AT_ONCE - 1) * WIDTH < run.count; i += VECTORS_AT_ONCE * WIDTH)

@@ -1,9 +1,12 @@
-/* A step of the coder in vectors of WIDTH lanes. The including file defines these:
+/* One step of rANS, in both directions, in vectors of WIDTH lanes. The including file defines these:
  *
- *     widen(bytes), narrow(all_lanes, bytes), gather(table, indices), has_raw_bits(tokens), any(mask)
- *     emit(coder, states, mask)      writes the low words of the chosen lanes
- *     refill(&in, states)            reads a word into each state that is under the floor
- */
+ *      widen(bytes)                  WIDTH bytes, one to each lane
+ *      narrow(all_lanes, bytes)      the reverse, for all 32 lanes
+ *      gather(table, indices)        lane i gets table[indices[i]]
+ *      has_raw_bits(tokens)          whether any of the 32 is 16 or more
+ *      any(mask)                     whether any lane is chosen
+ *      emit(coder, states, mask)     writes the low 16 bits of the chosen lanes
+ *      refill(&in, states)           reads a word into each state that is under HW_STATE_FLOOR */
 enum { VECTORS = HW_LANES / WIDTH };
 
 HW_HOT lanes raw_bit_counts(lanes tokens)
@@ -29,8 +32,9 @@ HW_HOT lanes push_bits(coder *c, lanes states, lanes bits, lanes count)
     return states << count | low_bits(bits, count);
 }
 
-/* The quotient is under 2^20, so that of floats is within 1 of it. The reciprocal need not wait for the
- * state. */
+/* hw_push_token. Vectors have no integer division, so it divides in floats, and then corrects by the
+ * remainder: the quotient is under 2^20, so the estimate is within 1. The reciprocal does not depend on
+ * the state, and is ready early. */
 HW_HOT lanes push_token(lanes states, lanes entries)
 {
     lanes frequencies = entries >> 16, others = HW_PROBABILITY_ONE - frequencies;

@@ -1,11 +1,13 @@
-/* The tails of words of up to 32 bits, in whole vectors. The including file defines these:
+/* Packs and unpacks the tails of words of up to 32 bits, in whole vectors. The including file defines
+ * these:
  *
- *     running_sums(values)      each lane plus all those before it
- *     keep(values, mask, to)    stores the chosen lanes side by side in a vector's room, and counts them
- */
+ *      running_sums(values)      each lane plus all those before it
+ *      keep(values, mask, to)    stores the chosen lanes side by side, and counts them; it may write a whole
+ * vector */
 
-/* The tails in a word of the output share no bit, so the word is their sum: the difference between two
- * running sums, taken where tails cross into the next word. */
+/* A prefix sum of the widths gives each tail's place. The tails within one output word share no bit, so
+ * the word is their sum. A second prefix sum, of the shifted tails, is recorded wherever a tail reaches
+ * the next word, and the differences between those totals are the words. */
 static inline void pack_vectors(const uint32_t *words, const uint32_t *widths, size_t count, uint32_t zeros,
                                 uint32_t *restrict packed, const uint8_t *out)
 {
@@ -27,7 +29,8 @@ static inline void pack_vectors(const uint32_t *words, const uint32_t *widths, s
         packed[i] = totals[i + 1] - totals[i];
 }
 
-/* No tail has 32 bits, so those of a vector start within a vector of words. */
+/* No tail has 32 bits, so all the tails of a vector start within one vector of packed words. Two
+ * permutations fetch the word in which each starts, and the next. */
 static inline void unpack_vectors(const uint32_t *packed, const uint32_t *widths, size_t count,
                                   uint32_t zeros, uint32_t *words)
 {

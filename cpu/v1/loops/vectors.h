@@ -1,9 +1,11 @@
-/* What the vector stages build on. The including file defines WIDTH, the types `lanes`, `signed_lanes` and
- * `floats` of that many, and these:
+/* Operations on vectors that GCC's and Clang's vector extensions can express for any instruction set. The
+ * including file defines WIDTH, the types `lanes`, `signed_lanes` and `floats` of that many values, and
+ * these:
  *
- *     permute(values, indices)
- *     least(a, b), greatest(a, b)    of signed lanes
- */
+ *      permute(values, indices)       lane i gets values[indices[i]]
+ *      least(a, b), greatest(a, b)    of signed lanes
+ *
+ * A mask is a vector whose lanes are all ones where they are "chosen", and zero elsewhere. */
 
 HW_HOT lanes load(const void *from)
 {

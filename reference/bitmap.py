@@ -39,9 +39,9 @@ def at(row: Bits, x: int) -> int:
 
 def decode_row(decoder: BitDecoder, a: Bits, aa: Bits, b: Bits, bb: Bits, c: Bits) -> Bits:
     places = range(len(a))
-    busy = [x for x in places if len({at(a, x - 1), a[x], at(a, x + 1), b[x], c[x]}) > 1]
+    at_edge = [x for x in places if len({at(a, x - 1), a[x], at(a, x + 1), b[x], c[x]}) > 1]
     row = list(a)
-    for x in places if decoder.bit("strays", bool(busy)) else busy:
+    for x in places if decoder.bit("strays", bool(at_edge)) else at_edge:
         left = at(row, x - 1)
         votes = 3 * a[x] + at(a, x + 1) + at(a, x + 2) + 2 * b[x] + at(b, x + 1) + c[x]
         votes += 2 * (1 - aa[x]) + 2 * (1 - bb[x])

@@ -34,9 +34,13 @@ def read_table(record: Reader) -> Integers:
         change = (change + 2 * abs(d)) // 3
 
     squares = sqrt_counts**2
-    frequencies = np.where(sqrt_counts, 1 + squares * (ONE - np.count_nonzero(sqrt_counts)) // squares.sum(), 0)
+    frequencies = np.where(
+        sqrt_counts, 1 + squares * (ONE - np.count_nonzero(sqrt_counts)) // squares.sum(), 0
+    )
     frequencies[sqrt_counts.argmax()] += ONE - frequencies.sum()
-    return np.repeat(np.stack([TOKENS, frequencies, frequencies.cumsum() - frequencies], axis=1), frequencies, axis=0)
+    return np.repeat(
+        np.stack([TOKENS, frequencies, frequencies.cumsum() - frequencies], axis=1), frequencies, axis=0
+    )
 
 
 def lags_of(shape: Shape) -> tuple[int, int, int]:

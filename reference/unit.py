@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from .bitmap import decode_bitmap
 from .fields import Field
 from .maps import Map, MapKind, meanings_of, read_map, words_of
-from .bitmap import decode_bitmap
 from .plane import decode_plane
 from .reading import Reader, Shape, Words, divide_up, must, round_up
 

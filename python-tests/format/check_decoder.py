@@ -1,7 +1,7 @@
 """Checks a decoder against the frozen files.
 
 Usage: check_decoder.py COMMAND...
-The command is run for each stream, which it must decode from standard input to standard output.
+The command is run for each stored chunk, which it must decode from standard input to standard output.
 """
 
 import functools
@@ -14,8 +14,8 @@ from format_support import read_directly, wrongly_read
 import reference
 
 
-def run_decoder(stream, _raw_size):
-    return subprocess.run(sys.argv[1:], input=stream, stdout=subprocess.PIPE, check=True, timeout=120).stdout
+def run_decoder(stored, _raw_size):
+    return subprocess.run(sys.argv[1:], input=stored, stdout=subprocess.PIPE, check=True, timeout=120).stdout
 
 
 def read(dataset):

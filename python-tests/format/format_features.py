@@ -8,7 +8,7 @@ import h5py
 from format_support import FILTER, pipeline_of, read_directly
 
 import reference
-from reference import frame, lattices, bitmap, plane, unit
+from reference import bitmap, frame, lattices, plane, unit
 from reference.fields import MANTISSAS, Kind
 from reference.frame import Method
 from reference.maps import MapKind

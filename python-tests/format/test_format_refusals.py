@@ -1,6 +1,6 @@
-"""Each "must" of the stored format, at its edge: a stream that just passes, and its twin that just fails.
+"""Each "must" of the stored format, at its edge: a chunk that just passes, and its twin that just fails.
 
-The streams are built field by field, so that the twin has no other fault for a later check to catch.
+The chunks are built field by field, so that the twin has no other fault for a later check to catch.
 """
 
 import struct
@@ -176,7 +176,7 @@ def split(inner=None, opaque=COUNT, fields=(U8, TEXT), more=0, end=None):
     return frame(body, Method.SPLIT, fields)
 
 
-# The stream for a value, a value that passes, and then values that must be refused.
+# The chunk for a value, a value that passes, and then values that must be refused.
 CHECKS = {
     "magic number": (lambda v: constant(start=v + b"\1"), b"\x895W", b"\x895X"),
     "version": (lambda v: constant(start=b"\x895W" + bytes([v])), 1, 0),
@@ -186,7 +186,7 @@ CHECKS = {
     "width of a float": (lambda v: constant(v, fields=[(3, v, 1)]), 2, 1),
     "width of a bfloat16": (lambda v: constant(v, fields=[(4, v, 1)]), 2, 4),
     "raw size": (lambda v: constant(shape=(1, 1, v, 2**16)), 1, 2**15 + 1),
-    "stream's size": (lambda v: of_plane(plane(rest=bytes(v))), 688 - len(of_unit()), 690 - len(of_unit())),
+    "chunk's size": (lambda v: of_plane(plane(rest=bytes(v))), 688 - len(of_unit()), 690 - len(of_unit())),
     "stored body": (lambda v: frame(bytes(v), Method.STORED), COUNT, COUNT - 1, COUNT + 1),
     "constant body": (constant, 1, 0, 2),
     "zstd alone": (lambda v: split(b"", v), 2 * COUNT, 2 * COUNT - 1, 2 * COUNT + 1),
@@ -215,7 +215,7 @@ CHECKS = {
     "greatest bound": (absolute, sys.float_info.max, float("inf"), float("nan")),
     "bits of a sized number": (lambda v: of_unit(span=sized(0, v)), 64, 65),
     "palette's size": (with_palette, 9, 10),
-    "bitmap_bit bit": (with_bitmap, 2, 3),
+    "bitmap's bit": (with_bitmap, 2, 3),
     "end of a bitmap's tile": (lambda v: with_bitmap(tiles=2, part=struct.pack("<I", v) + bytes(4)), 2, 4),
     "hidden count": (lambda v: with_palette(2, v), 2, 3),
     "width of the keys": (lambda v: of_unit(U32, span=v), 2**32 - 1, 2**32),
@@ -266,11 +266,11 @@ CHECKS = {
 
 @pytest.mark.parametrize("name", CHECKS)
 def test_both_decoders_draw_the_line_in_the_same_place(name):
-    stream_for, passing, *failing = CHECKS[name]
-    stream = stream_for(passing)
-    assert h5warp.decode(stream).tobytes() == reference.decode(stream)
-    for stream in map(stream_for, failing):
+    chunk_for, passing, *failing = CHECKS[name]
+    stored = chunk_for(passing)
+    assert h5warp.decode(stored).tobytes() == reference.decode(stored)
+    for stored in map(chunk_for, failing):
         with pytest.raises(reference.DamagedError):
-            reference.decode(stream)
+            reference.decode(stored)
         with pytest.raises(h5warp.DamagedError):
-            h5warp.decode(stream)
+            h5warp.decode(stored)

@@ -38,7 +38,7 @@ static void make_tables(void)
 static uint32_t update_by_bytes(uint32_t crc, const uint8_t *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        crc = crc >> 8 ^ byte_table[(crc ^ bytes[i]) & 0xff];
+        crc = (crc >> 8) ^ byte_table[(crc ^ bytes[i]) & 0xff];
     return crc;
 }
 

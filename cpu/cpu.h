@@ -4,7 +4,7 @@
 
 #include "format/plan.h"
 
-/* `stored` has room for h5warp_encode_bound() bytes. */
+/* `stored` has space for h5warp_encode_bound() bytes. */
 h5warp_status hw_cpu_encode(const hw_plan *plan, const uint8_t *raw, uint8_t *stored, size_t *stored_size);
 
 /* Writes a whole chunk by HW_METHOD_STORED or HW_METHOD_CONSTANT, and returns its size. */

@@ -63,7 +63,7 @@ HW_HOT uint32_t hw_bits_fixed(hw_bits *bits, uint32_t value, int count)
 HW_INLINE uint64_t hw_bits_wide(hw_bits *bits, uint64_t value, int count)
 {
     uint64_t low = hw_bits_fixed(bits, (uint32_t)value, HW_MIN(count, 32));
-    return low | (uint64_t)hw_bits_fixed(bits, (uint32_t)(value >> 32), HW_MAX(count - 32, 0)) << 32;
+    return low | ((uint64_t)hw_bits_fixed(bits, (uint32_t)(value >> 32), HW_MAX(count - 32, 0)) << 32);
 }
 
 /* An exponential Golomb code of order `order`, for a number of at most `limit`, itself under 2^30. */

@@ -49,7 +49,7 @@ HW_INLINE bool hw_bound_valid(double bound)
 HW_INLINE uint32_t hw_frame_extent(hw_bits *bits, uint32_t extent)
 {
     int length = (int)hw_bits_number(bits, (uint32_t)HW_MAX(hw_bit_length32(extent) - 1, 0), 0, 31);
-    return 1U << length | hw_bits_fixed(bits, extent, length);
+    return (1U << length) | hw_bits_fixed(bits, extent, length);
 }
 
 /* Writes or reads the header, and returns its size. */

@@ -148,7 +148,7 @@ HW_INLINE uint64_t hw_relative_value(const hw_lattice *lattice, hw_type type, ui
         field = bin / lattice->bins;
         fraction = (bin - field * lattice->bins) * (2 * lattice->reach + 1) + lattice->reach;
     }
-    if (field >= hw_infinity(type) >> type.mantissa)
+    if (field >= (hw_infinity(type) >> type.mantissa))
         return hw_infinity(type) - 1;
     return field * binade + HW_MIN(fraction, binade - 1);
 }

@@ -166,7 +166,7 @@ sample with_limits(const sample *s, uint64_t seed)
 {
     sample limited = *s;
     double low = draw_limit(s, &seed, -INFINITY), high = draw_limit(s, &seed, INFINITY);
-    limited.has_limits = true;
+    limited.has_limits = s->params.layout.fields[0].count == 1; /* complex numbers have none */
     limited.valid_min = fmin(low, high);
     limited.valid_max = fmax(low, high);
     return limited;

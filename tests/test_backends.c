@@ -30,7 +30,7 @@ static bool cpu_agrees(const sample *s)
     return agrees;
 }
 
-TEST(cpu_stages_and_threads_agree)
+TEST(cpu_instruction_sets_and_threads_agree)
 {
     assert_int_equal(count_failures(SAMPLES, cpu_agrees), 0);
 }
@@ -215,7 +215,7 @@ TEST(gpu_agrees_by_every_route)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(cpu_stages_and_threads_agree),
+        cmocka_unit_test(cpu_instruction_sets_and_threads_agree),
         cmocka_unit_test(cpu_threads_agree_with_a_ring_of_slices),
         cmocka_unit_test(cpu_agrees_under_valid_limits),
         cmocka_unit_test(gpu_agrees_on_single_chunks),

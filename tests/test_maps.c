@@ -39,7 +39,7 @@ static bool forge_map(hw_map *map, uint64_t *random)
     return accepted;
 }
 
-TEST(quick_values_are_the_defined_ones)
+TEST(fast_values_are_the_defined_ones)
 {
     uint64_t random = 0;
     uint32_t kinds = 0;
@@ -65,6 +65,6 @@ TEST(quick_values_are_the_defined_ones)
 
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(quick_values_are_the_defined_ones)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(fast_values_are_the_defined_ones)};
     return RUN_TESTS(tests, argc, argv);
 }

@@ -42,7 +42,7 @@ typedef void hw_range_task(void *context, uint32_t first, uint32_t end);
 void hw_for_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task, void *context);
 
 /* The same, but with ranges that are a multiple of `per_task` and as few as keep the threads busy. It is
- * for tasks that are dear to start. */
+ * for tasks that are slow to start. */
 void hw_for_long_ranges(const hw_cpu *cpu, uint32_t count, uint32_t per_task, hw_range_task *task,
                         void *context);
 

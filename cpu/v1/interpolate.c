@@ -53,7 +53,7 @@ static bool lay_out_grids(pyramid *p)
         grid->halved = plane->halved[level];
         for (int axis = 0; axis < H5WARP_AXES; axis++) {
             grid->shape[axis] = hw_grid_extent(plane->shape[axis], shift[axis]);
-            grid->evens[axis] = hw_grid_extent(grid->shape[axis], (int)(grid->halved >> axis & 1));
+            grid->evens[axis] = hw_grid_extent(grid->shape[axis], (int)((grid->halved >> axis) & 1));
         }
         hw_halve(shift, grid->halved);
         memset(grid->masks, 0xff, sizeof grid->masks);
@@ -159,7 +159,7 @@ static uint32_t mask_for(int32_t slices)
 static void sweep_level(pyramid *p, int axis)
 {
     hw_grid *grid = &p->grids[p->level];
-    int32_t evens = (int32_t)grid->evens[axis], spread = 1 + (int32_t)(grid->halved >> axis & 1);
+    int32_t evens = (int32_t)grid->evens[axis], spread = 1 + (int32_t)((grid->halved >> axis) & 1);
     int32_t stride = (int32_t)HW_DIVIDE_UP(2 * HW_TASK_VALUES, hw_axis_stride(grid->shape, axis));
     if (!p->level && p->plane->count > HW_CACHED_VALUES) {
         grid->masks[axis][0] = mask_for(spread * (stride + 2 * LOOKAHEAD + 1));
@@ -171,7 +171,7 @@ static void sweep_level(pyramid *p, int axis)
                    pieces_before(grid->evens, axis, front + stride + 1));
         for (const stage *s = p->stages; s < p->stages + p->stage_count; s++)
             for (const hw_band_job *job = s->bands; job < s->bands + s->band_count; job++) {
-                int32_t slice = job->band->odd >> axis & 1 ? back : front;
+                int32_t slice = (job->band->odd >> axis) & 1 ? back : front;
                 grid->loops->code_band(job, pieces_before(job->band->shape, axis, slice),
                                        pieces_before(job->band->shape, axis, slice + stride));
             }

@@ -65,7 +65,7 @@ HW_HOT int32_t *hw_grid_row(const hw_grid *grid, const uint32_t *at, uint32_t ha
     int32_t *row = grid->points;
     HW_UNROLL
     for (int axis = 0; axis < 3; axis++)
-        row += hw_slice_offset(grid, axis, (at[axis] << (halved >> axis & 1)) + (odd >> axis & 1));
+        row += hw_slice_offset(grid, axis, (at[axis] << ((halved >> axis) & 1)) + ((odd >> axis) & 1));
     return row;
 }
 

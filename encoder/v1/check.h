@@ -38,7 +38,7 @@ HW_HOT bool hw_may_decode_as(const hw_map *map, uint64_t word, uint64_t decoded)
 /* The symbol that moves a lossy value's index by `patch`. */
 HW_HOT uint32_t hw_patch_symbol(const hw_map *map, int32_t patch, uint32_t sign)
 {
-    return (map->palette_size + hw_zigzag(patch)) << (map->signs == HW_SIGNS_IN_SYMBOLS) | sign;
+    return ((map->palette_size + hw_zigzag(patch)) << (map->signs == HW_SIGNS_IN_SYMBOLS)) | sign;
 }
 
 /* For a value whose key takes it across a limit: the least patch that leads to a lattice point on the right
@@ -74,7 +74,7 @@ HW_INLINE uint32_t hw_map_check(const hw_map *map, uint64_t word, uint64_t key)
         if (map->palette[i] == word)
             return (i + 1) << shift;
     if (hidden) /* it also takes a hidden entry's symbol, which tells the decoder that it has no tail */
-        return HW_LISTED | (uint32_t)(map->hidden_count != 0) << shift;
+        return HW_LISTED | ((uint32_t)(map->hidden_count != 0) << shift);
 
     uint64_t own = hw_map_index(map, word), patch = own - hw_key_index(map, key);
     if (!hw_map_lossy(map)) /* scaled: the patch is the low bits that the key leaves out */

@@ -57,7 +57,7 @@ HW_INLINE uint32_t hw_choose_tile_scale(const hw_place *place, uint32_t samples,
                                   edges / HW_BITMAP_HEIGHT);
     uint32_t scale = HW_TILE_SCALES - 1;
     while (scale &&
-           ((uint32_t)edges * HW_BITMAP_WIDTH * HW_MIN_TILE_ROWS << scale > HW_EDGES_PER_TILE * samples ||
+           (((uint32_t)edges * HW_BITMAP_WIDTH * HW_MIN_TILE_ROWS << scale) > HW_EDGES_PER_TILE * samples ||
             !hw_bitmap_fits(place, scale)))
         scale--;
     return scale;

@@ -28,7 +28,7 @@ HW_INLINE void hw_sample_scales(const hw_map *map, const void *words, uint32_t c
         if (!magnitude || hw_map_hidden(map, word))
             continue;
         hw_atomic_add(&tally->nonzero, 1);
-        int lowest_bit = hw_trailing_zeros(magnitude | (uint64_t)1 << type.mantissa) - type.mantissa +
+        int lowest_bit = hw_trailing_zeros(magnitude | ((uint64_t)1 << type.mantissa)) - type.mantissa +
                          HW_MAX((int)(magnitude >> type.mantissa), 1) - hw_exponent_bias(type);
         hw_atomic_max(&tally->fraction_bits, 2 * HW_EXPONENT_LIMIT - lowest_bit);
         if (largest >= index_limit || !hw_is_decimal(type, word, finest)) {
@@ -57,7 +57,7 @@ HW_INLINE void hw_prepare_candidate(hw_map *map, int which, const hw_place *plac
     int field = (int)(largest >> type.mantissa), places = tally->fraction_bits - 2 * HW_EXPONENT_LIMIT;
     bool applies = tally->nonzero >= HW_MIN_SCALE_SAMPLES;
     if (kind != HW_MAP_SCALED)
-        map->zeros = (uint8_t)hw_trailing_zeros(survey->ordinary_bits | (uint64_t)1 << type.mantissa);
+        map->zeros = (uint8_t)hw_trailing_zeros(survey->ordinary_bits | ((uint64_t)1 << type.mantissa));
     if (which == HW_TRY_BINARY) {
         applies &= places > -HW_EXPONENT_LIMIT && places < HW_EXPONENT_LIMIT &&
                    field - hw_exponent_bias(type) + places <

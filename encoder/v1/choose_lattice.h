@@ -109,21 +109,21 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
     bool rewritten = 100 * tally->on_points > HW_REWRITTEN_PERCENT * inner;
     bool on_bins = tally->blank == (int32_t)probes ||
                    100 * (tally->on_bins - tally->on_points) > HW_ON_BINS_PERCENT * inner;
-    bool wide = map->span >= 1U << 29; /* too wide for hw_quantise to take steps over 1 */
+    bool wide = map->span >= (1U << 29); /* too wide for hw_quantise to take steps over 1 */
     map->step = !rewritten && (on_bins || wide) ? HW_BIN : 1;
     hw_map_complete(map);
     choice->exact = rewritten || map->step == HW_BIN;
-    choice->try_lossy = map->top >> map->low_bits < 1U << 31;
+    choice->try_lossy = (map->top >> map->low_bits) < (1U << 31);
     choice->try_lossless = (uint64_t)tally->usable * place->count < (uint64_t)probes * HW_FEW_VALUES ||
                            tally->usable < HW_FEW_PROBES ||
                            tally->saving < HW_MIN_SAVED_BITS * HW_BIT * tally->usable ||
                            HW_PROBES_PER_NARROW_BIN * tally->narrow_bins > tally->usable;
     /* An uneven lattice can suit the data worse than the lossless map does: logarithms are poor for a wave
-     * through zero. So estimate the lossless size, as half the bits of the simple predictions, which is
-     * about the best that fitted ones do. */
+     * through zero. So estimate the least that the lossless size could be. */
     uint64_t simple_bits = (uint64_t)(tally->error_bits / HW_MAX(tally->errors, 1)) * place->count / HW_BIT;
     choice->break_even =
-        map->even ? UINT32_MAX : (uint32_t)(simple_bits * (uint64_t)tally->usable / probes / 8 / 2);
+        map->even ? UINT32_MAX
+                  : (uint32_t)(simple_bits * (uint64_t)tally->usable / probes / 8 / HW_BEST_FITTED_GAIN);
 }
 
 #endif

@@ -54,7 +54,7 @@ HW_INLINE uint32_t hw_smoothest_axes(uint32_t open, const uint8_t *shift, const 
         /* Past the longest stride that was measured, each doubling is taken to cost a bit. */
         roughness[axis] = 10 * scratch->roughness[axis][scale] / HW_MAX(scratch->samples[axis][scale], 1) +
                           10 * HW_BIT * (shift[axis] - scale);
-        if (open >> axis & 1)
+        if ((open >> axis) & 1)
             least = HW_MIN(least, roughness[axis]);
         if (roughness[axis] > roughness[roughest])
             roughest = axis;

@@ -59,7 +59,7 @@ HW_INLINE void hw_choose_predictor(hw_plane *plane, hw_trials *trials)
     if (hw_trial_applies(plane, HW_TRIAL_LINEAR)) {
         /* The trials of inexact bands do not see the coding error that their neighbours will carry. */
         int32_t rival = costs[HW_INTERPOLATION];
-        rival += plane->inexact ? HW_MIN(rival / 2, bit / 2) : 0;
+        rival += plane->inexact ? HW_MIN(rival, bit) / HW_INEXACT_PENALTY_PARTS : 0;
         costs[HW_LINEAR] = trials->cost[HW_TRIAL_LINEAR] + bit / HW_LINEAR_MARGIN +
                            HW_LINEAR_WEIGHT_BITS * bit / (int32_t)plane->count;
         if (costs[HW_LINEAR] < HW_MIN(rival, costs[HW_DIFFERENCES]))

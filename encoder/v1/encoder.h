@@ -1,4 +1,4 @@
-/* All of format 1's encoder that the back ends share, and here the decisions about a whole unit or chunk.
+/* Includes all of format 1's shared encoder, and makes the decisions about a whole unit or chunk.
  * A unit is encoded in up to two attempts, a lossy and a lossless one, and the smaller result is kept. */
 #ifndef H5WARP_ENCODER_V1_ENCODER_H
 #define H5WARP_ENCODER_V1_ENCODER_H

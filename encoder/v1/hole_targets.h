@@ -30,7 +30,7 @@ HW_INLINE int32_t hw_hole_target(const hw_plane *plane, const hw_band *band, con
     int32_t reach[H5WARP_AXES], furthest = 0, found = 0;
     hw_coordinates(plane->shape, index, at);
     for (int axis = 0; axis < H5WARP_AXES; axis++) {
-        int shift = band->shift[axis] - (plane->halved[band->level] >> axis & 1);
+        int shift = band->shift[axis] - ((plane->halved[band->level] >> axis) & 1);
         reach[axis] = HW_MIN((3 << shift) / 4, (int32_t)HW_MAX_TARGET_DISTANCE);
         furthest = HW_MAX(furthest, reach[axis]);
     }

@@ -33,7 +33,7 @@ HW_HOT int32_t hw_fixed_index(hw_type type, int exponent, uint64_t word)
 /* The same for float32, without a branch. */
 HW_HOT int32_t hw_fixed_index32(int exponent, uint32_t word)
 {
-    int32_t shift = 23 + exponent - (int32_t)(word >> 23 & 0xff);
+    int32_t shift = 23 + exponent - (int32_t)((word >> 23) & 0xff);
     shift = HW_CLAMP(shift, 0, 24);
     return (int32_t)((0x800000 | (word & 0x7fffff)) >> shift) ^ ((int32_t)word >> 31);
 }

@@ -90,8 +90,8 @@ HW_INLINE void hw_map_begin(hw_map *map, hw_map_kind kind, const hw_place *place
         map->highest = hw_order_distance(type, high, greatest) > range ? high : greatest;
     }
     if (!type.mantissa && map->lowest <= map->highest && type.bits >= 32 &&
-        map->highest - map->lowest >=
-            hw_sign_bit(type) / 2) { /* hide nothing: no key is left to mark a hole */
+        map->highest - map->lowest >= hw_sign_bit(type) / 2) {
+        /* The keys need their sign bit, which marks a hole, so nothing can be hidden. */
         uint64_t fill = saw & HW_SAW_FILL ? hw_order(type, place->fill) : least;
         map->lowest = HW_MIN(least, fill);
         map->highest = HW_MAX(greatest, fill);

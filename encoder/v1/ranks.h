@@ -70,12 +70,14 @@ HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint3
                 hw_atomic_add(&tally->adjacent, 1);
     }
     HW_SYNC();
-    /* By the birthday problem, a dictionary of `limit` entries would give twice this many repeats. */
-    int32_t expected = HW_MIN(tally->visible * tally->visible / (4 * (int32_t)limit), tally->distinct / 2);
+    /* By the birthday problem, a dictionary of `limit` entries would give visible^2 / (2 * limit) repeats. */
+    int32_t expected = HW_MIN(tally->visible * tally->visible / (HW_REPEAT_LENIENCE * 2 * (int32_t)limit),
+                              tally->distinct / 2);
     bool repeats = tally->distinct >= 2 && tally->doubled > expected / 2 && tally->doubled >= expected;
-    /* If every index were in use, a repeated key's neighbour would be in the sample this often. */
+    /* If every index were in use, a repeated key's neighbour would be in the sample this often, over
+     * `distinct`. */
     int64_t dense = HW_MIN(4 * (int64_t)tally->doubled, (int64_t)tally->distinct) * tally->doubled;
-    return repeats && 4 * (int64_t)tally->adjacent * tally->distinct <= dense ? limit : 0;
+    return repeats && HW_RANK_SPARSENESS * (int64_t)tally->adjacent * tally->distinct <= dense ? limit : 0;
 }
 
 /* The buckets in a hash set for that many ranks, which leaves it at most half full. Its keys are orders,

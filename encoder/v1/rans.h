@@ -33,13 +33,13 @@ HW_HOT size_t hw_streams_capacity(uint32_t count)
  * low 16 bits, which is called renormalizing. */
 HW_HOT bool hw_state_full(uint32_t state, uint32_t frequency)
 {
-    return state >> (32 - HW_PROBABILITY_BITS) >= frequency;
+    return (state >> (32 - HW_PROBABILITY_BITS)) >= frequency;
 }
 
 /* The same for `count` raw bits. */
 HW_HOT bool hw_state_full_for_bits(uint32_t state, uint32_t count)
 {
-    return state >> 16 >> (16 - count) != 0;
+    return (state >> 16 >> (16 - count)) != 0;
 }
 
 /* The rANS step. `quotient` is the state over the token's frequency, which each back end divides in its

@@ -8,7 +8,7 @@
 HW_HOT uint32_t hw_hash(uint64_t key)
 {
     key *= 0x9e3779b97f4a7c15U;
-    return (uint32_t)(((key ^ key >> 32) * 0xd6e8feb86659fd93U) >> 32);
+    return (uint32_t)(((key ^ (key >> 32)) * 0xd6e8feb86659fd93U) >> 32);
 }
 
 /* The position of sample number `i` of `samples`, among `count` values. It takes one from each equal

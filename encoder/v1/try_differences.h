@@ -150,10 +150,10 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
         plane->center = scratch->differences.centers[best];
         trials->cost[HW_TRIAL_DIFFERENCES] = least;
         trials->median = scratch->differences.median;
-        /* Sizes show the rate best when counted from the least, unless two thirds of the counts are the
+        /* Sizes show the rate best when counted from the least, unless most of the counts are the
          * same. */
         if (!best && hw_holds_counts(plane, scratch) &&
-            3 * scratch->differences.like_median < 2 * HW_MEDIAN_PROBES)
+            scratch->differences.like_median < HW_DOMINANT_COUNT_PROBES)
             plane->center = scratch->differences.least;
         for (int axis = H5WARP_AXES - 1; axis >= 0; axis--, best /= 3)
             plane->orders[axis] = (uint8_t)(best % 3);

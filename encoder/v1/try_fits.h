@@ -73,7 +73,7 @@ HW_HOT void hw_fit_cluster(int kind, const hw_plane *plane, int shift, const int
                            hw_neighbours reach[3], hw_fit *fit, uint32_t entry)
 {
     enum { SPAN = 2 * HW_CLUSTER };
-    for (int first = 0; first < HW_CLUSTER << shift; first += SPAN) {
+    for (int first = 0; first < (HW_CLUSTER << shift); first += SPAN) {
         float samples[(HW_BAND_WEIGHTS + 1) * SPAN];
         int32_t signs[SPAN];
         for (int i = 0; i < SPAN; i++)

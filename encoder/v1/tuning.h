@@ -17,7 +17,7 @@
 #define HW_MIN_MAP_SAMPLES 512U
 #define HW_MAP_SAMPLES 2048
 
-/* Probes are samples that read their neighbours too, so they are dearer and fewer. Units up to the second
+/* Probes are samples that read their neighbours too, so they cost more, and are fewer. Units up to the second
  * size get half as many. */
 #define HW_PROBES 128
 #define HW_FEW_PROBES_UNIT (1U << 15)
@@ -71,6 +71,12 @@
 #define HW_MIN_VALUES_PER_RANK 3
 #define HW_MIN_RANK_LIMIT 16
 
+/* Ranks are tried if the sample has one in this many of the repeats that a full dictionary would give,
+ * since a sample is noisy. The neighbours of its repeated values must also be this many times rarer than
+ * if every index were in use. */
+#define HW_REPEAT_LENIENCE 2
+#define HW_RANK_SPARSENESS 4
+
 /* ---- The lossy map, and the second attempt ---- */
 
 /* A unit is taken to be still filling if the last of this many parts of its slowest axis holds only zeros
@@ -106,6 +112,10 @@
 /* And where a lossy result of over so many bytes is more than one part in so many verbatim values. */
 #define HW_LONG_LIST_UNIT_BYTES 4096
 #define HW_LONG_LIST_PARTS 4
+
+/* And, on an uneven lattice, where the lossy result is over the estimate for simple lossless prediction
+ * divided by this, which is about the most that fitted predictors gain. */
+#define HW_BEST_FITTED_GAIN 2
 
 /* ---- Exceptions and bitmaps ---- */
 
@@ -211,6 +221,13 @@
 
 /* Differences that cost under one part in this many of a bit a value are rare edges in flat data. */
 #define HW_RARE_EDGE_PARTS 4
+
+/* One count dominates if this many of the 63 HW_MEDIAN_PROBES have it. It is then the best center. */
+#define HW_DOMINANT_COUNT_PROBES 42
+
+/* Against linear prediction, inexact interpolation is charged one part in this many of its cost, counting
+ * up to a bit, for the coding error that its trials do not see. */
+#define HW_INEXACT_PENALTY_PARTS 2
 
 /* ---- Streams and tables ---- */
 

@@ -19,7 +19,7 @@ enum {
     HW_BITMAP_SCORES = 15,
 };
 
-/* Axes 0 and 1 count as one axis of slices. Axis 1 runs faster in it, or if `turned`, axis 0. */
+/* Axes 0 and 1 count as one axis of slices. Axis 1 runs faster in it, or if `transposed`, axis 0. */
 typedef struct hw_bitmap {
     uint32_t shape[H5WARP_AXES];
     uint32_t slices, height, depth; /* the last two are a whole tile's */
@@ -92,7 +92,7 @@ HW_HOT void hw_pass_byte(hw_bit_coder *coder, bool encoding, uint32_t byte)
 {
     bool inside = coder->used < coder->size;
     if (!encoding)
-        coder->code = coder->code << 8 | (inside ? coder->bytes[coder->used] : 0);
+        coder->code = (coder->code << 8) | (inside ? coder->bytes[coder->used] : 0);
     else if (inside)
         coder->bytes[coder->used] = (uint8_t)byte;
     coder->used++;
@@ -116,10 +116,10 @@ HW_HOT uint32_t hw_code_bit(hw_bit_coder *coder, bool encoding, hw_bit_model *pl
                        : bit_model.probability - (bit_model.probability >> shift));
     *place = bit_model;
     /* Once both ends of the interval share their top byte, that byte is settled. */
-    while ((coder->low ^ coder->high) >> 24 == 0) {
+    while (((coder->low ^ coder->high) >> 24) == 0) {
         hw_pass_byte(coder, encoding, coder->low >> 24);
         coder->low <<= 8;
-        coder->high = coder->high << 8 | 0xff;
+        coder->high = (coder->high << 8) | 0xff;
     }
     return bit;
 }
@@ -192,7 +192,8 @@ HW_HOT uint64_t hw_code_bitmap_row(hw_bit_coder *coder, bool encoding, hw_bitmap
                                    const hw_bitmap_rows *near, uint64_t inside, uint64_t given)
 {
     uint64_t above = near->above, edges = above ^ hw_next_bits(above), digits[4];
-    uint64_t at_edge = ((above ^ near->behind) | (above ^ near->behind_below) | edges | edges << 1) & inside;
+    uint64_t at_edge =
+        ((above ^ near->behind) | (above ^ near->behind_below) | edges | (edges << 1)) & inside;
     if (hw_code_bit(coder, encoding, &model->strays[at_edge != 0],
                     ((given ^ above) & inside & ~at_edge) != 0))
         at_edge = inside;
@@ -208,7 +209,7 @@ HW_HOT uint64_t hw_code_bitmap_row(hw_bit_coder *coder, bool encoding, hw_bitmap
         hw_bit_model *bit_model =
             &model->turns[place.behind ^ left][(left ? 13 - place.votes : place.votes) + (left == far_left)];
         uint32_t bit = left ^ hw_code_bit(coder, encoding, bit_model, left ^ ((uint32_t)(given >> x) & 1));
-        row ^= ((row >> x ^ bit) & 1) << x;
+        row ^= (((row >> x) ^ bit) & 1) << x;
     }
     return row;
 }

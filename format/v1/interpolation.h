@@ -26,7 +26,7 @@ HW_HOT uint32_t hw_grid_extent(uint32_t extent, int shift)
 /* Sets of axes are bit masks. This counts the axes in one. */
 HW_HOT int hw_axis_count(uint32_t axes)
 {
-    return (int)((axes & 1) + (axes >> 1 & 1) + (axes >> 2 & 1) + (axes >> 3 & 1));
+    return (int)((axes & 1) + ((axes >> 1) & 1) + ((axes >> 2) & 1) + ((axes >> 3) & 1));
 }
 
 /* The axes that can still be halved. */
@@ -41,7 +41,7 @@ HW_INLINE uint32_t hw_open_axes(const uint32_t *shape, const uint8_t *shift)
 HW_INLINE void hw_halve(uint8_t *shift, uint32_t axes)
 {
     for (int axis = 0; axis < H5WARP_AXES; axis++)
-        shift[axis] += axes >> axis & 1;
+        shift[axis] += (axes >> axis) & 1;
 }
 
 /* Completes a band whose level, odd axes and shifts are set. Its weights are those of cubic interpolation. */
@@ -51,16 +51,16 @@ HW_INLINE void hw_shape_band(const hw_plane *plane, hw_band *band)
     int roles = 0;
     band->count = 1;
     for (int axis = 0; axis < H5WARP_AXES; axis++) {
-        uint32_t fine = hw_grid_extent(plane->shape[axis], band->shift[axis] - (int)(halved >> axis & 1));
+        uint32_t fine = hw_grid_extent(plane->shape[axis], band->shift[axis] - (int)((halved >> axis) & 1));
         band->shape[axis] =
-            band->odd >> axis & 1 ? fine / 2 : hw_grid_extent(plane->shape[axis], band->shift[axis]);
+            (band->odd >> axis) & 1 ? fine / 2 : hw_grid_extent(plane->shape[axis], band->shift[axis]);
         band->count *= band->shape[axis];
         level_points *= fine;
-        if (band->odd >> axis & 1)
+        if ((band->odd >> axis) & 1)
             band->roles[roles++] = (uint8_t)axis;
     }
     for (int axis = H5WARP_AXES - 1; axis >= 0 && band->kind == 1 && roles < 3; axis--)
-        if (!(band->odd >> axis & 1) && band->shape[axis] > 1)
+        if (!((band->odd >> axis) & 1) && band->shape[axis] > 1)
             band->roles[roles++] = (uint8_t)axis;
     band->weight_count = (uint8_t)(band->kind == 1 ? 1 + roles : 3 * band->kind);
     while (roles < 3)
@@ -146,8 +146,8 @@ HW_HOT uint32_t hw_band_index(const hw_plane *plane, const hw_band *band, const 
     uint32_t index = 0;
     HW_UNROLL
     for (int axis = 0; axis < H5WARP_AXES; axis++)
-        index =
-            index * plane->shape[axis] + ((2 * at[axis] + (band->odd >> axis & 1)) << band->shift[axis] >> 1);
+        index = index * plane->shape[axis] +
+                ((2 * at[axis] + ((band->odd >> axis) & 1)) << band->shift[axis] >> 1);
     return index;
 }
 
@@ -183,7 +183,7 @@ HW_HOT int hw_stencil(int kind, int feature, int role)
     const uint64_t one[3] = {0x1132, 0x0100, 0x1000};
     const uint64_t two[3] = {0x121020, 0x211201, 0};
     const uint64_t three[3] = {0x101100200, 0x110102001, 0x111020010};
-    return (int)((kind == 1 ? one[role] : kind == 2 ? two[role] : three[role]) >> (4 * feature) & 15);
+    return (int)(((kind == 1 ? one[role] : kind == 2 ? two[role] : three[role]) >> (4 * feature)) & 15);
 }
 
 HW_HOT int hw_feature_count(int kind)
@@ -213,7 +213,7 @@ HW_HOT int32_t hw_feature(int kind, int feature, const int32_t *point, hw_neighb
         if ((!a && corner & 1) || (!b && corner & 2) || (!c && corner & 4))
             continue;
         int32_t value =
-            point[(a ? reach[0][2 * a - (corner & 1)] : 0) + (b ? reach[1][2 * b - (corner >> 1 & 1)] : 0) +
+            point[(a ? reach[0][2 * a - (corner & 1)] : 0) + (b ? reach[1][2 * b - ((corner >> 1) & 1)] : 0) +
                   (c ? reach[2][2 * c - (corner >> 2)] : 0)];
         sum += (uint32_t)value;
         *signs |= value;

@@ -102,7 +102,7 @@ HW_INLINE void hw_map_complete(hw_map *map)
     int length = hw_bit_length(map->top);
     map->low_bits = (uint8_t)(map->type.bits == 64 ? HW_CLAMP(length - HW_MAIN_BITS, 0, 32) : 0);
     int64_t even = (int64_t)map->lattice.even - 2 * (int64_t)HW_BIN;
-    map->even = map->kind == HW_MAP_ABSOLUTE && map->type.bits >= 32 && map->span < 1U << 29 &&
+    map->even = map->kind == HW_MAP_ABSOLUTE && map->type.bits >= 32 && map->span < (1U << 29) &&
                 least > -even && least + (int64_t)map->span < even;
 }
 
@@ -166,7 +166,7 @@ HW_HOT uint64_t hw_map_value(const hw_map *map, uint64_t index)
 
 HW_HOT uint64_t hw_join_key(const hw_map *map, const int32_t *main, const int32_t *low, uint32_t i)
 {
-    return (uint64_t)(uint32_t)main[i] << map->low_bits | (map->low_bits ? (uint32_t)low[i] : 0);
+    return ((uint64_t)(uint32_t)main[i] << map->low_bits) | (map->low_bits ? (uint32_t)low[i] : 0);
 }
 
 /* Clamping indices, never values, keeps every decoded value on the lattice and inside the data's range. */
@@ -250,7 +250,7 @@ HW_HOT uint32_t hw_fast_value(const hw_fast_map *fast, hw_fast_kind kind, int32_
     uint32_t index = HW_MIN((uint32_t)key, fast->top) + fast->base;
     if (kind == HW_FAST_FIXED)
         return hw_fixed_value32(fast->exponent, (int32_t)index);
-    return (index << fast->zeros ^ fast->flip) | fast->sign;
+    return ((index << fast->zeros) ^ fast->flip) | fast->sign;
 }
 
 /* ---- Symbols ---- */

@@ -39,7 +39,7 @@ HW_INLINE void hw_make_entries(const uint8_t *sqrt_counts, uint32_t *entries)
     }
     uint32_t left = HW_PROBABILITY_ONE - hw_warp_sum(given), start = hw_warp_exclusive_sum(given);
     HW_EACH_IN_WARP(k, token, HW_TOKENS) {
-        entries[token] = (frequencies[k] + (token == commonest ? left : 0)) << 16 |
+        entries[token] = ((frequencies[k] + (token == commonest ? left : 0)) << 16) |
                          (start + (token > commonest ? left : 0));
         start += frequencies[k];
     }

@@ -152,13 +152,13 @@ HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
     }
     if (kind != HW_MAP_RANKS) {
         /* hw_zigzag, in 64 bits. */
-        uint64_t folded = hw_bits_sized(bits, map->least << 1 ^ (0 - (map->least >> 63)));
-        map->least = folded >> 1 ^ (0 - (folded & 1));
-        hw_bits_require(bits, !hw_map_lossy(map) || folded >> 62 == 0);
+        uint64_t folded = hw_bits_sized(bits, (map->least << 1) ^ (0 - (map->least >> 63)));
+        map->least = (folded >> 1) ^ (0 - (folded & 1));
+        hw_bits_require(bits, !hw_map_lossy(map) || (folded >> 62) == 0);
     }
     map->span = hw_bits_sized(bits, map->span);
     hw_bits_require(bits, kind == HW_MAP_RANKS ? map->span < HW_MAX_RANKS
-                                               : !hw_map_lossy(map) || map->span >> 62 == 0);
+                                               : !hw_map_lossy(map) || (map->span >> 62) == 0);
     map->symbol_plane = hw_bits_fixed(bits, map->symbol_plane, 1);
     map->bitmap_bit = (uint8_t)hw_bits_number(bits, map->bitmap_bit, 0, 2);
     if (map->bitmap_bit) {
@@ -227,7 +227,7 @@ HW_INLINE bool hw_read_unit_header(hw_unit *unit, const hw_place *place, const u
     hw_bits bits = hw_bits_reader(in, size);
     hw_unit_header(&bits, unit);
     const hw_map *map = &unit->map;
-    bool fits = map->top >> map->low_bits >> 32 == 0 &&
+    bool fits = (map->top >> map->low_bits >> 32) == 0 &&
                 (map->kind != HW_MAP_RANKS || map->span < place->count) &&
                 (map->kind != HW_MAP_FIXED || hw_fixed_unit_fits(unit));
     return !bits.failed && fits && unit->starts[HW_PARTS] == size;

@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(BITMAP_THREADS) decode_bitmap(WAVE)
         const bool adding = unit.map.symbol_plane;
         for (uint32_t row = threadIdx.x / HW_BITMAP_WIDTH; row < tile.height * tile.depth && x < tile.width;
              row += BITMAP_THREADS / HW_BITMAP_WIDTH) {
-            uint32_t mark = memory.rows[row] >> x & 1 ? bitmap_bit : 0;
+            uint32_t mark = (memory.rows[row] >> x) & 1 ? bitmap_bit : 0;
             if (!adding)
                 symbols[memory.starts[row] + x] = mark;
             else if (mark)

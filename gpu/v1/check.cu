@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(HW_MAX_TILES) choose_symbols(WAVE)
     const uint32_t tiles = HW_DIVIDE_UP(state.unit.place.count, HW_TILE);
     uint32_t counts = threadIdx.x < tiles ? state.exceptions[threadIdx.x] : 0;
     unsigned long long through, total;
-    tile_scan(storage).InclusiveSum((unsigned long long)(counts >> 16) << 32 | (counts & 0xffff), through,
+    tile_scan(storage).InclusiveSum(((unsigned long long)(counts >> 16) << 32) | (counts & 0xffff), through,
                                     total);
     if (threadIdx.x == 0) {
         hw_choose_symbols(&state.unit, &plane_state(wave, HW_MAIN).trials, (uint32_t)total,

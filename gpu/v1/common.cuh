@@ -163,7 +163,7 @@ DEVICE uint32_t lane_flags(const hw_plane_state &own, uint32_t supergroup, uint3
 DEVICE bool is_skipped(uint32_t flags, uint32_t done)
 {
     uint32_t group = done / HW_GROUP % HW_GROUPS_PER_SUPERGROUP;
-    return __shfl_sync(ALL_LANES, flags, group / HW_FLAGS_PER_LANE) >> group % HW_FLAGS_PER_LANE & 1;
+    return (__shfl_sync(ALL_LANES, flags, group / HW_FLAGS_PER_LANE) >> group % HW_FLAGS_PER_LANE) & 1;
 }
 
 /* The encoder writes a stream backwards from here. */

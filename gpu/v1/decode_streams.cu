@@ -61,7 +61,7 @@ struct decoder {
         bool low = state < HW_STATE_FLOOR;
         uint32_t refilling = __ballot_sync(ALL_LANES, low);
         uint32_t word = memory.queue[(used + __popc(refilling & below)) % QUEUE];
-        state = low ? state << 16 | word : state;
+        state = low ? (state << 16) | word : state;
         used += __popc(refilling);
     }
 
@@ -70,7 +70,7 @@ struct decoder {
         uint32_t slot = state % HW_PROBABILITY_ONE, word = search.words[table][slot / HW_SLOTS_PER_WORD];
         uint32_t entry = search.tokens[(word >> 16) + __popc(word << (31 - slot % HW_SLOTS_PER_WORD)) - 1];
         uint32_t rest = state >> HW_PROBABILITY_BITS;
-        state = (entry >> 8 & 0xfff) * rest + (rest + slot - (entry >> 20));
+        state = ((entry >> 8) & 0xfff) * rest + (rest + slot - (entry >> 20));
         refill();
         return entry & 0xff;
     }
@@ -218,7 +218,7 @@ DEVICE bool decode_stream(const hw_plane_state &own, const hw_search_tables &sea
     if (size < 2 * HW_STATE_WORDS)
         return false;
     decoder coder = {search, memory, words + HW_STATE_WORDS, size / 2 - HW_STATE_WORDS,
-                     words[2 * lane_number()] | (uint32_t)words[2 * lane_number() + 1] << 16};
+                     words[2 * lane_number()] | ((uint32_t)words[2 * lane_number() + 1] << 16)};
     if (__any_sync(ALL_LANES, coder.state < HW_STATE_FLOOR))
         return false;
     coder.fetch();

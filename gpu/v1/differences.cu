@@ -6,7 +6,7 @@
 namespace
 {
 
-/* Calls visit(slot, plane) for each of the unit's planes that is not interpolated. */
+/* Calls visit(plane_id, plane) for each of the unit's planes that is not interpolated. */
 template <typename Visit>
 DEVICE void for_each_plane(const hw_wave &wave, Visit visit)
 {

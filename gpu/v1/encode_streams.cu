@@ -27,7 +27,7 @@ struct encoder {
     __device__ __forceinline__ void push_bits(uint32_t bits, uint32_t count)
     {
         renormalize(hw_state_full_for_bits(state, count));
-        state = state << count | (bits & ((1U << count) - 1));
+        state = (state << count) | (bits & ((1U << count) - 1));
     }
 
     /* Divides by multiplying. The reciprocal is rounded down, by so little that the quotient is at most 1

@@ -92,7 +92,7 @@ __global__ void __launch_bounds__(THREADS) write_frame(WAVE)
 /* By the first warp: hw_crc_factor, with a lane for each bit. */
 DEVICE uint32_t warp_factor(const crc_factors &factors, uint32_t bytes)
 {
-    uint32_t factor = bytes >> lane_number() & 1 ? factors.powers[lane_number()] : HW_CRC_ONE;
+    uint32_t factor = (bytes >> lane_number()) & 1 ? factors.powers[lane_number()] : HW_CRC_ONE;
     for (int gap = 1; gap < HW_LANES; gap *= 2)
         factor = hw_crc_multiply(factor, __shfl_xor_sync(ALL_LANES, factor, gap));
     return factor;
@@ -106,11 +106,11 @@ DEVICE uint32_t sum_piece(const uint32_t *table, const uint8_t *bytes, uint32_t 
         HW_UNROLL
         for (int k = 0; k < 16; k++) {
             crc ^= k % 4 ? 0 : some.at[k / 4];
-            crc = crc >> 8 ^ table[crc & 0xff];
+            crc = (crc >> 8) ^ table[crc & 0xff];
         }
     }
     for (; done < size; done++)
-        crc = crc >> 8 ^ table[(crc ^ bytes[done]) & 0xff];
+        crc = (crc >> 8) ^ table[(crc ^ bytes[done]) & 0xff];
     return crc;
 }
 

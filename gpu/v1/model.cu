@@ -92,7 +92,7 @@ DEVICE void add_history(const model_memory &memory, uint32_t position, uint32_t 
     for (int half = 0; half < 2; half++) {
         uint32_t four = __funnelshift_r(three[half], three[half + 1], 8 * position);
         sums[2 * half] += four & 0x00ff00ff;
-        sums[2 * half + 1] += four >> 8 & 0x00ff00ff;
+        sums[2 * half + 1] += (four >> 8) & 0x00ff00ff;
     }
 }
 
@@ -107,11 +107,12 @@ DEVICE uint2 count_tokens(model_memory &memory, const hw_section &section, uint3
             add_history(memory, position - hw_lag(&section, which, done), sums);
     HW_UNROLL
     for (int k = 0; k < 8; k++) {
-        uint32_t sum = sums[k / 4 * 2 + k % 2] >> 16 * (k / 2 % 2) & 0xffff;
+        uint32_t sum = (sums[k / 4 * 2 + k % 2] >> 16 * (k / 2 % 2)) & 0xffff;
         uint32_t context = memory.contexts[done >= section.lags[0] ? sum : SUMS - 1];
         contexts[k / 4] |= context << 8 * (k % 4);
-        atomicAdd(&memory.counts[context * HW_TOKENS + ((k < 4 ? tokens.x : tokens.y) >> 8 * (k % 4) & 0xff)],
-                  1U);
+        atomicAdd(
+            &memory.counts[context * HW_TOKENS + (((k < 4 ? tokens.x : tokens.y) >> 8 * (k % 4)) & 0xff)],
+            1U);
     }
     return uint2{contexts[0], contexts[1]};
 }

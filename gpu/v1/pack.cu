@@ -147,7 +147,7 @@ DEVICE void pack_tails(const hw_unit_state &state, uint8_t *out, tile_scan::Temp
             bits += widths[k] = first + k >= count || (map.hides && hw_map_hidden(&map, word))
                                     ? 0
                                     : hw_map_tail_width(&map, word);
-            tails[k] = word >> map.zeros & hw_low_mask(widths[k]);
+            tails[k] = (word >> map.zeros) & hw_low_mask(widths[k]);
         }
         hw_clear_together(packed, HW_ROUND_UP(size, 4));
         tile_scan(storage).ExclusiveSum(bits, at);

@@ -59,7 +59,7 @@ DEVICE void make_search_tables(const hw_plane &plane, const hw_tables &tables, h
             uint32_t present = __ballot_sync(ALL_LANES, frequency);
             if (frequency) {
                 own.u.search.tokens[next + __popc(present & lanes_below())] =
-                    start << 20 | (frequency - 1) << 8 | token;
+                    (start << 20) | ((frequency - 1) << 8) | token;
                 atomicOr(&starts[start / HW_SLOTS_PER_WORD], 1U << start % HW_SLOTS_PER_WORD);
             }
             next += __popc(present);
@@ -73,7 +73,7 @@ DEVICE void make_search_tables(const hw_plane &plane, const hw_tables &tables, h
             count += __popc(mine[k]);
         uint32_t earlier = first + hw_warp_exclusive_sum(count);
         for (uint32_t k = 0; k < each; earlier += __popc(mine[k++]))
-            own.u.search.words[table][each * lane_number() + k] = earlier << 16 | mine[k];
+            own.u.search.words[table][each * lane_number() + k] = (earlier << 16) | mine[k];
         __syncwarp();
     }
 }

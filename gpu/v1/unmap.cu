@@ -117,7 +117,7 @@ __global__ void __launch_bounds__(THREADS) unpack_tails(WAVE)
         for (uint32_t k = 0; k < PER_THREAD; at += widths[k++])
             if (widths[k])
                 hw_set_word(state.words, map.type, first + k,
-                            words[k] | read_tail(directory + start, at, widths[k]) << map.zeros);
+                            words[k] | (read_tail(directory + start, at, widths[k]) << map.zeros));
     }
 }
 

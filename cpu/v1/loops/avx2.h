@@ -121,10 +121,10 @@ HW_HOT void emit(coder *c, lanes states, lanes mask)
 
 HW_HOT lanes refill(const uint8_t **in, lanes states)
 {
-    lanes mask = (lanes)(states >> 16 == 0);
+    lanes mask = (lanes)((states >> 16) == 0);
     __m256i words = _mm256_shuffle_epi8(load_twice(*in), load_bytes(expand_words[chosen(mask)]));
     *in += 2 * (size_t)__builtin_popcountl(chosen(mask));
-    return states << (mask & 16) | (lanes)words;
+    return (states << (mask & 16)) | (lanes)words;
 }
 
 #include "cpu/v1/loops/vectors.h"

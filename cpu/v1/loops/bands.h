@@ -24,7 +24,7 @@ HW_HOT void find_stencil_of_kind(int kind, const hw_band_job *job, const uint32_
             continue;
         }
         int32_t place = (int32_t)at[axis], evens = (int32_t)grid->evens[axis];
-        int32_t spread = 1 + (int32_t)(grid->halved >> axis & 1), own = place * spread + (role < kind);
+        int32_t spread = 1 + (int32_t)((grid->halved >> axis) & 1), own = place * spread + (role < kind);
         /* In a ring buffer the offsets wrap, so they are first found in slices, and then converted. */
         bool ring = grid->masks[axis][0] != UINT32_MAX;
         int32_t pitch = ring ? 1 : (int32_t)grid->pitch[axis];
@@ -77,7 +77,7 @@ HW_HOT void prefetch_rows(const hw_band_job *job, const band_run *run, uint32_t 
         prefetch_row(run->keys + (ahead * job->plane->shape[3] << band->shift[2]),
                      (run->count << run->key_shift) * sizeof *run->keys);
     /* Of the bands that share a row of words, only one prefetches it. */
-    if (job->words && band->odd >> 3 == job->grid->halved >> 3)
+    if (job->words && (band->odd >> 3) == (job->grid->halved >> 3))
         prefetch_row(job->words + (size_t)index * job->word_size,
                      (run->count << run->key_shift) * job->word_size);
 }
@@ -89,10 +89,10 @@ static void code_band(const hw_band_job *job, uint32_t first_piece, uint32_t end
     const uint32_t *shape = band->shape, pieces = HW_DIVIDE_UP(shape[3], HW_PIECE);
     uint32_t at[H5WARP_AXES], point = first_piece / pieces * shape[3] + first_piece % pieces * HW_PIECE;
     hw_coordinates(shape, point, at);
-    const size_t row_pitch = grid->pitch[2] << (grid->halved >> 2 & 1);
+    const size_t row_pitch = grid->pitch[2] << ((grid->halved >> 2) & 1);
     /* Where rows are evenly spaced in memory, one row's stencil serves the next, except near an edge. */
     const bool evenly = pieces == 1 && grid->masks[2][0] == UINT32_MAX;
-    const uint32_t reach = (band->odd >> 2 & 1) ? (band->kind == 1 ? 3 : 2) : (band->kind == 1 ? 2 : 0);
+    const uint32_t reach = ((band->odd >> 2) & 1) ? (band->kind == 1 ? 3 : 2) : (band->kind == 1 ? 2 : 0);
     int32_t *row = NULL;
     uint32_t index = 0; /* in the plane */
     stencil s;

@@ -67,8 +67,8 @@ static void screen_floats(const hw_map *map, const hw_unit_range *piece, uint8_t
         float value = hw_float_of_bits(word), back = hw_float_of_bits(decoded[i] | sign);
         bool plain = (value > lowest) & (value < highest) & (value != fill) & (back != fill);
         bool within = fabsf(value - back) < fixed + proportion * fabsf(value);
-        bool kept = ((decoded[i] | sign) == word) | (((nearest[i] ^ word) << 1 != 0) & within);
-        symbols[i] = (uint8_t)(sign >> 31 | SUSPECT * !(plain & kept));
+        bool kept = ((decoded[i] | sign) == word) | ((((nearest[i] ^ word) << 1) != 0) & within);
+        symbols[i] = (uint8_t)((sign >> 31) | SUSPECT * !(plain & kept));
     }
 }
 
@@ -80,10 +80,10 @@ static void screen_signs(const hw_map *map, const hw_unit_range *piece, uint8_t 
     size_t count = piece->count;
     if (top == 63)
         for (size_t i = 0; i < count; i++)
-            symbols[i] = (uint8_t)(((const uint64_t *)words)[i] >> 63 & signs);
+            symbols[i] = (uint8_t)((((const uint64_t *)words)[i] >> 63) & signs);
     else
         for (size_t i = 0; i < count; i++)
-            symbols[i] = (uint8_t)(((const uint32_t *)words)[i] >> top & signs);
+            symbols[i] = (uint8_t)((((const uint32_t *)words)[i] >> top) & signs);
 }
 
 /* Corrects the screen's result for hidden values. Only the palette's first entry, the likeliest, is

@@ -8,7 +8,7 @@ static void spread_table(const uint32_t *entries, uint32_t *restrict slots)
         uint32_t frequency = hw_entry_frequency(entries[token]),
                  *own = slots + hw_entry_start(entries[token]);
         for (uint32_t i = 0; i < frequency; i++)
-            own[i] = i << 20 | (frequency - 1) << 8 | token;
+            own[i] = (i << 20) | ((frequency - 1) << 8) | token;
     }
 }
 

@@ -116,7 +116,7 @@ static void model(const hw_stream_job *streams, hw_histogram *histogram)
         model_stream(&job, &t);
     }
     merge_section(&t);
-    for (int token = 0; token < 1 << HW_FLAGS_PER_LANE; token++)
+    for (int token = 0; token < (1 << HW_FLAGS_PER_LANE); token++)
         merge_count(&t, &histogram->flags[token], t.flags[token]);
 }
 

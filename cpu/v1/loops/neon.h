@@ -104,7 +104,7 @@ HW_HOT lanes refill(const uint8_t **in, lanes states)
     lanes mask = vceqzq_u32(states >> 16);
     uint8x16_t words = vqtbl1q_u8(vld1q_u8(*in), vld1q_u8(expand_words[chosen(mask)]));
     *in += vaddvq_u32(mask & 2);
-    return states << (mask & 16) | vreinterpretq_u32_u8(words);
+    return (states << (mask & 16)) | vreinterpretq_u32_u8(words);
 }
 
 #include "cpu/v1/loops/vectors.h"

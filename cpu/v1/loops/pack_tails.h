@@ -23,7 +23,7 @@ HW_HOT void pack_each(hw_type type, const void *words, uint32_t count, uint32_t 
     uint64_t pending = 0;
     for (uint32_t i = 0, held = 0; i < count; i++) {
         uint32_t width = run->widths[i], total = held + width;
-        uint64_t tail = hw_word(words, type, i) >> zeros & (((uint64_t)1 << width) - 1);
+        uint64_t tail = (hw_word(words, type, i) >> zeros) & (((uint64_t)1 << width) - 1);
         pending |= tail << held;
         memcpy(next, &pending, sizeof pending);
         next += total / 8;

@@ -22,7 +22,7 @@ HW_HOT void make_history(const uint8_t *sizes, uint8_t *entries)
 HW_HOT void refill(coder *c, uint32_t *state)
 {
     if (*state < HW_STATE_FLOOR) {
-        *state = *state << 16 | (uint32_t)hw_load(c->in, 2);
+        *state = (*state << 16) | (uint32_t)hw_load(c->in, 2);
         c->in += 2;
     }
 }
@@ -38,7 +38,7 @@ static inline void pop_tokens(coder *c, const uint32_t *slots, uint8_t *tokens, 
     for (int lane = 0; lane < HW_LANES; lane++) {
         uint32_t *state = &c->states[lane], slot = slots[lane];
         residuals[lane] = tokens[lane] = (uint8_t)slot;
-        *state = ((slot >> 8 & 0xfff) + 1) * (*state >> HW_PROBABILITY_BITS) + (slot >> 20);
+        *state = (((slot >> 8) & 0xfff) + 1) * (*state >> HW_PROBABILITY_BITS) + (slot >> 20);
         refill(c, state);
     }
 }

@@ -24,7 +24,7 @@ static inline void encode_step(coder *c, const uint32_t *entries, const uint8_t 
         for (int lane = HW_LANES - 1; lane >= 0; lane--) {
             uint32_t count = hw_raw_half_count(tokens[lane], half), *state = &c->states[lane];
             renormalize(c, state, hw_state_full_for_bits(*state, count));
-            *state = *state << count | (residuals[lane] >> 16 * half & ((1U << count) - 1));
+            *state = (*state << count) | ((residuals[lane] >> 16 * half) & ((1U << count) - 1));
         }
     for (int lane = HW_LANES - 1; lane >= 0; lane--) {
         uint32_t entry = entries[lane], *state = &c->states[lane];

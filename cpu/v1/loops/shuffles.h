@@ -11,9 +11,9 @@ static uint8_t chosen_lanes[1 << WIDTH][WIDTH]; /* the numbers of the chosen lan
 static void make_shuffles(void)
 {
     memset(expand_words, 0x80, sizeof expand_words);
-    for (int mask = 0; mask < 1 << WIDTH; mask++)
+    for (int mask = 0; mask < (1 << WIDTH); mask++)
         for (int byte = 0, taken = 0; byte < 2 * WIDTH; byte++)
-            if (mask >> byte / 2 & 1) {
+            if ((mask >> byte / 2) & 1) {
                 expand_words[mask][byte / 2 * 4 + byte % 2] = (uint8_t)taken;
                 chosen_lanes[mask][taken / 2] = (uint8_t)(byte / 2);
                 compact_words[mask][2 * (WIDTH - __builtin_popcount((unsigned)mask)) + taken++] =

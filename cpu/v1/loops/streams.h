@@ -68,7 +68,7 @@ HW_HOT uint32_t steps_in_group(const hw_stream_job *job, uint32_t done)
 HW_HOT bool is_skipped(const uint8_t flags[HW_LANES], uint32_t done)
 {
     uint32_t group = done / HW_GROUP % HW_GROUPS_PER_SUPERGROUP;
-    return flags[group / HW_FLAGS_PER_LANE] >> group % HW_FLAGS_PER_LANE & 1;
+    return (flags[group / HW_FLAGS_PER_LANE] >> group % HW_FLAGS_PER_LANE) & 1;
 }
 
 static const uint8_t flag_tables[HW_LANES] = {HW_FLAG_TABLE};

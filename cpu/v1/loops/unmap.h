@@ -75,7 +75,7 @@ static void apply_symbols(const hw_map *map, const hw_unit_range *range, const i
     size_t count = range->count;
     for (size_t i = 0, narrow = top < 32 ? count : 0; i < narrow; i++) {
         uint32_t meaning = symbols[i] >> signs;
-        words[i] = meaning - 1 < common ? entry : words[i] | (symbols[i] & signs) << top;
+        words[i] = meaning - 1 < common ? entry : words[i] | ((symbols[i] & signs) << top);
         any |= meaning - common - 1 < rare;
     }
     for (uint32_t i = 0; i < count && any; i++)

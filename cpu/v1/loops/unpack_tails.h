@@ -20,7 +20,8 @@ HW_HOT void unpack_each(hw_type type, const tail_run *run, uint32_t count, uint3
         tail >>= at % 8;
         if (__builtin_expect(width > SHORT_TAIL, 0))
             tail |= (uint64_t)packed[at / 8 + 8] << 1 << (63 - at % 8);
-        hw_set_word(words, type, i, hw_word(words, type, i) | (tail & (((uint64_t)1 << width) - 1)) << zeros);
+        hw_set_word(words, type, i,
+                    hw_word(words, type, i) | ((tail & (((uint64_t)1 << width) - 1)) << zeros));
         at += width;
     }
 }

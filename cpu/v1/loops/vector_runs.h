@@ -105,9 +105,9 @@ HW_HOT void code_vectors(int kind, size_t vectors, const hw_band_job *job, const
             lanes keys = run->key_shift ? every_other(run->keys + 2 * i) : load(run->keys + i);
             residuals = key_residuals(keys, holes, prediction, step);
             lanes stored = flips_signs ? flip_signs(residuals, sums[v], rounded) : residuals;
-            store(run->residuals + i, stored << 1 ^ (lanes)((signed_lanes)stored >> 31));
+            store(run->residuals + i, (stored << 1) ^ (lanes)((signed_lanes)stored >> 31));
         } else {
-            residuals = load(run->residuals + i) >> 1 ^ (0 - load(run->residuals + i) % 2);
+            residuals = (load(run->residuals + i) >> 1) ^ (0 - load(run->residuals + i) % 2);
             residuals = flips_signs ? flip_signs(residuals, sums[v], rounded) : residuals;
         }
         store(run->points + i, least(greatest(prediction + residuals * step, floor), ceiling));

@@ -29,7 +29,7 @@ HW_HOT lanes renormalize(coder *c, lanes states, lanes full)
 HW_HOT lanes push_bits(coder *c, lanes states, lanes bits, lanes count)
 {
     states = renormalize(c, states, (lanes)((signed_lanes)(states >> 16 >> (16 - count)) > 0));
-    return states << count | low_bits(bits, count);
+    return (states << count) | low_bits(bits, count);
 }
 
 /* hw_push_token. Vectors have no integer division, so it divides in floats, and then corrects by the
@@ -100,7 +100,7 @@ HW_HOT void pop_tokens(coder *c, const uint32_t *slots, uint8_t *tokens, uint32_
     HW_UNROLL
     for (size_t v = 0; v < VECTORS; v++) {
         lanes slot = load(slots + v * WIDTH), rest = load(c->states + v * WIDTH) >> HW_PROBABILITY_BITS;
-        store(c->states + v * WIDTH, refill(&in, (slot >> 8 & 0xfff) * rest + (rest + (slot >> 20))));
+        store(c->states + v * WIDTH, refill(&in, ((slot >> 8) & 0xfff) * rest + (rest + (slot >> 20))));
         values[v] = slot & 0xff;
         store(residuals + v * WIDTH, values[v]);
     }
@@ -126,7 +126,7 @@ HW_HOT void pop_raw_bits(coder *c, const uint8_t *tokens, uint32_t *residuals)
         lanes token = load(residuals + v * WIDTH), count = raw_bit_counts(token);
         lanes bits = pop_bits(&in, c->states + v * WIDTH, least(count, splat(16)));
         store(residuals + v * WIDTH,
-              (token - 4 * count - (4 & (lanes)((signed_lanes)token > 15))) << count | bits);
+              ((token - 4 * count - (4 & (lanes)((signed_lanes)token > 15))) << count) | bits);
         counts[v] = count;
         upper = greatest(upper, count);
     }
@@ -134,8 +134,8 @@ HW_HOT void pop_raw_bits(coder *c, const uint8_t *tokens, uint32_t *residuals)
         HW_UNROLL
         for (size_t v = 0; v < VECTORS; v++)
             store(residuals + v * WIDTH,
-                  load(residuals + v * WIDTH) | pop_bits(&in, c->states + v * WIDTH, upper_count(counts[v]))
-                                                    << 16);
+                  load(residuals + v * WIDTH) |
+                      (pop_bits(&in, c->states + v * WIDTH, upper_count(counts[v])) << 16));
     }
     c->in = in;
 }

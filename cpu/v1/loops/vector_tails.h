@@ -21,7 +21,7 @@ static inline void pack_vectors(const uint32_t *words, const uint32_t *widths, s
         lanes width = load(widths + i), tails = low_bits(load(words + i) >> zeros, width);
         ends = running_sums(width) + last_lane(ends);
         lanes shift = (ends - width) % 32, spilled = tails >> 1 >> (31 - shift);
-        sums = running_sums(tails << shift | spilled) + last_lane(sums);
+        sums = running_sums((tails << shift) | spilled) + last_lane(sums);
         filled += keep(sums - spilled, (lanes)((signed_lanes)(shift + width) > 31), totals + 1 + filled);
     }
     totals[++filled] = sums[WIDTH - 1];
@@ -40,8 +40,8 @@ static inline void unpack_vectors(const uint32_t *packed, const uint32_t *widths
         lanes starts = ends - width + at % 32, shift = starts % 32;
         lanes low = permute(load(packed + at / 32), starts / 32);
         lanes high = permute(load(packed + at / 32 + 1), starts / 32);
-        store(words + i, load(words + i) | low_bits(low >> shift | high << 1 << (31 - shift), width)
-                                               << zeros);
+        store(words + i,
+              load(words + i) | (low_bits((low >> shift) | (high << 1 << (31 - shift)), width) << zeros));
         at += ends[WIDTH - 1];
     }
 }

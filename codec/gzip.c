@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* Two of a workspace's buffers, which hold a chunk between steps. */
-enum { CHECKSUMMED = HW_BUFFER_WORDS, SHUFFLED = HW_BUFFER_RESIDUALS };
+enum { CHECKSUMMED, SHUFFLED };
 
 /* The bytes that are deflated. */
 static size_t inflated_size(const hw_gzip_plan *plan)

@@ -136,7 +136,7 @@ def decode(stored: bytes, raw_size: int | None = None) -> bytes:
     if method == Method.CODED:
         return decode_coded(layout, body)
     if method == Method.SPLIT:
-        return decode_split(stream[3], layout, body)
+        return decode_split(stored[3], layout, body)
     repeats = math.prod(layout.shape) if method == Method.CONSTANT else 1
     must(len(body) * repeats == layout.raw_size, "the body has the wrong size")
     return body * repeats

@@ -60,13 +60,14 @@ add_test(NAME emulator_beside_a_driver COMMAND test_cuda_host_emulated)
 set_tests_properties(emulator_beside_a_driver PROPERTIES
                      ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:other_driver>)
 
-set(simulated hw_gpu_expected hw_device_of hw_device_alloc hw_device_free hw_pinned_alloc hw_pinned_free
-              hw_device_copy hw_device_copy_boxes hw_scratch_size hw_code_batch)
-list(TRANSFORM simulated PREPEND LINKER:--wrap=)
 foreach(name dataset_boxes dataset_cases)
-  h5warp_add_test(${name} h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec HDF5::HDF5)
-  target_sources(test_${name} PRIVATE dataset_support.c simulated_gpu.c)
-  target_link_options(test_${name} PRIVATE ${simulated})
+  set(libraries h5warp_dataset h5warp_filter h5warp_hdf5 HDF5::HDF5)
+  h5warp_add_test(${name} ${libraries} h5warp_codec)
+  target_sources(test_${name} PRIVATE dataset_support.c)
+  add_executable(test_${name}_emulated test_${name}.c dataset_support.c)
+  target_compile_definitions(test_${name}_emulated PRIVATE EMULATED)
+  target_link_libraries(test_${name}_emulated PRIVATE PkgConfig::CMOCKA ${libraries} h5warp_codec_emulated)
+  add_test(NAME ${name}_emulated COMMAND test_${name}_emulated *GPU)
 endforeach()
 
 if(H5WARP_CUDA AND CMAKE_CUDA_COMPILER)

@@ -1,3 +1,4 @@
+/* Twin datasets, and calls that put the array where a test wants it. */
 #include "tests/dataset_support.h"
 
 #include "codec/device_memory.h"
@@ -18,11 +19,13 @@ hid_t begin_in(place where, bool latest_format)
 {
     h5warp_system system;
     assert_int_equal(h5warp_probe(&system), H5WARP_OK);
-    if (where == REAL_GPU && !system.gpu_usable)
+    if (where != HOST && !system.gpu_usable)
         skip();
     current_place = where;
     random_state = 41700 + latest_format;
-    simulation = (simulated_gpu){.present = where == SIMULATED_GPU || where == HOST_BESIDE_SIMULATED_GPU};
+#ifdef EMULATED
+    emulator_guard_device_memory();
+#endif
     assert_true(h5warp_register() >= 0);
 
     static int files;
@@ -40,7 +43,10 @@ hid_t begin_in(place where, bool latest_format)
 
 void end_test(hid_t file)
 {
-    assert_int_equal(simulation.held, 0);
+#ifdef EMULATED
+    h5warp_release_memory();
+    assert_in_range(emulator_bytes_allocated(), 0, 1000); /* each stream and event counts as a byte */
+#endif
     assert_int_equal(H5Fget_obj_count(file, H5F_OBJ_ALL), 1);
     assert_int_equal(H5Iget_ref(file), 1);
     assert_true(H5Fclose(file) >= 0);
@@ -71,37 +77,45 @@ void close_twins(twins pair)
     assert_true(H5Dclose(pair.ours) >= 0 && H5Dclose(pair.theirs) >= 0);
 }
 
-/* The test's own use of the simulated GPU neither fails nor counts. */
-static void copy_unobserved(void *to, const void *from, size_t size)
+static void copy_array(void *to, const void *from, size_t size)
 {
-    long failing_call = atomic_exchange(&simulation.failing_call, 0);
-    size_t link_bytes = simulation.link_bytes;
-    assert_int_equal(hw_device_copy(0, to, from, size, NULL), H5WARP_OK);
-    simulation.link_bytes = link_bytes;
-    simulation.failing_call = failing_call;
+    if (current_place == GPU)
+        assert_int_equal(hw_device_copy(0, to, from, size, NULL), H5WARP_OK);
+    else
+        memcpy(to, from, size);
+}
+
+/* 0 makes none fail. */
+static void fail_cuda_call(long number)
+{
+#ifdef EMULATED
+    emulator_fail_after(number - 1, false);
+#else
+    assert_int_equal(number, 0);
+#endif
 }
 
 h5warp_status try_call(hid_t dataset, const call *c, bool writing, void *array, h5warp_report *report)
 {
-    bool on_device = current_place == SIMULATED_GPU || current_place == REAL_GPU;
-    size_t size = c->bytes + c->misalignment, held = simulation.held;
-    long failing_call = atomic_exchange(&simulation.failing_call, 0);
-    uint8_t *block = on_device ? hw_device_alloc(0, size) : malloc(size);
+    size_t size = c->bytes + c->misalignment;
+    uint8_t *block = current_place == GPU ? hw_device_alloc(0, size) : malloc(size);
     assert_non_null(block);
-    simulation.failing_call = failing_call;
-    size_t for_array = simulation.held - held;
-    simulation.peak = simulation.held = held;
-
     uint8_t *copy = block + c->misalignment;
-    on_device ? copy_unobserved(copy, array, c->bytes) : (void)memcpy(copy, array, c->bytes);
-    h5warp_options options = {.size = sizeof options, .memory_limit = c->memory_limit, .report = report};
+    copy_array(copy, array, c->bytes);
+
+    h5warp_settings settings = {.size = sizeof settings,
+                                .backend = current_place == HOST ? H5WARP_BACKEND_CPU : H5WARP_BACKEND_GPU};
+    h5warp_options options = {
+        .size = sizeof options, .memory_limit = c->memory_limit, .report = report, .settings = &settings};
+    fail_cuda_call(c->failing_cuda_call);
     h5warp_status status =
         writing
             ? h5warp_write(dataset, c->type, c->memory_space, c->file_space, c->transfer_list, copy, &options)
             : h5warp_read(dataset, c->type, c->memory_space, c->file_space, c->transfer_list, copy, &options);
-    on_device ? copy_unobserved(array, copy, c->bytes) : (void)memcpy(array, copy, c->bytes);
-    simulation.held += for_array;
-    on_device ? hw_device_free(block) : free(block);
+    fail_cuda_call(0);
+
+    copy_array(array, copy, c->bytes);
+    current_place == GPU ? hw_device_free(block) : free(block);
     return status;
 }
 

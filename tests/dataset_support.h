@@ -4,14 +4,17 @@
 #define H5WARP_TESTS_DATASET_SUPPORT_H
 
 #include "h5warp_dataset.h"
-#include "tests/simulated_gpu.h"
+#include "tests/testing.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
+#include <stdbool.h>
 
-#include <cmocka.h>
+#ifdef EMULATED
+#include <cuda_runtime_api.h>
+#endif
 
-typedef enum place { HOST, HOST_BESIDE_SIMULATED_GPU, SIMULATED_GPU, REAL_GPU } place;
+/* Where the array is, and in the second case what codes it. The GPU is the emulator if EMULATED is defined.
+ */
+typedef enum place { HOST, HOST_VIA_GPU, GPU } place;
 
 /* Begins a test, or skips it if there is no such place here. Returns an empty file in memory. */
 hid_t begin_in(place where, bool latest_format);
@@ -25,9 +28,7 @@ void end_test(hid_t file);
             where                                                                                            \
         }                                                                                                    \
     }
-#define IN_EACH_PLACE(test)                                                                                  \
-    IN_PLACE(test, HOST), IN_PLACE(test, HOST_BESIDE_SIMULATED_GPU), IN_PLACE(test, SIMULATED_GPU),          \
-        IN_PLACE(test, REAL_GPU)
+#define IN_EACH_PLACE(test) IN_PLACE(test, HOST), IN_PLACE(test, HOST_VIA_GPU), IN_PLACE(test, GPU)
 
 typedef struct twins {
     hid_t ours, theirs;
@@ -43,6 +44,7 @@ typedef struct call {
     size_t bytes; /* in the whole array */
     size_t memory_limit;
     size_t misalignment;
+    long failing_cuda_call; /* on the emulator, if not 0: which one fails, counting from 1 */
 } call;
 
 /* Calls h5warp_write or h5warp_read with a copy of `array` that is in the test's place. */

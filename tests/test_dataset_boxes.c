@@ -4,12 +4,22 @@
 
 #include <stdlib.h>
 
-enum { MAX_RANK = 5, DATASETS = 60, CALLS = 4 };
+enum { MAX_RANK = 5, CALLS = 4 };
+
+/* The emulator is about a hundred times as slow as the CPU. */
+#ifdef EMULATED
+enum { DATASETS = 4 };
+#else
+enum { DATASETS = 60 };
+#endif
 
 typedef struct shape {
     int rank;
     hsize_t dims[MAX_RANK], chunk[MAX_RANK];
 } shape;
+
+/* Added to limits on working memory. Without it, a GPU would take these small chunks one at a time. */
+static size_t gpu_allowance;
 
 static hid_t pair_of(hid_t first, hid_t second)
 {
@@ -112,7 +122,7 @@ static call pick_call(const shape *s, hid_t type, uint64_t *touched)
     call c = {.type = type,
               .file_space = whole ? H5S_ALL : select_box(s->rank, s->dims, start, extent),
               .memory_space = random_below(4) == 0 ? H5S_ALL : pick_memory_space(s->rank, extent),
-              .memory_limit = random_below(4) * 30 * (chunk_bytes + 100),
+              .memory_limit = random_below(4) * (30 * (chunk_bytes + 100) + gpu_allowance),
               .misalignment = random_below(4) == 0 ? H5Tget_size(type) : 0};
     c.bytes = H5Tget_size(type);
     if (c.memory_space != H5S_ALL)
@@ -151,12 +161,14 @@ static void check_one_dataset(hid_t file)
         close_call(&c);
     }
     close_twins(pair);
+    h5warp_release_memory();
     H5Tclose(memory_type);
     H5Tclose(file_type);
 }
 
 static void boxes_match_the_filter(void **state)
 {
+    gpu_allowance = *(place *)*state == HOST ? 0 : 3 << 20;
     for (int latest_format = 0; latest_format < 2; latest_format++) {
         hid_t file = begin_in(*(place *)*state, latest_format);
         for (int i = 0; i < DATASETS; i++)
@@ -165,6 +177,7 @@ static void boxes_match_the_filter(void **state)
     }
 }
 
+#ifndef EMULATED
 /* Large enough that copies are split among threads, and that a checksum folds its sums. */
 static void large_chunks_match_the_filter(void **state)
 {
@@ -188,6 +201,7 @@ static void large_chunks_match_the_filter(void **state)
     }
     end_test(file);
 }
+#endif
 
 static void the_highest_rank_matches_the_filter(void **state)
 {
@@ -211,10 +225,12 @@ static void the_highest_rank_matches_the_filter(void **state)
     end_test(file);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {IN_EACH_PLACE(boxes_match_the_filter),
+#ifndef EMULATED
                                        IN_EACH_PLACE(large_chunks_match_the_filter),
+#endif
                                        IN_EACH_PLACE(the_highest_rank_matches_the_filter)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(tests, argc, argv);
 }

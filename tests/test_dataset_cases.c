@@ -434,24 +434,29 @@ static void options_of_other_releases_are_told_apart(void **state)
     end_test(file);
 }
 
+/* ---- What only the emulator shows ---- */
+
+#ifdef EMULATED
 static void each_gpu_fault_is_reported_or_survived(void **state)
 {
     hid_t file = begin_in(*(place *)*state, false);
-    twins pair = float_twins(file, filtered((hsize_t[]){16, 20}));
-    call c = whole_array();
-    c.memory_limit = 80000;
-    float *values = make_values(c.type, COUNT), found[COUNT];
+    twins pair = create_twins(file, H5T_NATIVE_FLOAT, 2, (hsize_t[]){2, 12}, filtered((hsize_t[]){2, 8}));
+    float *values = make_values(H5T_NATIVE_FLOAT, 24), found[24];
     int failures = 0;
     for (int writing = 1; writing >= 0; writing--) {
-        for (long fault = 1; fault == 1 || simulation.failing_call <= 0; fault++) {
+        call c = {.type = H5T_NATIVE_FLOAT, .bytes = sizeof found};
+        long before = emulator_calls();
+        assert_int_equal(try_call(pair.ours, &c, writing, writing ? values : found, NULL), H5WARP_OK);
+        for (c.failing_cuda_call = emulator_calls() - before; c.failing_cuda_call > 0;
+             c.failing_cuda_call--) {
             memset(found, 0, sizeof found);
-            simulation.failing_call = fault;
             h5warp_status status = try_call(pair.ours, &c, writing, writing ? values : found, NULL);
-            assert_int_equal(simulation.held, 0);
             failures += status != H5WARP_OK;
             if (status != H5WARP_OK)
-                assert_non_null(strstr(h5warp_last_error(), "a simulated fault"));
-            else if (!writing)
+                assert_non_null(strstr(h5warp_last_error(), "GPU"));
+            if (writing)
+                assert_true(H5Dread(pair.ours, c.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, found) >= 0);
+            if (writing || status == H5WARP_OK)
                 assert_memory_equal(found, values, sizeof found);
         }
     }
@@ -461,38 +466,45 @@ static void each_gpu_fault_is_reported_or_survived(void **state)
     end_test(file);
 }
 
-/* ---- Memory and the link ---- */
-
+/* The pool keeps all that a call took, so what is allocated afterwards is no less than the call's peak. */
 static void working_memory_keeps_to_the_limit(void **state)
 {
     hid_t file = begin_in(*(place *)*state, false);
-    twins pair =
-        create_twins(file, H5T_NATIVE_FLOAT, 2, (hsize_t[]){1000, 250}, filtered((hsize_t[]){30, 40}));
-    call c = {.type = H5T_NATIVE_FLOAT, .bytes = sizeof(float) * 1000 * 250};
-    for (c.memory_limit = 80000; c.memory_limit < 2 * c.bytes; c.memory_limit *= 4) {
+    twins pair = float_twins(file, filtered((hsize_t[]){7, 11}));
+    call c = whole_array();
+    for (c.memory_limit = 4 << 20; c.memory_limit <= 12 << 20; c.memory_limit *= 3) {
+        h5warp_release_memory();
         write_values(pair, &c);
-        assert_in_range(simulation.peak, 1, c.memory_limit);
+        assert_in_range(emulator_bytes_allocated(), c.memory_limit / 8, c.memory_limit);
+        h5warp_release_memory();
         assert_reads_agree(pair, &c);
-        assert_in_range(simulation.peak, 1, c.memory_limit);
+        assert_in_range(emulator_bytes_allocated(), 1, c.memory_limit);
     }
     close_twins(pair);
     end_test(file);
 }
 
+/* A misaligned array cannot be, so it takes a launch more in each direction, to copy it. */
 static void whole_rows_are_coded_where_they_lie(void **state)
 {
     hid_t file = begin_in(*(place *)*state, false);
     twins pair = float_twins(file, filtered(chunk));
-    call c = whole_array();
-    write_values(pair, &c);
-    assert_reads_agree(pair, &c);
-    assert_int_equal(simulation.boxes_copied, 0);
-    assert_int_equal(simulation.link_bytes, 2 * sizeof(float)); /* the fill value, once for each call */
+    long launches[2];
+    for (size_t misaligned = 0; misaligned < 2; misaligned++) {
+        call c = whole_array();
+        c.misalignment = misaligned * sizeof(float);
+        long before = emulator_launches();
+        write_values(pair, &c);
+        assert_reads_agree(pair, &c);
+        launches[misaligned] = emulator_launches() - before;
+    }
+    assert_int_equal(launches[0] + 2, launches[1]);
     close_twins(pair);
     end_test(file);
 }
+#endif
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         IN_EACH_PLACE(other_storage_goes_through_hdf5),
@@ -512,10 +524,12 @@ int main(void)
 #endif
         IN_PLACE(memory_that_nothing_can_reach_is_refused, HOST),
         IN_PLACE(options_of_other_releases_are_told_apart, HOST),
-        IN_PLACE(each_gpu_fault_is_reported_or_survived, SIMULATED_GPU),
-        IN_PLACE(working_memory_keeps_to_the_limit, HOST_BESIDE_SIMULATED_GPU),
-        IN_PLACE(working_memory_keeps_to_the_limit, SIMULATED_GPU),
-        IN_PLACE(whole_rows_are_coded_where_they_lie, SIMULATED_GPU),
+#ifdef EMULATED
+        IN_PLACE(each_gpu_fault_is_reported_or_survived, GPU),
+        IN_PLACE(working_memory_keeps_to_the_limit, HOST_VIA_GPU),
+        IN_PLACE(working_memory_keeps_to_the_limit, GPU),
+        IN_PLACE(whole_rows_are_coded_where_they_lie, GPU),
+#endif
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(tests, argc, argv);
 }

@@ -81,6 +81,8 @@ void emulator_before_each_call(void (*hook)(void));
 void emulator_set_driver(int version); /* 0 for none */
 void emulator_set_compute_mode(int mode);
 void emulator_limit_memory(size_t bytes);
+/* From here on, device memory faults if the host touches it, unless a kernel or a copy is under way. */
+void emulator_guard_device_memory(void);
 long emulator_calls(void);
 long emulator_launches(void);
 long emulator_waits(void);

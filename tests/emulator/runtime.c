@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { MOST_BLOCKS = 4096, MULTIPROCESSORS = 1, RUNTIME_VERSION = 13000 };
 
@@ -15,6 +17,7 @@ typedef struct allocation {
     char *start;
     size_t size;
     enum cudaMemoryType type; /* unregistered for a stream or an event */
+    bool guarded;             /* it has whole pages to itself */
 } allocation;
 
 static allocation allocations[MOST_BLOCKS];
@@ -78,6 +81,44 @@ static allocation find(const void *pointer)
     return found;
 }
 
+/* ---- Guarding device memory ---- */
+
+static atomic_bool guarding;
+static int device_accesses; /* kernels and copies under way; under the lock */
+
+void emulator_guard_device_memory(void)
+{
+    guarding = true;
+}
+
+static void protect(const allocation *a, bool accessible)
+{
+    if (a->guarded && mprotect(a->start, a->size, accessible ? PROT_READ | PROT_WRITE : PROT_NONE) != 0)
+        abort();
+}
+
+static void count_access(int change)
+{
+    pthread_mutex_lock(&lock);
+    bool was_open = device_accesses > 0;
+    device_accesses += change;
+    for (int i = 0; guarding && was_open != (device_accesses > 0) && i < MOST_BLOCKS; i++)
+        protect(&allocations[i], !was_open);
+    pthread_mutex_unlock(&lock);
+}
+
+void emulator_open_device_memory(void)
+{
+    count_access(1);
+}
+
+void emulator_close_device_memory(void)
+{
+    count_access(-1);
+}
+
+/* ---- The runtime ---- */
+
 static void shut_down(void)
 {
     lasting_error = cudaErrorCudartUnloading;
@@ -122,14 +163,19 @@ static cudaError_t allocate(void *pointer, size_t size, enum cudaMemoryType type
 {
     cudaError_t error = emulator_call(NULL);
     void *start = NULL;
-    if (error || emulator_bytes_allocated() + size > memory_limit || posix_memalign(&start, 256, size))
+    bool guarded = guarding && type == cudaMemoryTypeDevice;
+    size_t alignment = guarded ? (size_t)sysconf(_SC_PAGESIZE) : 256;
+    size_t padding = guarded ? -size % alignment : 0;
+    if (error || emulator_bytes_allocated() + size > memory_limit ||
+        posix_memalign(&start, alignment, size + padding))
         return error ? error : cudaErrorMemoryAllocation;
     memset(start, 0xa5, size); /* nothing may count on fresh memory being zero */
     pthread_mutex_lock(&lock);
     allocation *a = allocations;
     while (a->start && a < allocations + MOST_BLOCKS - 1)
         a++;
-    *a = (allocation){start, size, type};
+    *a = (allocation){start, size, type, guarded};
+    protect(a, device_accesses > 0);
     pthread_mutex_unlock(&lock);
     memcpy(pointer, &start, sizeof start);
     return cudaSuccess;
@@ -141,6 +187,7 @@ static void release(const void *pointer)
     pthread_mutex_lock(&lock);
     for (allocation *a = allocations; a < allocations + MOST_BLOCKS; a++)
         if (!pointer || a->start == pointer) {
+            protect(a, true);
             free(a->start);
             *a = (allocation){0};
         }
@@ -246,8 +293,10 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMe
     if (!error && size && kind != cudaMemcpyDefault &&
         find(kind == cudaMemcpyHostToDevice ? to : from).type != cudaMemoryTypeDevice)
         return cudaErrorInvalidValue;
+    emulator_open_device_memory();
     if (!error)
         memcpy(to, from, size);
+    emulator_close_device_memory();
     return error;
 }
 

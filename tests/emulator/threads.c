@@ -155,6 +155,7 @@ cudaError_t emulator_launch(const unsigned grid[3], unsigned threads, size_t sha
         return error;
     launches++;
     pthread_mutex_lock(&one_at_a_time);
+    emulator_open_device_memory();
     kernel = body;
     kernel_context = context;
     emulator_shared_memory = memset(shared_memory, 0xa5, shared);
@@ -166,6 +167,7 @@ cudaError_t emulator_launch(const unsigned grid[3], unsigned threads, size_t sha
         blockIdx = (emulator_index){number % grid[0], number / grid[0] % grid[1], number / grid[0] / grid[1]};
         run_block(backwards);
     }
+    emulator_close_device_memory();
     pthread_mutex_unlock(&one_at_a_time);
     return cudaSuccess;
 }

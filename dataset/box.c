@@ -1,3 +1,4 @@
+/* Copies boxes of elements, and can reverse their byte order on the way. */
 #include "dataset/box.h"
 
 #include "base/threads.h"
@@ -67,13 +68,15 @@ static void copy_run(uint8_t *to, const uint8_t *from, size_t size, size_t swap_
         copy_swapped(to, from, size, 8);
 }
 
+/* Fills `size` bytes with copies of the first `filled`. */
 static void repeat_start(uint8_t *bytes, size_t filled, size_t size)
 {
     for (; filled < size; filled *= 2)
         memcpy(bytes + filled, bytes, filled < size - filled ? filled : size - filled);
 }
 
-/* Copies `steps` steps of one axis, and all of the faster ones. */
+/* Copies `steps` positions along one axis, each with all of the faster axes. A source stride of 0 repeats
+ * one element, which is how the fill value is spread. */
 static void copy_axis(const hw_box_copy *copy, int axis, uint64_t steps, uint8_t *to, const uint8_t *from,
                       size_t swap_width)
 {
@@ -130,8 +133,9 @@ static void copy_on_host(const hw_box_copy *copies, size_t count, size_t swap_wi
 
 /* ---- On a GPU ---- */
 
-/* Takes one pass for each byte of a value. There is room for the added axis, because a chunk is too small
- * to have every axis longer than 1. */
+/* Reverses values with the plain copy kernel: pass k copies byte k from the end of each value to byte k from
+ * its start. That takes one more axis. There is room for it, because hw_describe_copy() drops axes of length
+ * 1, and a chunk with 32 longer axes would be over the size limit. */
 static h5warp_status swap_on_device(int device, hw_box_copy *copies, size_t count, size_t width, void *stream)
 {
     for (hw_box_copy *copy = copies; copy < copies + count; copy++) {

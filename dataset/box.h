@@ -15,7 +15,7 @@ typedef struct hw_view {
     const uint64_t *stride;
 } hw_view;
 
-/* Describes the copy of a box of elements, in as few axes as will do. */
+/* Describes the copy of a box of elements, with as few axes as possible. The last counts bytes. */
 void hw_describe_copy(hw_box_copy *copy, hw_view to, hw_view from, int rank, const uint64_t *extent,
                       size_t element_size);
 

@@ -1,3 +1,5 @@
+/* Sizes the batches of a call. It starts from what is fastest, and gives way to the limit on working memory.
+ */
 #include "dataset/budget.h"
 
 #include "base/inline.h"
@@ -9,12 +11,25 @@
 
 /* Pinning costs about 0.6 ms a MiB, so batches in host memory stay small. */
 #define HOST_BATCH_BYTES (16 * MIB)
+/* A batch of this size fills a large GPU, so a larger one would only take memory. */
 #define LARGEST_DEVICE_BATCH_BYTES (128 * MIB)
+/* The pool keeps no more pinned memory than this, so a larger buffer would be pinned anew in each call. */
 #define LARGEST_PINNED_BYTES (256 * MIB)
-#define LARGEST_BATCH_CHUNKS 4096
-/* The first batch and the last overlap with nothing, so there should be several. */
-#define DEVICE_BATCHES 8
-#define CPU_WORKERS 2
+/* The pool of GPU memory rounds a size up by at most an eighth, or to a multiple of this. */
+#define SMALLEST_POOLED_BYTES (MIB / 16)
+
+enum {
+    /* Each chunk of a batch takes about 1 KiB of bookkeeping, which would outweigh tiny chunks. */
+    LARGEST_BATCH_CHUNKS = 4096,
+    /* The first batch and the last overlap with nothing, so there should be several. */
+    DEVICE_BATCHES = 8,
+    /* While one worker waits for the slowest chunk of its batch, the other keeps the threads busy. */
+    CPU_WORKERS = 2,
+    /* A worker on a GPU takes this many buffers from the pool: its own, its slot's and the codec's. */
+    POOLED_BUFFERS = 8,
+    /* A batch that is over the limit loses this fraction of its chunks at a time. */
+    SHRINK_DIVISOR = 8
+};
 
 static uint64_t wanted_chunks(const hw_request *request, const hw_io_plan *plan, bool on_gpu)
 {
@@ -33,12 +48,18 @@ static uint64_t working_memory(const hw_request *request, const hw_io_plan *plan
     uint64_t chunks = budget->batch_chunks;
     uint64_t slot = chunks * (budget->stored_spacing + sizeof(hw_loaded));
     uint64_t worker = chunks * (budget->raw_spacing + sizeof(hw_box_copy) + sizeof(h5warp_chunk));
+    const hw_coding *coding = plan->filters.coding;
+    uint64_t busy_threads = HW_MIN(chunks, (uint64_t)hw_thread_count());
     if (!on_gpu)
-        worker += HW_MIN(chunks, (uint64_t)hw_thread_count()) * plan->filters.coding->host_scratch;
+        worker += busy_threads * coding->host_scratch;
+    else if (!hw_has_kernels(coding, request->writing)) /* each thread takes its chunk to or from the GPU */
+        worker += busy_threads * (coding->host_scratch + budget->raw_spacing + budget->stored_spacing);
     else /* the codec keeps a device copy of what is on the host */
-        worker += hw_scratch_size(plan->filters.coding, chunks) + chunks * budget->stored_spacing +
+        worker += hw_scratch_size(coding, chunks) + chunks * budget->stored_spacing +
                   (request->device == HW_ON_HOST ? chunks * budget->raw_spacing : 0);
-    return slot * ((uint64_t)budget->workers + 1) + worker * (uint64_t)HW_MAX(budget->workers, 1);
+    uint64_t workers = (uint64_t)HW_MAX(budget->workers, 1);
+    uint64_t total = slot * ((uint64_t)budget->workers + 1) + worker * workers;
+    return on_gpu ? total + total / 8 + workers * POOLED_BUFFERS * SMALLEST_POOLED_BYTES : total;
 }
 
 hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
@@ -55,7 +76,7 @@ hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
     /* Give up batch size first, and overlap last. */
     while (working_memory(request, plan, &budget, on_gpu) > request->memory_limit) {
         if (budget.batch_chunks > 1) {
-            budget.batch_chunks -= HW_MAX(1, budget.batch_chunks / 8);
+            budget.batch_chunks -= HW_MAX(1, budget.batch_chunks / SHRINK_DIVISOR);
         } else if (budget.workers > 0) {
             budget.workers--;
             budget.batch_chunks = wanted;
@@ -64,6 +85,8 @@ hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
         }
     }
     budget.batches = (plan->piece_count - 1) / budget.batch_chunks + 1;
+    /* Batches of one size can reuse each other's memory. */
+    budget.batch_chunks = (plan->piece_count - 1) / budget.batches + 1;
     if (budget.batches == 1)
         budget.workers = 0;
     budget.workers = (int)HW_MIN((uint64_t)budget.workers, budget.batches);

@@ -11,8 +11,8 @@ typedef struct hw_budget {
     size_t batch_chunks;
     uint64_t batches;
     int workers;
-    bool pins; /* host buffers are pinned */
-    size_t raw_spacing, stored_spacing;
+    bool pins;                          /* host buffers are pinned */
+    size_t raw_spacing, stored_spacing; /* bytes from one chunk to the next in a working buffer */
 } hw_budget;
 
 static inline size_t hw_align_chunk(size_t size)

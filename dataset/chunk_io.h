@@ -5,7 +5,7 @@
 #include "dataset/plan.h"
 
 typedef enum hw_content {
-    HW_BLANK, /* never written */
+    HW_BLANK, /* never written, or about to be replaced whole */
     HW_CODED, /* the bytes as stored */
     HW_PLAIN  /* the values of an unusual chunk, which was decoded as it was loaded */
 } hw_content;

@@ -1,5 +1,6 @@
-/* A batch is a run of pieces, one for each chunk. The calling thread moves its stored bytes between the
- * file and a slot. A worker codes it, between that slot and the caller's array. */
+/* The fast path. A batch is a run of pieces, one for each chunk, and a slot is the buffer that holds a
+ * batch's stored bytes. The calling thread moves those between the file and the slot. A worker then codes
+ * between the slot and the caller's array. */
 #include "base/error.h"
 #include "base/fletcher32.h"
 #include "dataset/budget.h"
@@ -23,7 +24,7 @@ typedef struct slot {
 } slot;
 
 typedef struct worker {
-    buffer raw; /* where the caller's array is; allocated only if some chunk has to be copied */
+    buffer raw; /* in the same memory as the caller's array; allocated only if some chunk has to be copied */
     h5warp_chunk *chunks;
     hw_box_copy *copies;
 } worker;
@@ -32,11 +33,12 @@ typedef struct transfer {
     const hw_request *request;
     const hw_io_plan *plan;
     hw_budget budget;
-    buffer blank; /* the plan's, where the caller's array is */
+    buffer blank; /* a copy of the plan's, in the same memory as the caller's array */
     slot slots[HW_MAX_SLOTS];
     worker workers[HW_MAX_WORKERS];
 } transfer;
 
+/* The strides of a source that is one element, repeated. */
 static const uint64_t repeating[HW_MAX_RANK] = {0};
 
 /* ---- Memory ---- */
@@ -92,7 +94,8 @@ static h5warp_status set_up(transfer *t)
     h5warp_status status = ensure_buffer(t, &t->blank, t->request->device, t->plan->element_size);
     if (status != H5WARP_OK)
         return status;
-    /* On a GPU this also waits for the caller's stream, as workers could not for cudaStreamPerThread. */
+    /* On a GPU this copy also waits for the work on the caller's stream. That must happen on this thread,
+     * since cudaStreamPerThread would mean another stream on a worker. */
     return copy_from_host(t, t->blank.bytes, t->plan->blank, t->plan->element_size);
 }
 
@@ -135,7 +138,7 @@ static h5warp_status load_batch(void *context, uint64_t batch, int slot_index)
         *chunk = (hw_loaded){HW_BLANK, s->stored.bytes + used, 0};
         if (!t->request->writing || !piece.replaces_chunk)
             status = hw_load_chunk(t->request, t->plan, &piece, chunk);
-        /* A write encodes each chunk over its former bytes. */
+        /* A write encodes each chunk where its former bytes lay, so it needs the full room. */
         used += t->request->writing ? t->budget.stored_spacing : hw_align_chunk(chunk->size);
         if (!t->request->writing && chunk->content == HW_CODED)
             count_chunk(t, chunk->size);
@@ -171,7 +174,8 @@ static void describe_piece(const transfer *t, const hw_piece *piece, hw_view in_
                      piece->extent, plan->element_size);
 }
 
-/* Host data on its way to a GPU is better gathered, since that also stages it in pinned memory. */
+/* Whether the codec can work on the caller's array itself. Host data on its way to a GPU is always gathered,
+ * since that also puts it in pinned memory. */
 static bool codes_in_place(const transfer *t, const hw_piece *piece)
 {
     uint8_t *start = t->plan->corner + piece->array_offset;
@@ -225,7 +229,8 @@ static h5warp_status blame_first_failure(const transfer *t, const slot *s, const
     return status;
 }
 
-/* Turns all that was loaded into values. */
+/* Decodes the chunks that were loaded: all of them for a read, and for a write those that it changes in part.
+ */
 static h5warp_status decode_loaded(const transfer *t, const slot *s, worker *w)
 {
     size_t count = 0, trailer = t->plan->filters.last_fletcher32 ? HW_FLETCHER32_BYTES : 0;

@@ -22,8 +22,8 @@ static h5warp_status call_hdf5(const hw_request *request, hid_t memory_space, hi
     return result < 0 ? hw_hdf5_failed(h5, request->writing ? "H5Dwrite" : "H5Dread") : H5WARP_OK;
 }
 
-/* Transfers selections that lie within a box of the array. A read starts from the array's contents too,
- * because HDF5 leaves alone what is not selected. */
+/* Makes one HDF5 call on a host copy of a box of the array. A read makes that copy too, because HDF5 leaves
+ * the elements that are not selected as they are, and the whole box is copied back. */
 static h5warp_status stage(const staging *s, const hsize_t *start, const hsize_t *extent, hid_t memory_space,
                            hid_t file_space)
 {
@@ -62,7 +62,8 @@ static h5warp_status stage_slab(const staging *s, const hsize_t *start, const hs
     return status;
 }
 
-/* Cuts the box along `axis`, and along faster axes too while one step is over the limit. */
+/* Cuts the box into slabs along `axis`. If even a slab of thickness 1 is over the limit, it is cut along the
+ * next axis too. */
 static h5warp_status stage_slabs(const staging *s, int axis, hsize_t *start, hsize_t *extent)
 {
     uint64_t steps = s->request->memory_limit / s->stride[axis];

@@ -1,3 +1,5 @@
+/* The queue between the calling thread and the workers. The workers are threads of their own, not the pool's,
+ * because they spend their time waiting for the pool or the GPU. */
 #include "dataset/pipeline.h"
 
 #include "base/error.h"
@@ -19,7 +21,7 @@ typedef struct queue {
     int threads;          /* the caller's count of pool threads, which holds for the workers too */
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t loaded_one, worked_one;
-    uint64_t loaded, taken;
+    uint64_t loaded, taken; /* batches that the calling thread has loaded, and that workers have taken */
     int workers_started;
     bool closed;
     outcome outcomes[HW_MAX_SLOTS];

@@ -48,7 +48,8 @@ static bool plan_chunks(const hw_calls *h5, hid_t creation, hw_io_plan *plan)
     return true;
 }
 
-/* HDF5 starts a new chunk from the fill value, or from zeros where there is none or it is never written. */
+/* A blank is the element that HDF5 starts a new chunk from: the fill value, or zeros if there is none or its
+ * fill time is "never". */
 static bool plan_blanks(const hw_request *request, hid_t creation, hid_t file_type, hw_io_plan *plan)
 {
     const hw_calls *h5 = request->h5;
@@ -57,10 +58,11 @@ static bool plan_blanks(const hw_request *request, hid_t creation, hid_t file_ty
     if (h5->H5Pget_fill_time(creation, &time) < 0 || h5->H5Pfill_value_defined(creation, &value) < 0)
         return false;
     plan->reads_blanks = time != H5D_FILL_TIME_NEVER && value != H5D_FILL_VALUE_UNDEFINED;
-    /* Early allocation and shrinking write the fill value even then. */
+    /* A fill value that is never to be written is written all the same by early allocation and by shrinking.
+     */
     plan->padding_varies = time == H5D_FILL_TIME_NEVER && value == H5D_FILL_VALUE_USER_DEFINED;
-    /* With late allocation, the first write does so in every chunk. And to read an empty dataset is an error
-     * if it should have a fill value and has none. */
+    /* Two cases are left to HDF5 while the dataset is empty. With late allocation, the first write puts that
+     * fill value in every chunk. And with no fill value at all, a read may be an error. */
     H5D_alloc_time_t allocation = H5D_ALLOC_TIME_LATE;
     if (plan->padding_varies && h5->get_alloc_time)
         h5->get_alloc_time(creation, &allocation);
@@ -105,6 +107,7 @@ static bool plan_file_box(const hw_request *request, hw_bounds *box)
     return true;
 }
 
+/* Whether a box is contiguous in its array. */
 static bool is_one_run(const hw_bounds *box)
 {
     int axis = 0;
@@ -116,7 +119,8 @@ static bool is_one_run(const hw_bounds *box)
     return true;
 }
 
-/* Pairs the axes of two boxes of one volume, leaving out those of extent 1. */
+/* Gives each axis of the box in the file the stride of its axis in memory. False unless the two boxes, which
+ * hold equally many elements, have the same shape apart from axes of length 1. */
 static bool pair_axes(const hw_bounds *memory, const uint64_t *memory_stride, hw_io_plan *plan)
 {
     int other = 0;

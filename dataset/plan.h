@@ -13,14 +13,14 @@ typedef struct hw_io_plan {
     uint8_t *blank;       /* the element that pads chunks and stands for unwritten ones */
     bool reads_blanks;    /* otherwise reading an unwritten chunk leaves the buffer as it is */
     bool padding_varies;  /* a stored chunk may be padded with something other than blanks */
-    bool needs_storage;   /* the request is one for HDF5 while the dataset is empty */
+    bool needs_storage;   /* HDF5 must do the request if the dataset is empty */
     bool is_single_chunk; /* the dataset can never have more than one chunk */
-    bool is_empty;        /* it has none so far; set by hw_direct_io_is_safe() */
+    bool is_empty;        /* no chunk is stored yet; set by hw_direct_io_is_safe() */
 
     hw_bounds box; /* the selection in the dataset */
     hsize_t chunk[HW_MAX_RANK];
     uint64_t chunk_stride[HW_MAX_RANK];
-    uint8_t *corner; /* the box in the caller's array */
+    uint8_t *corner; /* the box's first element in the caller's array */
     uint64_t array_stride[HW_MAX_RANK];
     uint64_t grid[HW_MAX_RANK]; /* chunks that the box touches, along each axis */
     uint64_t piece_count;

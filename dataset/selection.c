@@ -1,3 +1,4 @@
+/* Reduces selections to boxes, and tells whether a file is shared through MPI. */
 #include "dataset/selection.h"
 
 bool hw_get_bounds(const hw_calls *h5, hid_t space, hw_bounds *bounds)

@@ -4,7 +4,7 @@
 
 #include "dataset/plan.h"
 
-/* In batches of chunks, past HDF5's pipeline. */
+/* The fast path: batches of chunks, through direct chunk I/O. */
 h5warp_status hw_transfer_directly(const hw_request *request, const hw_io_plan *plan);
 
 /* With H5Dwrite or H5Dread. GPU memory passes through the host. */

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import h5py
 
-from . import arrays, deflate, fresh, memory, ratio, repack, speed, trials, tune
+from . import arrays, deflate, fresh, memory, ratio, repack, repack_growth, speed, trials, tune
 from .child import Failure
 from .library import BUILD
 from .report import Report, printable
@@ -49,7 +49,7 @@ GROUPS: dict[str, dict[str, Suite]] = {
         "from-gpu": speed.from_gpu,
         "repack": repack.repack,
     },
-    "scale": {"growth": speed.growth, "memory": memory.memory, "endurance": memory.endurance},
+    "scale": {"growth": speed.growth, "memory": memory.memory, "endurance": memory.endurance, "repack-growth": repack_growth.repack_growth},
     "size": {
         "ratio": ratio.ratio,
         "small-chunks": ratio.small_chunks,

@@ -75,7 +75,7 @@ def test_gzip_suites_compare_with_zlib(tmp_path):
 def test_scale_and_size_groups(tmp_path):
     bench(tmp_path, "scale", "size")
     size = "ratio", "small-chunks", "text", "relative", "slices", "tight", "masks"
-    assert_all_measured(tmp_path, ("growth", "memory", "endurance", *size))
+    assert_all_measured(tmp_path, ("growth", "memory", "endurance", "repack-growth", *size))
 
 
 def test_repack(tmp_path):

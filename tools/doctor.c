@@ -14,12 +14,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* From the tool's folder: in a build or a wheel, and in an installed tree. */
+/* The plugin's folder, relative to the tool's: first in a build or a wheel, then in an installed tree. */
 #define PLUGINS_BESIDE_BIN "../plugins"
 #ifndef HW_INSTALLED_PLUGINS
 #define HW_INSTALLED_PLUGINS PLUGINS_BESIDE_BIN
 #endif
 
+/* The round trip is one chunk of 1 MiB: quick, and large enough to go to the GPU. */
 #define SAMPLE_EDGE 64
 #define SAMPLE_VALUES ((size_t)SAMPLE_EDGE * SAMPLE_EDGE * SAMPLE_EDGE)
 #define SAMPLE_BOUND 1e-3
@@ -29,7 +30,7 @@ typedef struct report {
     int problems;
 } report;
 
-/* These three free their text. */
+/* Each of the next three adds a row, and frees its text. Only prescribe() counts a problem. */
 static void found(report *self, const char *topic, char *text)
 {
     hw_table_add(&self->table, (const char *[]){topic, text});

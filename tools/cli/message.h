@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define HW_PRINTF __attribute__((format(printf, 1, 2)))
+/* Room for two long paths and a cause. A longer message is cut short. */
 #define HW_MESSAGE_SIZE 2048
 
 enum { HW_EXIT_SUCCESS = 0, HW_EXIT_FAILURE = 1, HW_EXIT_USAGE = 2 };

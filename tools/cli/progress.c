@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+/* Smooth to the eye, and cheap over a slow connection. */
 #define SECONDS_BETWEEN_DRAWS 0.1
 #define BAR "####################"
 

@@ -157,7 +157,7 @@ void hw_free_rules(hw_rules *rules)
 
 /* ---- Finding the datasets that a rule names ---- */
 
-static bool leads_to_dataset(const hw_link *link)
+static bool leads_to_dataset(const hw_file_link *link)
 {
     return link->target && link->target->kind == H5O_TYPE_DATASET;
 }
@@ -179,7 +179,7 @@ static _Noreturn void refuse_name(const hw_rule *rule, const hw_inventory *inven
     if (object && object->kind == H5O_TYPE_GROUP)
         hw_die_of_usage("%s: %s is a group; for the datasets in it, give the name '%s/*'", option, rule->name,
                         object->index ? object->path : "");
-    for (const hw_link *link = inventory->links; link < inventory->links + inventory->link_count; link++)
+    for (const hw_file_link *link = inventory->links; link < inventory->links + inventory->link_count; link++)
         if (leads_to_dataset(link) && fnmatch(slash ? slash + 1 : rule->name, link->name, FNM_CASEFOLD) == 0)
             hw_die_of_usage("%s: no dataset in %s matches '%s'; did you mean %s?", option, inventory->path,
                             rule->name, link->path);
@@ -190,7 +190,7 @@ static _Noreturn void refuse_name(const hw_rule *rule, const hw_inventory *inven
 static bool match_glob(const hw_rule *rule, const hw_inventory *inventory, const hw_rule **matches)
 {
     bool matched = false;
-    for (const hw_link *link = inventory->links; link < inventory->links + inventory->link_count; link++)
+    for (const hw_file_link *link = inventory->links; link < inventory->links + inventory->link_count; link++)
         if (leads_to_dataset(link) &&
             (fnmatch(rule->name, link->path, 0) == 0 || fnmatch(rule->name, link->path + 1, 0) == 0)) {
             matches[link->target->index] = rule;

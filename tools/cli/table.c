@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A longer cell pushes its own row aside, rather than widen every row. */
+/* A longer cell shifts the rest of its own row, rather than widen the column in every row. */
 #define WIDEST_COLUMN 72
 #define GAP 2
 
@@ -21,7 +21,7 @@ void hw_table_add(hw_table *table, const char *const *row)
 
 static void print_row(char **cells, const char *alignment, const size_t *widths)
 {
-    int spaces = 0; /* owed before the next text, so that no line ends in blanks */
+    int spaces = 0; /* printed only if more text follows, so that no line ends in blanks */
     for (size_t column = 0; alignment[column]; column++) {
         size_t width = hw_print_text(NULL, cells[column]);
         int padding = width < widths[column] ? (int)(widths[column] - width) : 0;

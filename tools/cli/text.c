@@ -11,6 +11,8 @@
 #include <wchar.h>
 
 #define ESCAPE_LENGTH 4 /* \xNN */
+#define LONGEST_UTF8 4
+#define LAST_CODE_POINT 0x10FFFF
 
 void hw_use_utf8(void)
 {
@@ -22,10 +24,11 @@ void hw_use_utf8(void)
 static size_t decode(const char *text, wchar_t *character)
 {
     mbstate_t state = {0};
-    size_t length = mbrtowc(character, text, strnlen(text, 4), &state);
-    return length <= 4 && *character <= 0x10FFFF ? length : 0;
+    size_t length = mbrtowc(character, text, strnlen(text, LONGEST_UTF8), &state);
+    return length <= LONGEST_UTF8 && *character <= LAST_CODE_POINT ? length : 0;
 }
 
+/* Unicode's marks of direction, with which one name can be made to look like another. */
 static bool reorders_text(wchar_t character)
 {
     return character == 0x200E || character == 0x200F || (character >= 0x202A && character <= 0x202E) ||

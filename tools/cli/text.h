@@ -5,7 +5,8 @@
 #include <hdf5.h>
 #include <stdio.h>
 
-/* Short text by value, so that it can be formatted in the argument list of a printf. */
+/* Short text, returned by value so that the call can stand among a printf's arguments. It has room for 32
+ * extents of 20 digits each. */
 typedef struct hw_words {
     char text[768];
 } hw_words;

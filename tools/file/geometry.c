@@ -33,7 +33,7 @@ bool hw_same_shape(const hw_shape *a, const hw_shape *b)
     return a->rank == b->rank && memcmp(a->extent, b->extent, (size_t)a->rank * sizeof *a->extent) == 0;
 }
 
-hw_shape hw_grid(const hw_shape *size, const hw_shape *cell)
+hw_shape hw_count_cells(const hw_shape *size, const hw_shape *cell)
 {
     hw_shape grid = {.rank = size->rank};
     for (int axis = 0; axis < size->rank; axis++)
@@ -87,7 +87,7 @@ hsize_t hw_chunk_index(const hw_shape *shape, const hw_shape *chunk, const hsize
 
 hw_region hw_whole_region(const hw_shape *shape, const hw_shape *chunk)
 {
-    hw_shape grid = hw_grid(shape, chunk);
+    hw_shape grid = hw_count_cells(shape, chunk);
     return (hw_region){.chunk = *chunk, .whole = true, .count = hw_volume(&grid)};
 }
 
@@ -129,7 +129,7 @@ void hw_tidy_region(hw_region *region)
 static void add_chunks_under(hw_region *cover, const hw_shape *shape, hw_box box)
 {
     box = hw_align_start(&box, &cover->chunk);
-    hw_shape grid = hw_grid(&box.size, &cover->chunk);
+    hw_shape grid = hw_count_cells(&box.size, &cover->chunk);
     for (hsize_t n = 0, count = hw_volume(&grid); n < count; n++) {
         hw_box chunk = hw_cell(&box, &cover->chunk, n);
         cover->indices = hw_grow(cover->indices, cover->count, sizeof *cover->indices);
@@ -156,15 +156,15 @@ typedef struct slab_walk {
     void *context;
 } slab_walk;
 
-/* Halves a box until each part has all of its chunks or none. Cutting the slowest axis that can be cut keeps
- * each half's chunks together in the sorted list. */
+/* Halves a box until the region has either all the chunks of each part or none. It cuts the slowest axis that
+ * it can, so that each half's chunks are one run of the sorted `indices`. */
 static void walk_box(const slab_walk *walk, const hw_box *box, const hsize_t *indices, hsize_t count)
 {
     if (count == 0)
         return;
-    hw_shape chunks = hw_grid(&box->size, walk->chunk);
+    hw_shape chunks = hw_count_cells(&box->size, walk->chunk);
     if (count == hw_volume(&chunks)) {
-        hw_shape slabs = hw_grid(&box->size, walk->slab);
+        hw_shape slabs = hw_count_cells(&box->size, walk->slab);
         for (hsize_t n = 0; n < hw_volume(&slabs); n++) {
             hw_box slab = hw_cell(box, walk->slab, n);
             walk->visit(walk->context, &slab);

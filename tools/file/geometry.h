@@ -44,8 +44,9 @@ double hw_bytes(const hw_shape *shape, size_t element_size);
 hw_shape hw_ones(int rank);
 bool hw_same_shape(const hw_shape *a, const hw_shape *b);
 
-/* The cells that tile a box from its start, numbered in C order. Those at its far edges are cut short. */
-hw_shape hw_grid(const hw_shape *size, const hw_shape *cell);
+/* Cells of one shape tile a box from its start, and those at its far edges are cut short. These give how many
+ * there are along each axis, and one of them by its number in C order. */
+hw_shape hw_count_cells(const hw_shape *size, const hw_shape *cell);
 hw_box hw_cell(const hw_box *box, const hw_shape *cell, hsize_t index);
 
 /* The box, with its start moved back to the start of a cell. */

@@ -115,7 +115,7 @@ static ssize_t give_value(const char *name, const void *value, size_t size, void
     return (ssize_t)size;
 }
 
-static void read_link_value(hid_t group, hw_link *link)
+static void read_link_value(hid_t group, hw_file_link *link)
 {
     /* HDF5 reads and makes links of a program's own class only once that class is registered. */
     if (link->info.type != H5L_TYPE_SOFT && H5Lis_registered(link->info.type) <= 0)
@@ -139,7 +139,7 @@ static herr_t add_link(hid_t group, const char *name, const H5L_info_t *info, vo
 {
     const listing *list = context;
     hw_inventory *inventory = list->inventory;
-    hw_link link = {.group = list->group, .info = *info};
+    hw_file_link link = {.group = list->group, .info = *info};
     link.path = hw_format("%s/%s", list->group->index ? list->group->path : "", name);
     link.name = link.path + strlen(link.path) - strlen(name);
     hw_doing("read %s in %s", link.path, inventory->path);

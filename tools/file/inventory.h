@@ -14,7 +14,7 @@ typedef struct hw_object {
     size_t index; /* in hw_inventory.objects */
 } hw_object;
 
-typedef struct hw_link {
+typedef struct hw_file_link {
     const hw_object *group;
     const hw_object *target; /* NULL unless it is a hard link */
     char *path;
@@ -22,7 +22,7 @@ typedef struct hw_link {
     H5L_info_t info;
     char *value; /* where any other link leads, as HDF5 stores it, and then a NUL */
     size_t value_size;
-} hw_link;
+} hw_file_link;
 
 /* The root is the first object. A group's links are listed together, in the order of their creation if the
  * file keeps that, and after a link to the group. */
@@ -31,7 +31,7 @@ typedef struct hw_inventory {
     hid_t file;
     hw_object **objects;
     size_t object_count;
-    hw_link *links;
+    hw_file_link *links;
     size_t link_count;
     void *by_address; /* a search tree of the objects */
 } hw_inventory;

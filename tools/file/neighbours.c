@@ -63,7 +63,7 @@ static void visit_mentions(const hw_inventory *file, mention_visitor *visit, voi
         if (file->objects[i]->kind == H5O_TYPE_DATASET)
             visit_dataset(file, file->objects[i], visit, context);
     for (size_t i = 0; i < file->link_count; i++) {
-        const hw_link *link = &file->links[i];
+        const hw_file_link *link = &file->links[i];
         const char *name;
         if (link->info.type == H5L_TYPE_EXTERNAL &&
             H5Lunpack_elink_val(link->value, link->value_size, NULL, &name, NULL) >= 0)

@@ -78,7 +78,7 @@ static const char *read_share(const hw_dataset *dataset, const read_order *order
 {
     const hw_shape *grain = &dataset->array.grain;
     hw_box aligned = hw_align_start(&order->slab, grain);
-    hw_shape grains = hw_grid(&aligned.size, grain), piece = aligned.size;
+    hw_shape grains = hw_count_cells(&aligned.size, grain), piece = aligned.size;
     if (dataset->layout == H5D_CHUNKED && hw_volume(&grains) / MOST_CHUNKS_IN_CALL > wanted &&
         hw_same_shape(grain, &dataset->chunk))
         wanted = hw_volume(&grains) / MOST_CHUNKS_IN_CALL;
@@ -302,7 +302,7 @@ static void visit_in_parts(void *context, const hw_box *box)
 {
     hw_array values = {.shape = box->size, .grain = hw_ones(box->size.rank), .element_size = 1};
     hw_shape part = hw_choose_slab(&values, &values.grain, INDIRECT_VALUES),
-             parts = hw_grid(&box->size, &part);
+             parts = hw_count_cells(&box->size, &part);
     for (hsize_t n = 0; n < hw_volume(&parts); n++) {
         hw_box cell = hw_cell(box, &part, n);
         visit_slab(context, &cell);

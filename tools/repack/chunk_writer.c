@@ -187,7 +187,7 @@ static void code_chunk(void *context, size_t index)
 static void write_checked(const hw_chunk_writer *writer, const hw_box *box, const void *values)
 {
     const hw_shape *chunk = &writer->plan->chunk;
-    hw_shape grid = hw_grid(&box->size, chunk);
+    hw_shape grid = hw_count_cells(&box->size, chunk);
     size_t total = hw_volume(&grid), size = hw_volume(chunk) * writer->source->array.element_size;
     size_t most = hw_least(hw_divide_up(BATCH_BYTES, size), hw_least(total, MOST_CHUNKS_IN_BATCH));
     batch self = {.writer = writer,

@@ -148,7 +148,7 @@ hw_role *hw_find_roles(const hw_inventory *inventory)
         if (hw_is_coordinate_name(self.owner->path))
             give_role(&self, self.owner, HW_ROLE_COORDINATE);
     }
-    for (const hw_link *link = inventory->links; link < inventory->links + inventory->link_count; link++)
+    for (const hw_file_link *link = inventory->links; link < inventory->links + inventory->link_count; link++)
         if (self.roles[link->group->index] == HW_ROLE_PYTABLES_INDEX)
             give_role(&self, link->target, HW_ROLE_PYTABLES_INDEX);
     return self.roles;

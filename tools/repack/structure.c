@@ -63,7 +63,7 @@ static void refuse_reference_as_fill(const hw_dataset *dataset)
     free(fill);
 }
 
-static hid_t create_dataset(copier *self, const hw_link *link, hid_t group, hid_t naming)
+static hid_t create_dataset(copier *self, const hw_file_link *link, hid_t group, hid_t naming)
 {
     const hw_storage_plan *plan = &self->plans[link->target->index];
     if (plan->route == HW_ROUTE_KEEP_OBJECT) {
@@ -80,14 +80,14 @@ static hid_t create_dataset(copier *self, const hw_link *link, hid_t group, hid_
     return hw_must(H5Dcreate2(group, link->name, type, dataset.space, naming, creation, H5P_DEFAULT));
 }
 
-static hid_t create_group(const copier *self, const hw_link *link, hid_t group, hid_t naming)
+static hid_t create_group(const copier *self, const hw_file_link *link, hid_t group, hid_t naming)
 {
     HW_SCOPED original = hw_open_address(self->source->file, link->target->address);
     HW_SCOPED creation = hw_group_creation(original);
     return hw_must(H5Gcreate2(group, link->name, naming, creation, H5P_DEFAULT));
 }
 
-static void copy_hard_link(copier *self, const hw_link *link, hid_t group, hid_t naming)
+static void copy_hard_link(copier *self, const hw_file_link *link, hid_t group, hid_t naming)
 {
     const hw_object *target = link->target;
     if (target->kind == H5O_TYPE_NAMED_DATATYPE) {
@@ -103,7 +103,7 @@ static void copy_hard_link(copier *self, const hw_link *link, hid_t group, hid_t
     }
 }
 
-static void copy_link(copier *self, const hw_link *link)
+static void copy_link(copier *self, const hw_file_link *link)
 {
     doing_copy(self, link->path);
     HW_SCOPED group = hw_open_address(self->map.file, self->map.addresses[link->group->index]);

@@ -27,13 +27,13 @@ static void add_difference(pairer *self, const char *path, const char *attribute
 
 static int compare_links(const void *left, const void *right)
 {
-    const hw_link *a = *(const hw_link *const *)left, *b = *(const hw_link *const *)right;
+    const hw_file_link *a = *(const hw_file_link *const *)left, *b = *(const hw_file_link *const *)right;
     size_t group_a = a->group->index, group_b = b->group->index;
     return group_a == group_b ? strcmp(a->name, b->name) : group_a < group_b ? -1 : 1;
 }
 
 /* `paired` marks the objects of the copy that have an original. Returns how two links differ, or NULL. */
-static const char *pair_targets(pairer *self, bool *paired, const hw_link *a, const hw_link *b)
+static const char *pair_targets(pairer *self, bool *paired, const hw_file_link *a, const hw_file_link *b)
 {
     if (a->info.type != b->info.type)
         return "the kinds of link differ";
@@ -55,7 +55,7 @@ static const char *pair_targets(pairer *self, bool *paired, const hw_link *a, co
 static void pair_links(pairer *self)
 {
     const hw_inventory *copy = self->copy;
-    const hw_link **sorted = hw_allocate(copy->link_count, sizeof *sorted);
+    const hw_file_link **sorted = hw_allocate(copy->link_count, sizeof *sorted);
     for (size_t i = 0; i < copy->link_count; i++)
         sorted[i] = &copy->links[i];
     qsort(sorted, copy->link_count, sizeof *sorted, compare_links);
@@ -65,12 +65,13 @@ static void pair_links(pairer *self)
     paired[0] = true;
 
     for (size_t i = 0; i < self->original->link_count; i++) {
-        const hw_link *link = &self->original->links[i];
-        const hw_link *wanted =
-            &(hw_link){.group = self->result.counterparts[link->group->index], .name = link->name};
+        const hw_file_link *link = &self->original->links[i];
+        const hw_file_link *wanted =
+            &(hw_file_link){.group = self->result.counterparts[link->group->index], .name = link->name};
         if (!wanted->group)
             continue;
-        const hw_link **found = bsearch(&wanted, sorted, copy->link_count, sizeof *sorted, compare_links);
+        const hw_file_link **found =
+            bsearch(&wanted, sorted, copy->link_count, sizeof *sorted, compare_links);
         if (found)
             link_met[*found - copy->links] = true;
         const char *what = found ? pair_targets(self, paired, link, *found) : "missing";
@@ -88,7 +89,7 @@ static void pair_links(pairer *self)
 /* ---- Attributes ---- */
 
 /* The attributes in which a faithful copy may differ, since they tell how the file was written. Any that
- * repack adds on purpose belongs here. */
+ * repack adds or changes on purpose belongs here, or repack's own check refuses the copy. */
 static bool records_provenance(const char *name)
 {
     return strstr(name, "h5warp") != NULL || strcmp(name, "_NCProperties") == 0;

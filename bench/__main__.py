@@ -49,7 +49,12 @@ GROUPS: dict[str, dict[str, Suite]] = {
         "from-gpu": speed.from_gpu,
         "repack": repack.repack,
     },
-    "scale": {"growth": speed.growth, "memory": memory.memory, "endurance": memory.endurance, "repack-growth": repack_growth.repack_growth},
+    "scale": {
+        "growth": speed.growth,
+        "memory": memory.memory,
+        "endurance": memory.endurance,
+        "repack-growth": repack_growth.repack_growth,
+    },
     "size": {
         "ratio": ratio.ratio,
         "small-chunks": ratio.small_chunks,

@@ -10,7 +10,7 @@ import zlib
 import h5py
 import numpy as np
 import pytest
-from conftest import why_no_gpu
+from conftest import run_command, why_no_gpu
 from tool_support import TOOL, damage_chunk, field, read, refused, repack, snapshot, tool, write
 
 
@@ -156,6 +156,15 @@ def test_a_disk_that_fills(source, words, share):
     assert "full.h5" in result.stderr
     assert result.stderr.endswith("File too large\n")
     assert snapshot(source.parent) == before
+
+
+@pytest.mark.parametrize("mebibytes", [300, 560, 700, 1100])
+def test_any_ample_limit_on_the_address_space_will_do(tmp_path, mebibytes):
+    source = write(tmp_path / "in.h5", {"t": field((60, 200, 200))})
+    script = f'ulimit -v {mebibytes << 10} && exec "$@"'
+    words = TOOL, "repack", source, tmp_path / "out.h5"
+    run_command("sh", "-c", script, "sh", *words, H5WARP_THREADS=64, H5WARP_BACKEND="cpu")
+    np.testing.assert_array_equal(read(tmp_path / "out.h5", "t"), read(source, "t"))
 
 
 @contextlib.contextmanager

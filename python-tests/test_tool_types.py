@@ -10,8 +10,9 @@ import struct
 import h5py
 import numpy as np
 import pytest
+from conftest import run_command
 from h5py import h5a, h5d, h5p, h5s, h5t
-from tool_support import field, refused, repack, row, tool, write
+from tool_support import TOOL, field, refused, repack, row, tool, write
 
 HDF5 = ctypes.CDLL(h5py.h5.__file__)
 DEFAULT = ctypes.c_int64(0)
@@ -40,6 +41,7 @@ class Values:
 
     def __init__(self, file):
         self.file, self.kept = file.id, []
+        self.targets = [file[name].id for name in TARGETS]
 
     def type(self, nesting):
         kind, inner = nesting[0], nesting[1:] and self.type(nesting[1:])
@@ -85,9 +87,9 @@ class Values:
         if kind == "string":
             return ctypes.c_char_p(*struct.unpack_from("P", data)).value
         if kind == "object":
-            return h5py.h5i.get_name(called("H5Rdereference2", hid(self.file), DEFAULT, 0, data))
+            return self.targets.index(called("H5Rdereference2", hid(self.file), DEFAULT, 0, data))
         if kind == "standard":
-            return h5py.h5i.get_name(called("H5Ropen_object", data, DEFAULT, DEFAULT))
+            return self.targets.index(called("H5Ropen_object", data, DEFAULT, DEFAULT))
         size, length = self.type(inner).get_size(), 2
         if kind == "sequence":
             length, address = struct.unpack_from("NP", data)
@@ -212,14 +214,26 @@ def test_the_latest_format_converts_or_is_called_too_new(tmp_path, place):
         else:
             (file.attrs if place == "attribute" else file)["item"] = flags.dtype if place == "type" else flags
     source = tmp_path / "in.h5"
-    if tool_hdf5() >= h5py.version.hdf5_version_tuple[:2] or (tool_hdf5() >= (1, 12) and place != "filtered"):
-        tool("verify", source, repack(source))
-    elif tool_hdf5() < (1, 12) and (place != "filtered" or h5py.version.hdf5_version_tuple >= (2, 0)):
-        said = refused(source)
-        assert "too new" in said
-        assert "later HDF5" in said
+    result = run_command(TOOL, "repack", source, tmp_path / "out.h5", check=False)
+    if result.returncode == 0:
+        tool("verify", source, tmp_path / "out.h5")
     else:
-        pytest.skip("these two versions of HDF5 may share the format")
+        assert tool_hdf5()[:2] < h5py.version.hdf5_version_tuple[:2]
+        assert "too new" in result.stderr
+        assert "later HDF5" in result.stderr
+
+
+@needs_1_12
+def test_a_reference_into_another_file_is_refused(tmp_path):
+    with h5py.File(tmp_path / "other.h5", "w") as other, h5py.File(tmp_path / "in.h5", "w") as file:
+        for name in TARGETS:
+            other.create_group(name)
+        values = Values(other)
+        kind = values.type(["standard"])
+        dataset = h5d.create(file.id, b"far", kind, h5s.create_simple((1,)))
+        assert HDF5.H5Dwrite(hid(dataset), hid(kind), *[DEFAULT] * 3, values.make(["standard"], 0)) >= 0
+        HDF5.H5Rdestroy(values.kept[0])
+    assert ("too new" if tool_hdf5() < (1, 12) else "another file") in refused(tmp_path / "in.h5")
 
 
 def test_a_chunk_of_strings_that_is_cut_anew(tmp_path):

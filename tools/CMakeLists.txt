@@ -5,7 +5,7 @@ find_path(LZF_INCLUDE_DIR liblzf/lzf.h REQUIRED)
 find_library(LZF_LIBRARY lzf REQUIRED)
 
 add_executable(h5warp_tool doctor.c info.c
-  cli/args.c cli/main.c cli/message.c cli/progress.c cli/request.c cli/table.c cli/text.c
+  cli/address_limit.c cli/args.c cli/main.c cli/message.c cli/progress.c cli/request.c cli/table.c cli/text.c
   file/dataset.c file/geometry.c file/inventory.c file/neighbours.c file/numbers.c file/readers.c
   file/array_conversion.c file/attributes.c file/lzf.c file/references.c file/stored.c
   file/attribute_values.c file/loss.c file/validity.c

@@ -1,5 +1,6 @@
 /* The h5warp command: its help, its options, and the choice of a subcommand. */
 #include "h5warp.h"
+#include "tools/cli/address_limit.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/message.h"
 #include "tools/cli/text.h"
@@ -163,6 +164,7 @@ static int run(const command *chosen, int count, char **words)
     hw_command_line request = {.force = false};
     int status = HW_EXIT_SUCCESS;
     if (parse(chosen, count, words, &request)) {
+        hw_fit_threads_to_address_limit();
         hw_capture_hdf5_errors();
         hw_must(h5warp_register());
         hw_register_lzf();

@@ -2,16 +2,15 @@
 #include "tools/file/readers.h"
 
 #include "base/threads.h"
+#include "tools/cli/address_limit.h"
 #include "tools/cli/message.h"
 #include "tools/cli/progress.h"
 #include "tools/file/references.h"
 #include "tools/repack/chunking.h"
 
-#include <malloc.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -59,16 +58,9 @@ static struct {
     int sockets[MOST_READERS];
 } readers;
 
-static size_t address_limit(void)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : SIZE_MAX;
-}
-
-/* This is a fixed share of the limit, not whatever can be had: or a higher limit could leave less over. */
 static size_t slab_bytes(void)
 {
-    return hw_least(SLAB_BYTES, address_limit() / SLABS_IN_ADDRESS_LIMIT);
+    return hw_least(SLAB_BYTES, hw_address_limit() / SLABS_IN_ADDRESS_LIMIT);
 }
 
 /* Cuts a slab, between grains, into at least `wanted` pieces of few chunks each, if it has enough grains.
@@ -157,9 +149,6 @@ static bool start_reader(void)
 
 void hw_start_readers(const char *path)
 {
-    /* glibc reserves 64 MiB of addresses for each thread's allocations while it can, and starves the rest. */
-    if (address_limit() != SIZE_MAX)
-        mallopt(M_ARENA_MAX, 1);
     size_t wanted = hw_least((hsize_t)hw_thread_count(), MOST_READERS);
     struct stat status;
     if (wanted == 1 || stat(path, &status) < 0 || (double)status.st_size < SMALLEST_SHARED_BYTES)

@@ -46,6 +46,7 @@ else()
   add_subdirectory(dataset)
   add_subdirectory(tools)
   add_subdirectory(scripts)
+add_subdirectory(bench)
   if(NOT SKBUILD) # the Python package has a layout of its own
     include(cmake/Install.cmake)
   endif()

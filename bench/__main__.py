@@ -17,7 +17,19 @@ from pathlib import Path
 
 import h5py
 
-from . import arrays, deflate, fresh, memory, ratio, repack, repack_growth, speed, trials, tune
+from . import (
+    arrays,
+    deflate,
+    deflate_kernels,
+    fresh,
+    memory,
+    ratio,
+    repack,
+    repack_growth,
+    speed,
+    trials,
+    tune,
+)
 from .child import Failure
 from .library import BUILD
 from .report import Report, printable
@@ -32,6 +44,7 @@ GROUPS: dict[str, dict[str, Suite]] = {
     },
     "gzip": {
         "gzip-calls": deflate.gzip_calls,
+        "gzip-kernels": deflate_kernels.gzip_kernels,
         "gzip-run": deflate.gzip_run,
         "gzip-ratio": deflate.gzip_ratio,
     },

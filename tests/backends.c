@@ -141,9 +141,10 @@ static bool fence_stands(int place, const uint8_t *end)
     return fence[0] == FENCE_BYTE && memcmp(fence, fence + 1, FENCE - 1) == 0;
 }
 
-const char *gpu_code(const route *by, const hw_plan *plan, bool encoding, h5warp_chunk *chunks, size_t count)
+const char *gpu_run(const route *by, hw_gpu_job job, h5warp_chunk *chunks, size_t count)
 {
-    size_t raw_size = plan->raw_size, bound = h5warp_encode_bound(raw_size);
+    size_t raw_size = job.raw_size, bound = job.stored_bound;
+    bool encoding = job.encoding;
     h5warp_batch batch = {.chunks = allocate(count * sizeof *chunks),
                           .count = count,
                           .raw_memory = by->raw_place < 0 ? H5WARP_HOST : H5WARP_DEVICE,
@@ -158,11 +159,11 @@ const char *gpu_code(const route *by, const hw_plan *plan, bool encoding, h5warp
                                 encoding ? bound : chunks[i].stored_size, &blocks[i].stored),
                            encoding ? 0 : chunks[i].stored_size, H5WARP_ERROR_HDF5};
     if (by->scratch_for != POOLED) {
-        batch.scratch_size = hw_v1_kernels.scratch_size(plan, (size_t)by->scratch_for);
+        batch.scratch_size = job.kernels->scratch_size(job.plan, (size_t)by->scratch_for);
         batch.scratch = send(0, NULL, batch.scratch_size, &scratch_block);
     }
 
-    hw_gpu_job job = {0, encoding, &hw_v1_kernels, plan, raw_size, bound, &batch};
+    job.batch = &batch;
     if (!hw_gpu_run(&job)) {
         free(blocks); /* the buffers are left: the context may be past freeing them */
         free(batch.chunks);
@@ -188,4 +189,11 @@ const char *gpu_code(const route *by, const hw_plan *plan, bool encoding, h5warp
     free(blocks);
     free(batch.chunks);
     return fenced ? NULL : "it wrote past the end of a buffer";
+}
+
+const char *gpu_code(const route *by, const hw_plan *plan, bool encoding, h5warp_chunk *chunks, size_t count)
+{
+    hw_gpu_job job = {
+        0, encoding, &hw_v1_kernels, plan, plan->raw_size, h5warp_encode_bound(plan->raw_size), NULL};
+    return gpu_run(by, job, chunks, count);
 }

@@ -43,4 +43,7 @@ enum { PAGEABLE = -2, POOLED = -1 };
  * Returns NULL, or what went wrong, which may be a write outside a buffer. */
 const char *gpu_code(const route *by, const hw_plan *plan, bool encoding, h5warp_chunk *chunks, size_t count);
 
+/* The same with any kernels. The job needs no batch. */
+const char *gpu_run(const route *by, hw_gpu_job job, h5warp_chunk *chunks, size_t count);
+
 #endif

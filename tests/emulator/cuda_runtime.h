@@ -148,6 +148,22 @@ inline bool __any_sync(unsigned mask, bool vote)
     return __ballot_sync(mask, vote);
 }
 
+inline unsigned __match_any_sync(unsigned, unsigned value)
+{
+    const unsigned long long *values = emulator_exchange(value);
+    unsigned mask = 0;
+    for (int lane = 0; lane < 32; lane++)
+        mask |= (unsigned)(values[lane] == value) << lane;
+    return mask;
+}
+
+inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum)
+{
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (a >> shift & 0xff) * (b >> shift & 0xff);
+    return sum;
+}
+
 inline int __popc(unsigned x)
 {
     return __builtin_popcount(x);

@@ -5,6 +5,7 @@ import struct
 import h5py
 import numpy as np
 import pytest
+from conftest import need_program, run_command
 from tool_support import (
     FILTER_ID,
     damage_chunk,
@@ -272,6 +273,16 @@ def test_an_attribute_of_h5warps_own_is_no_difference(tmp_path):
     with h5py.File(repack(source), "a") as file:
         file["t"].attrs["h5warp_bound"] = "abs 0.1"
     assert "FAILED" not in tool("verify", source, tmp_path / "out.h5").stdout
+
+
+def test_a_copy_by_another_netcdf_library_passes(tmp_path):
+    netcdf = pytest.importorskip("netCDF4")
+    with netcdf.Dataset(tmp_path / "in.nc", "w") as file:
+        file.createDimension("x", 9)
+        for name in "xt":
+            file.createVariable(name, "f4", "x")[:] = field((9,))
+    run_command(need_program("nccopy"), tmp_path / "in.nc", tmp_path / "out.nc")
+    assert "FAILED" not in tool("verify", tmp_path / "in.nc", tmp_path / "out.nc").stdout
 
 
 def test_an_attribute_that_cannot_be_read_fails(tmp_path):

@@ -255,18 +255,18 @@ static bool same_text(const char *a, const char *b)
     return strcmp(a ? a : "", b ? b : "") == 0;
 }
 
-/* A type with no name is in an inventory only once repack has met it. */
-static bool has_name(const hw_object *object)
+/* NULL for a type with no name too, which is in an inventory only once repack has met it. */
+static const char *name_of(const hw_object *object)
 {
-    return object && object->path[0] == '/';
+    return object && object->path[0] == '/' ? object->path : NULL;
 }
 
 static bool same_target(const target *a, const hw_inventory *file_b, const target *b)
 {
-    if (!has_name(a->object) || !has_name(b->object))
-        return has_name(a->object) == has_name(b->object) && same_text(a->other_file, b->other_file);
-    bool same_object =
-        same_text(a->object->path, b->object->path) || hw_object_named(file_b, a->object->path) == b->object;
+    const char *name_a = name_of(a->object), *name_b = name_of(b->object);
+    if (!name_a || !name_b)
+        return name_a == name_b && same_text(a->other_file, b->other_file);
+    bool same_object = same_text(name_a, name_b) || hw_object_named(file_b, name_a) == b->object;
     return same_object && same_text(a->attribute, b->attribute) &&
            hw_same_selection(a->selection, b->selection);
 }

@@ -110,8 +110,10 @@ static const char *attribute_difference(const object_pair *pair, const char *nam
     if (!hw_must(H5Aexists(pair->copy, name)))
         return "missing";
     HW_SCOPED_ATTRIBUTE b = hw_read_attribute(pair->copy, name);
+    /* Versions of HDF5 give a dimension scale's list of its users different types. The users' own
+     * DIMENSION_LIST attributes say the same. */
     if (!hw_same_type(a.type, b.type))
-        return "the types differ";
+        return strcmp(name, "REFERENCE_LIST") == 0 ? NULL : "the types differ";
     if (!hw_must(H5Sextent_equal(a.space, b.space)))
         return "the shapes differ";
     return hw_count_changed(a.type, a.count, original, a.values, copy, b.values, NULL) ? "the values differ"

@@ -29,7 +29,7 @@ static hw_setting parse_bound(const char *loss, const char **rest)
     *rest = loss;
     for (h5warp_mode mode = H5WARP_ABSOLUTE; mode <= H5WARP_RELATIVE; mode++) {
         size_t length = strlen(mode_prefixes[mode]);
-        char *end;
+        char *end = NULL;
         double bound = strncmp(loss, mode_prefixes[mode], length) == 0 ? strtod(loss + length, &end) : 0;
         if (bound > 0 && isfinite(bound)) {
             *rest = end;

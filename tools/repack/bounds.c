@@ -53,7 +53,7 @@ static void warn_if_packed(const hw_rule *rule, const hw_dataset *dataset)
 
 bool hw_bound_applies(const hw_rule *rule, const hw_dataset *dataset, hw_role role, hw_storage_plan *plan)
 {
-    if (!rule || rule->kind == HW_RULE_LOSSLESS)
+    if (rule->kind == HW_RULE_LOSSLESS)
         return false;
     bool spared = !rule->name && role != HW_ROLE_DATA;
     const char *obstacle = find_obstacle(dataset, role);

@@ -42,7 +42,7 @@ static void choose_setting(planner *self, const hw_dataset *dataset, hw_storage_
 {
     size_t index = dataset->object->index;
     const hw_rule *rule = self->named_bounds[index] ? self->named_bounds[index] : self->default_bound;
-    if (hw_bound_applies(rule, dataset, self->roles[index], plan)) {
+    if (rule && hw_bound_applies(rule, dataset, self->roles[index], plan)) {
         self->default_bound_met |= !rule->name;
         if (is_tiny(&dataset->array) && !hw_names_one_dataset(rule))
             plan->note = "too small to gain";

@@ -10,6 +10,13 @@
 /* The oldest format holds an attribute, with its name and type, in under 64 KiB. */
 #define LARGEST_OLD_ATTRIBUTE 60000
 
+/* The default of h5py and netCDF4-python. */
+#define GZIP_LEVEL 4
+
+/* Whoever accepts loss wants a small file, and rounded values have many repeats for a longer search to find.
+ */
+#define ROUNDED_GZIP_LEVEL 7
+
 static hid_t creation_of(hid_t object)
 {
     H5I_type_t kind = H5Iget_type(object);
@@ -149,7 +156,7 @@ static void set_storage(const hw_dataset *source, const hw_storage_plan *plan, h
     if (plan->route == HW_ROUTE_GZIP && !source->indirect)
         hw_must(H5Pset_shuffle(to));
     if (plan->route == HW_ROUTE_GZIP)
-        hw_must(H5Pset_deflate(to, HW_GZIP_LEVEL));
+        hw_must(H5Pset_deflate(to, plan->setting.mode == H5WARP_LOSSLESS ? GZIP_LEVEL : ROUNDED_GZIP_LEVEL));
 }
 
 hid_t hw_dataset_creation(const hw_dataset *source, const hw_storage_plan *plan)

@@ -6,8 +6,6 @@
 
 #include "tools/repack/plan.h"
 
-#define HW_GZIP_LEVEL 4
-
 hid_t hw_file_creation(const hw_inventory *source);
 hid_t hw_file_access(const hw_inventory *source);
 hid_t hw_group_creation(hid_t source);

@@ -51,6 +51,7 @@ HW_HOT uint32_t hw_bits_fixed(hw_bits *bits, uint32_t value, int count)
     for (; bits->pending_bits < count; bits->pending_bits += 8) {
         hw_bits_require(bits, bits->used < bits->size);
         if (!bits->failed)
+            // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a writer is never given a null buffer
             bits->pending |= (uint64_t)bits->in[bits->used++] << bits->pending_bits;
     }
     value = (uint32_t)(bits->pending & mask);

@@ -239,6 +239,7 @@ HW_HOT uint32_t hw_code_bitmap_tile(bool encoding, const hw_bitmap_tile *tile, u
             near.behind = z ? rows[-height] : near.above;
             near.far_behind = z > 1 ? rows[-2 * height] : near.behind;
             near.behind_below = z && y + 1 < height ? rows[1 - height] : near.behind;
+            // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the encoder has set all height * depth rows
             uint64_t given = encoding ? hw_extend_row(*rows, tile->width) : 0;
             /* Whether the row above changed between slices, and whether the row behind is all 0 or all 1. */
             uint32_t moving = z && y && near.above != rows[-1 - height], plain = near.behind + 1 <= 1;

@@ -13,7 +13,7 @@ set(hdf5_uses base format codec)
 set(plugin_uses base codec hdf5)
 set(dataset_uses base hdf5 codec/backend.h codec/coding.h codec/gzip.h codec/device_memory.h)
 set(run_uses base hdf5)
-set(tools_uses base format codec hdf5 run)
+set(tools_uses base format codec hdf5 dataset run)
 
 set(headers)
 foreach(layer base format encoder cpu gpu gpu/runtime codec hdf5 plugin dataset run tools)

@@ -4,6 +4,7 @@
 #include "tools/repack/chunk_writer.h"
 
 #include "base/threads.h"
+#include "dataset/box.h"
 #include "tools/cli/message.h"
 #include "tools/file/stored.h"
 #include "tools/repack/rounding.h"
@@ -155,20 +156,17 @@ static void gather(const batch *self, const hw_box *part, uint8_t *raw)
     if (!hw_same_shape(&part->size, chunk))
         for (size_t i = 0, count = hw_volume(chunk); i < count; i++)
             memcpy(raw + i * width, self->fill, width);
-    int last = chunk->rank - 1;
-    size_t row = part->size.extent[last];
-    hsize_t at[H5S_MAX_RANK] = {0};
-    for (hsize_t rows = hw_volume(&part->size) / row; rows > 0; rows--) {
-        size_t from = 0, to = 0;
-        for (int axis = 0; axis <= last; axis++) {
-            from =
-                from * self->slab->size.extent[axis] + part->start[axis] - self->slab->start[axis] + at[axis];
-            to = to * chunk->extent[axis] + at[axis];
-        }
-        memcpy(raw + to * width, self->values + from * width, row * width);
-        for (int axis = last - 1; axis >= 0 && ++at[axis] == part->size.extent[axis]; axis--)
-            at[axis] = 0;
+    uint64_t extent[H5S_MAX_RANK], in_slab[H5S_MAX_RANK], in_chunk[H5S_MAX_RANK];
+    uint8_t *corner = (uint8_t *)self->values;
+    for (int last = chunk->rank - 1, axis = last; axis >= 0; axis--) {
+        extent[axis] = part->size.extent[axis];
+        in_slab[axis] = axis == last ? width : in_slab[axis + 1] * self->slab->size.extent[axis + 1];
+        in_chunk[axis] = axis == last ? width : in_chunk[axis + 1] * chunk->extent[axis + 1];
+        corner += (part->start[axis] - self->slab->start[axis]) * in_slab[axis];
     }
+    hw_box_copy copy;
+    hw_describe_copy(&copy, (hw_view){raw, in_chunk}, (hw_view){corner, in_slab}, chunk->rank, extent, width);
+    hw_copy_boxes(HW_ON_HOST, &copy, 1, 1, NULL); /* which cannot fail on the host */
 }
 
 static void code_chunk(void *context, size_t index)

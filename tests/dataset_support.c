@@ -17,15 +17,15 @@ uint32_t random_below(uint32_t limit)
 
 hid_t begin_in(place where, bool latest_format)
 {
+#ifdef EMULATED
+    emulator_guard_device_memory();
+#endif
     h5warp_system system;
     assert_int_equal(h5warp_probe(&system), H5WARP_OK);
     if (where != HOST && !system.gpu_usable)
         skip();
     current_place = where;
     random_state = 41700 + latest_format;
-#ifdef EMULATED
-    emulator_guard_device_memory();
-#endif
     assert_true(h5warp_register() >= 0);
 
     static int files;

@@ -77,9 +77,9 @@ class Trial:
         self.known = np.full(shape, self.fills)  # HDF5 promises nothing of values that were never filled
         filters, allocation = pick(PIPELINES), pick([EARLY, LATE, INCREMENTAL, INCREMENTAL])
         if seed % 60 == 2:
-            filters, allocation, self.latest_format = "", EARLY, True  # the implicit index takes no filter
-        if not filters:  # HDF5 leaves such chunks as it finds them unless it is told to fill them
-            fill_time, self.fills, self.known[...] = FILL_AT_ALLOCATION, True, True
+            filters, self.latest_format = "", True  # the implicit index takes no filter
+        if not filters:  # with other settings, HDF5 itself may leave parts of such chunks unfilled
+            allocation, fill_time, self.fills, self.known[...] = EARLY, FILL_AT_ALLOCATION, True, True
         self.file = self.open_file(create=True)
         layout = [rank, shape, limits, self.chunk, filters.encode()]
         filling = [fill and ctypes.byref(ctypes.c_int(fill)), fill_time, allocation]

@@ -60,6 +60,10 @@ void *hw_loaded_library(const char *name);
 void *hw_library_at(const void *address); /* which may be the program itself */
 void hw_close_library(void *library);
 
+/* A positive number that grows whenever a library is loaded. It is much quicker than hw_loaded_library(),
+ * which searches the disk for a library that is not loaded. */
+uint64_t hw_count_library_loads(void);
+
 /* Whether two addresses lie in the same library, or both in the program. */
 bool hw_in_same_library(const void *address, const void *other);
 

@@ -5,9 +5,9 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -193,13 +193,12 @@ void hw_prefer_huge_pages(void *memory, size_t size)
 /* The kernel reads the byte as the CPU would, and answers with an error in place of a fault. */
 bool hw_cpu_cannot_read(const void *pointer)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return false;
-    bool faults = write(ends[1], pointer, 1) < 0 && errno == EFAULT;
-    close(ends[0]);
-    close(ends[1]);
-    return faults;
+    /* This compares the word with 0, and then wakes and moves no waiters. So it only reads, and the kernel
+     * answers with an error in place of a fault. */
+    uint32_t unused = 0;
+    uintptr_t word = (uintptr_t)pointer / sizeof unused * sizeof unused;
+    return syscall(SYS_futex, word, (long)FUTEX_CMP_REQUEUE_PRIVATE, 0L, 0L, &unused, 0L) < 0 &&
+           errno == EFAULT;
 }
 
 /* ---- Shared libraries ---- */
@@ -212,6 +211,20 @@ void *hw_load_library(const char *name)
 void *hw_loaded_library(const char *name)
 {
     return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+static int note_loads(struct dl_phdr_info *first, size_t size, void *loads)
+{
+    (void)size;
+    *(uint64_t *)loads = first->dlpi_adds;
+    return 1;
+}
+
+uint64_t hw_count_library_loads(void)
+{
+    uint64_t loads = 0;
+    dl_iterate_phdr(note_loads, &loads);
+    return loads;
 }
 
 static const struct link_map *object_at(const void *address)

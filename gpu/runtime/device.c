@@ -81,9 +81,14 @@ static bool have_driver(void)
 
 bool hw_gpu_driver_loaded(void)
 {
-    void *library = hw_loaded_library(DRIVER_LIBRARY);
-    if (!library)
+    /* Every dataset call asks, so a driver that was absent is looked for again only after another load. */
+    static _Atomic uint64_t loads_when_absent;
+    uint64_t loads = hw_count_library_loads();
+    void *library = loads == loads_when_absent ? NULL : hw_loaded_library(DRIVER_LIBRARY);
+    if (!library) {
+        loads_when_absent = loads;
         return false;
+    }
     /* Any call fails until someone has initialised the driver, and no device memory exists before that. */
     int (*count)(int *), devices_found;
     *(void **)&count = hw_find_symbol(library, "cuDeviceGetCount");

@@ -9,6 +9,7 @@
 #include <string.h>
 
 static atomic_size_t totals[2][2][3]; /* by back end and direction: chunks, raw bytes, stored bytes */
+static _Atomic uint64_t *_Atomic launchers_counters;
 
 void hw_log(const char *format, ...)
 {
@@ -40,6 +41,16 @@ void hw_tally(bool on_gpu, bool encoded, size_t raw_size, size_t stored_size)
     total[0] += 1;
     total[1] += raw_size;
     total[2] += stored_size;
+    _Atomic uint64_t *counters = launchers_counters;
+    if (counters && encoded) {
+        counters[0] += raw_size;
+        counters[1] += stored_size;
+    }
+}
+
+void h5warp_count_encoded_in(_Atomic uint64_t *counters)
+{
+    launchers_counters = counters;
 }
 
 void hw_forget_totals(void)

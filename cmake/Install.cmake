@@ -41,6 +41,8 @@ install(FILES ${PROJECT_BINARY_DIR}/h5warp.pc DESTINATION ${CMAKE_INSTALL_LIBDIR
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(h5warp_tool PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-target_compile_definitions(h5warp_tool PRIVATE HW_INSTALLED_PLUGINS="${bin_to_lib}/${lib_to_plugin}")
+target_compile_definitions(h5warp_tool PRIVATE HW_INSTALLED_PLUGINS="${bin_to_lib}/${lib_to_plugin}"
+                                               HW_INSTALLED_SHIM="${bin_to_lib}/h5warp")
+install(TARGETS h5warp_run LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/h5warp)
 install(TARGETS h5warp_tool)
 install(FILES ${PROJECT_SOURCE_DIR}/tools/h5warp.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

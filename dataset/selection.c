@@ -36,16 +36,3 @@ uint64_t hw_offset_of(int rank, const hsize_t *position, const uint64_t *stride)
         offset += position[axis] * stride[axis];
     return offset;
 }
-
-/* Asking for the file's driver would copy its communicator, which hangs unless every rank asks. This
- * query is local, and fails on any file but an MPI one. */
-bool hw_is_mpi_file(const hw_calls *h5, hid_t dataset)
-{
-    if (!h5->get_mpi_atomicity)
-        return false;
-    hbool_t atomic;
-    hid_t file = h5->H5Iget_file_id(dataset);
-    bool is_mpi = h5->get_mpi_atomicity(file, &atomic) >= 0;
-    h5->H5Idec_ref(file);
-    return is_mpi;
-}

@@ -22,6 +22,4 @@ void hw_dense_strides(int rank, const hsize_t *dims, size_t element_size, uint64
 /* Bytes from the start of an array to an element. */
 uint64_t hw_offset_of(int rank, const hsize_t *position, const uint64_t *stride);
 
-bool hw_is_mpi_file(const hw_calls *h5, hid_t dataset);
-
 #endif

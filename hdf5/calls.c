@@ -120,6 +120,19 @@ h5warp_status hw_run_as_one_call(const hw_calls *h5, h5warp_status (*body)(void 
     return call.status;
 }
 
+/* Asking for the file's driver would copy its communicator, which hangs unless every rank asks. This
+ * query is local, and fails on any file but an MPI one. */
+bool hw_is_mpi_file(const hw_calls *h5, hid_t object)
+{
+    if (!h5->get_mpi_atomicity)
+        return false;
+    hbool_t atomic;
+    hid_t file = h5->H5Iget_file_id(object);
+    bool is_mpi = h5->get_mpi_atomicity(file, &atomic) >= 0;
+    h5->H5Idec_ref(file);
+    return is_mpi;
+}
+
 /* ---- The error stack ---- */
 
 typedef struct error_stack {

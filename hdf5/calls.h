@@ -28,6 +28,9 @@ h5warp_status hw_bind_calls(const void *address, const hw_calls **h5);
  * until it returns. The errors of the calls that it makes do not reach the program's error handler. */
 h5warp_status hw_run_as_one_call(const hw_calls *h5, h5warp_status (*body)(void *context), void *context);
 
+/* For any object in the file. It leaves an error on HDF5's stack if the answer is no. */
+bool hw_is_mpi_file(const hw_calls *h5, hid_t object);
+
 /* These two read HDF5's error stack, so they must directly follow the call that failed. */
 
 /* Sets h5warp_last_error() to the root cause. */

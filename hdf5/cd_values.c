@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "codec/element.h"
 #include "format/number.h"
+#include "hdf5/stand_in.h"
 
 #include <fenv.h>
 #include <limits.h>
@@ -98,11 +99,19 @@ static bool is_expanded(size_t count, const unsigned *values)
     return count > SLOT_TAG && (values[SLOT_TAG] & ~(unsigned)TAG_VERSION_MASK) == TAG_MAGIC;
 }
 
+unsigned hw_read_stand_in(size_t count, const unsigned *values)
+{
+    bool given = count == HW_STAND_IN_GIVEN_SLOT + 1 &&
+                 values[HW_STAND_IN_GIVEN_SLOT] >> HW_STAND_IN_BITS == HW_STAND_IN_TAG;
+    return given ? values[HW_STAND_IN_GIVEN_SLOT] & HW_STAND_IN_MASK : 0;
+}
+
 static bool has_surplus(size_t count, const unsigned *values)
 {
     for (size_t i = SLOT_TAG; i < count && i < H5WARP_MAX_CD_VALUES; i++)
         if (values[i])
-            return !is_expanded(count, values) && !is_guarded(count, values);
+            return !is_expanded(count, values) && !is_guarded(count, values) &&
+                   !hw_read_stand_in(count, values);
     return false;
 }
 
@@ -326,6 +335,8 @@ void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WAR
         put_double(values + SLOT_VALID_MIN, settings->codec.valid_min);
         put_double(values + SLOT_VALID_MAX, settings->codec.valid_max);
     }
+    if (params->layout.field_count == 1)
+        values[HW_STAND_IN_STORED_SLOT] |= settings->stand_in << HW_STAND_IN_BITS;
     if (params->has_fill && params->layout.field_count == 1) {
         values[SLOT_FLAGS] |= FLAG_FILL;
         for (unsigned i = 0; i < sizeof params->fill; i++)
@@ -353,7 +364,7 @@ static bool read_array(const unsigned *values, hw_filter_settings *settings)
         hw_read_request(H5WARP_MAX_CD_VALUES, values, &params->mode, &params->bound);
         if (params->mode == H5WARP_LOSSLESS || settings->input != HW_INPUT_ARRAY)
             return false;
-        if (params->layout.field_count == 1 && values[SLOT_HAS_LIMITS] == 1 &&
+        if (params->layout.field_count == 1 && (values[SLOT_HAS_LIMITS] & HW_STAND_IN_MASK) == 1 &&
             !set_limits(settings, take_double(values + SLOT_VALID_MIN), take_double(values + SLOT_VALID_MAX)))
             return false;
     }

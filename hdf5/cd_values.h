@@ -24,6 +24,7 @@ typedef struct hw_filter_settings {
      * with and without, and direct chunk I/O has no need to shuffle. */
     uint32_t shuffle_size;
     bool checksum_shuffled; /* the Fletcher32 in front comes before the shuffle, as in netCDF */
+    unsigned stand_in;      /* see hdf5/stand_in.h; it is stored, but not read back */
 } hw_filter_settings;
 
 /* The fill value of every netCDF float and double variable that names none; the same number in both types. */
@@ -46,6 +47,9 @@ h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode 
 
 /* The level that a setting asks for, be it a user's or a stored one. */
 h5warp_level hw_requested_level(size_t count, const unsigned *values);
+
+/* The note that a setting of the launcher's carries, or 0. */
+unsigned hw_read_stand_in(size_t count, const unsigned *values);
 
 /* Adds the guards that `values` carry, be they a user's or another dataset's, to `settings`, which describe a
  * new dataset and hold its declared fill value. */

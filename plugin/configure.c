@@ -134,6 +134,7 @@ h5warp_status hw_configure(const hw_filter_hdf5 *hdf5, hid_t dcpl, hid_t type)
         status = hw_check_backend();
     if (status != H5WARP_OK)
         return status;
+    line.settings.stand_in = hw_read_stand_in(line.count, line.values);
     hw_write_settings(&line.settings, line.values);
     if (hdf5->H5Pmodify_filter(dcpl, H5WARP_FILTER_ID, line.flags, H5WARP_MAX_CD_VALUES, line.values) < 0)
         return hdf5_failed("H5Pmodify_filter");

@@ -3,6 +3,7 @@ set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
 
 # A wheel cannot hold links, so the library goes in once, as the plugin.
 install(PROGRAMS $<TARGET_FILE:h5warp> DESTINATION h5warp/plugins RENAME ${H5WARP_PLUGIN_NAME} ${in_wheel})
+install(TARGETS h5warp_run LIBRARY DESTINATION h5warp/lib/h5warp ${in_wheel})
 
 # The command gets a private copy of HDF5 and of what that needs, which never enters a Python process. An
 # old-style RPATH also serves the libraries' own dependencies.

@@ -5,17 +5,20 @@ find_path(LZF_INCLUDE_DIR liblzf/lzf.h REQUIRED)
 find_library(LZF_LIBRARY lzf REQUIRED)
 
 add_executable(h5warp_tool doctor.c info.c
-  cli/address_limit.c cli/args.c cli/main.c cli/message.c cli/progress.c cli/request.c cli/table.c cli/text.c
+  cli/address_limit.c cli/args.c cli/locations.c cli/main.c cli/message.c cli/progress.c cli/request.c
+  cli/table.c cli/text.c
   file/dataset.c file/geometry.c file/inventory.c file/neighbours.c file/numbers.c file/readers.c
   file/array_conversion.c file/attributes.c file/lzf.c file/references.c file/stored.c
   file/attribute_values.c file/loss.c file/validity.c
   repack/bounds.c repack/chunk_writer.c repack/chunking.c repack/output.c repack/plan.c
   repack/properties.c repack/repack.c repack/roles.c repack/rounding.c repack/structure.c
+  run/run.c
   verify/comparison.c verify/pairing.c verify/verify.c)
 target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${LZF_INCLUDE_DIR})
-target_link_libraries(h5warp_tool PRIVATE h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec
+target_link_libraries(h5warp_tool PRIVATE h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec h5warp_run_options
                                           ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY} ${LZF_LIBRARY})
 
-target_compile_definitions(h5warp_tool PRIVATE HW_PLUGIN_NAME="${H5WARP_PLUGIN_NAME}")
+target_compile_definitions(h5warp_tool PRIVATE HW_PLUGIN_NAME="${H5WARP_PLUGIN_NAME}"
+                                               HW_SHIM_NAME="$<TARGET_FILE_NAME:h5warp_run>")
 set_target_properties(h5warp_tool PROPERTIES
   OUTPUT_NAME h5warp RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin BUILD_RPATH_USE_ORIGIN ON)

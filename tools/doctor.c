@@ -1,6 +1,7 @@
 /* The doctor command: examines the machine and the plugin path, and says how to mend each fault. */
 #include "h5warp.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/locations.h"
 #include "tools/cli/table.h"
 #include "tools/cli/text.h"
 #include "tools/file/dataset.h"
@@ -13,12 +14,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* The plugin's folder, relative to the tool's: first in a build or a wheel, then in an installed tree. */
-#define PLUGINS_BESIDE_BIN "../plugins"
-#ifndef HW_INSTALLED_PLUGINS
-#define HW_INSTALLED_PLUGINS PLUGINS_BESIDE_BIN
-#endif
 
 /* The round trip is one chunk of 1 MiB: quick, and large enough to go to the GPU. */
 #define SAMPLE_EDGE 64
@@ -99,17 +94,10 @@ static void examine_machine(report *self)
 /* The folder, to be freed, of the plugin that came with this tool; NULL if there is none. */
 static char *own_plugin_folder(void)
 {
-    static const char *const places[] = {PLUGINS_BESIDE_BIN, HW_INSTALLED_PLUGINS};
-    char *program = realpath("/proc/self/exe", NULL), *folder = NULL;
-    const char *home = program ? dirname(program) : NULL;
-    for (size_t i = 0; home && !folder && i < sizeof places / sizeof *places; i++) {
-        char *path = hw_format("%s/%s/%s", home, places[i], HW_PLUGIN_NAME);
-        if (access(path, R_OK) == 0)
-            folder = realpath(dirname(path), NULL);
-        free(path);
-    }
-    free(program);
-    return folder;
+    char *path = hw_own_plugin();
+    if (path)
+        *strrchr(path, '/') = '\0';
+    return path;
 }
 
 /* A line for a shell, to be freed. */

@@ -9,12 +9,14 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdlib.h>
 
 static const char overview[] =
     "Usage: h5warp COMMAND [OPTION]... [FILE]...\n"
     "Compress HDF5 and netCDF-4 files with the h5warp filter.\n"
     "\n"
+    "  run -- PROGRAM [ARG]...     run a program, and compress what it writes\n"
     "  repack IN OUT               convert a file, losslessly or within a bound\n"
     "  verify ORIGINAL COMPRESSED  check every value against its bound\n"
     "  verify FILE                 check every chunk's checksum\n"
@@ -27,6 +29,27 @@ static const char overview[] =
     "\n"
     "Example:\n"
     "  h5warp repack --range 1e-3 run.h5 small.h5\n";
+
+static const char run_help[] =
+    "Usage: h5warp run [OPTION]... -- PROGRAM [ARGUMENT]...\n"
+    "Run an unchanged program. Its new HDF5 datasets are compressed, losslessly unless\n"
+    "given a bound, and its large reads and writes use all cores or a GPU.\n"
+    "\n"
+    "  --abs [NAME=]E   keep each value within E of what the program wrote\n"
+    "  --rel [NAME=]E   keep it within E times itself; 0.01 and 1% are the same\n"
+    "  --lossless NAME  give these datasets no bound\n"
+    "  --exclude NAME   leave these datasets alone\n"
+    "  --replace        put h5warp in place of the program's own gzip\n"
+    "  --gzip           compress with gzip instead, which any HDF5 reads\n"
+    "  --keep           change no dataset, and only speed up reads and writes\n"
+    "  -q, --quiet      print no summary at exit\n"
+    "\n"
+    "NAME is a dataset's path or a glob. A bound with no NAME spares one-dimensional\n"
+    "datasets and coordinates. The exit status is the program's.\n"
+    "\n"
+    "Examples:\n"
+    "  h5warp run -- ./simulation input.cfg\n"
+    "  mpirun -n 8 h5warp run --abs 'temp*=0.01' -- python model.py\n";
 
 static const char repack_help[] =
     "Usage: h5warp repack [OPTION]... IN OUT\n"
@@ -82,7 +105,13 @@ static const char args_help[] = "Usage: h5warp args [--abs E | --rel E]\n"
                                 "  h5warp args --abs 1e-3\n";
 
 /* getopt gives a short option as its character, so the codes of long options start above those. */
-enum { OPTION_RULE = 256, OPTION_GZIP = OPTION_RULE + HW_RULE_CHUNKS + 1, OPTION_JSON };
+enum {
+    OPTION_RULE = 256,
+    OPTION_GZIP = OPTION_RULE + HW_RULE_CHUNKS + 1,
+    OPTION_JSON,
+    OPTION_KEEP,
+    OPTION_REPLACE
+};
 
 // clang-format off
 #define HELP_AND_END {"help", no_argument, NULL, 'h'}, {NULL, 0, NULL, 0}
@@ -96,6 +125,14 @@ static const struct option repack_options[] = {BOUNDS,
                                                {"gzip", no_argument, NULL, OPTION_GZIP},
                                                {"force", no_argument, NULL, 'f'},
                                                HELP_AND_END};
+static const struct option run_options[] = {BOUNDS,
+                                            RULE("lossless", HW_RULE_LOSSLESS),
+                                            RULE("exclude", HW_RULE_EXCLUDE),
+                                            {"gzip", no_argument, NULL, OPTION_GZIP},
+                                            {"keep", no_argument, NULL, OPTION_KEEP},
+                                            {"replace", no_argument, NULL, OPTION_REPLACE},
+                                            {"quiet", no_argument, NULL, 'q'},
+                                            HELP_AND_END};
 static const struct option info_options[] = {{"json", no_argument, NULL, OPTION_JSON}, HELP_AND_END};
 static const struct option args_options[] = {BOUNDS, HELP_AND_END};
 static const struct option no_options[] = {HELP_AND_END};
@@ -110,6 +147,8 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
+    /* The plus sign stops at the program's name, so that its options stay its own. */
+    {"run", run_help, "+:hq", run_options, 1, INT_MAX, "a program to run", hw_launch_program},
     {"repack", repack_help, ":hf", repack_options, 2, 2, "two files, IN and OUT", hw_repack},
     {"verify", verify_help, ":h", no_options, 1, 2, "one file or two", hw_verify},
     {"info", info_help, ":h", info_options, 1, 1, "one file", hw_info},
@@ -122,7 +161,7 @@ static const command *find_command(const char *name)
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         if (strcmp(name, commands[i].name) == 0)
             return &commands[i];
-    hw_die_of_usage("'%s' is not a command; try repack, verify, info, doctor, args or --help", name);
+    hw_die_of_usage("'%s' is not a command; try run, repack, verify, info, doctor, args or --help", name);
 }
 
 /* getopt leaves a bad short option in optopt. A bad long one is the last word that it has read. */
@@ -146,6 +185,9 @@ static bool parse(const command *chosen, int count, char **words, hw_command_lin
             refuse_option(chosen, words[optind - 1]);
         request->force |= option == 'f';
         request->gzip |= option == OPTION_GZIP;
+        request->keep |= option == OPTION_KEEP;
+        request->quiet |= option == 'q';
+        request->replace |= option == OPTION_REPLACE;
         request->json |= option == OPTION_JSON;
         hw_rule_kind kind = (hw_rule_kind)(option - OPTION_RULE);
         if (option >= OPTION_RULE && option < OPTION_GZIP)
@@ -178,8 +220,13 @@ static int run(const command *chosen, int count, char **words)
     return status;
 }
 
+/* The shim defines this. It is there if a script under `h5warp run` has started the tool. */
+extern void h5warp_run_stand_aside(void) __attribute__((weak, visibility("default")));
+
 int main(int count, char **words)
 {
+    if (h5warp_run_stand_aside)
+        h5warp_run_stand_aside();
     hw_use_utf8();
     if (count < 2) {
         fputs(overview, stderr);

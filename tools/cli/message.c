@@ -79,6 +79,13 @@ void hw_die(const char *format, ...)
     end(HW_EXIT_FAILURE, message);
 }
 
+void hw_die_with(int status, const char *format, ...)
+{
+    char message[HW_MESSAGE_SIZE];
+    FORMAT_INTO(message, format);
+    end(status, message);
+}
+
 void hw_die_of_usage(const char *format, ...)
 {
     char message[HW_MESSAGE_SIZE];

@@ -20,6 +20,7 @@ const char *hw_hdf5_cause(void);
 /* Messages may hold names from a file: they are made printable. */
 void hw_warn(const char *format, ...) HW_PRINTF;
 _Noreturn void hw_die(const char *format, ...) HW_PRINTF;
+_Noreturn void hw_die_with(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 _Noreturn void hw_die_of_usage(const char *format, ...) HW_PRINTF;
 
 /* Has hw_die() pass its message to `handler` before printing it. The handler need not return. */

@@ -15,7 +15,7 @@
 
 const char *hw_rule_option(const hw_rule *rule)
 {
-    static const char *const options[] = {"--lossless", "--abs", "--rel", "--range", "--chunks"};
+    static const char *const options[] = {"--lossless", "--abs", "--rel", "--range", "--exclude", "--chunks"};
     return options[rule->kind];
 }
 
@@ -24,8 +24,7 @@ bool hw_names_one_dataset(const hw_rule *rule)
     return rule->name && !strpbrk(rule->name, "*?[");
 }
 
-/* A copy, to be freed, of the first `length` bytes without the blanks around them. */
-static char *trimmed(const char *text, size_t length)
+char *hw_trimmed(const char *text, size_t length)
 {
     for (; length > 0 && strchr(BLANKS, *text); length--)
         text++;
@@ -64,7 +63,7 @@ static double parse_bound(const hw_rule *rule, const char *text)
     const char *option = hw_rule_option(rule);
     size_t length = strlen(text);
     bool percent = length > 0 && text[length - 1] == '%';
-    char *number = trimmed(text, length - percent), *end;
+    char *number = hw_trimmed(text, length - percent), *end;
     mend_decimal_comma(option, number);
     double bound = strtod(number, &end);
     if (end == number || *end || number[strspn(number, DIGITS ".eE+-")])
@@ -122,15 +121,16 @@ static bool clash(const hw_rule *a, const hw_rule *b)
 void hw_add_rule(hw_rules *rules, hw_rule_kind kind, const char *argument)
 {
     hw_rule rule = {.kind = kind};
+    bool has_value = kind != HW_RULE_LOSSLESS && kind != HW_RULE_EXCLUDE;
     /* A name may hold '=', and a value never does. */
-    const char *equals = kind == HW_RULE_LOSSLESS ? argument + strlen(argument) : strrchr(argument, '=');
+    const char *equals = has_value ? strrchr(argument, '=') : argument + strlen(argument);
     if (equals == argument)
         hw_die_of_usage("%s %s: the dataset's name is missing", hw_rule_option(&rule), argument);
     if (equals)
         rule.name = hw_format("%.*s", (int)(equals - argument), argument);
-    if (kind != HW_RULE_LOSSLESS) {
+    if (has_value) {
         const char *start = equals ? equals + 1 : argument;
-        char *value = trimmed(start, strlen(start));
+        char *value = hw_trimmed(start, strlen(start));
         if (kind == HW_RULE_CHUNKS && strcasecmp(value, "keep") == 0)
             rule.keep_chunks = true;
         else if (kind == HW_RULE_CHUNKS)
@@ -166,7 +166,7 @@ static bool leads_to_dataset(const hw_file_link *link)
 static const hw_object *object_named(const hw_inventory *inventory, const char *name)
 {
     const hw_object *object = hw_variable_named(inventory, name);
-    char *bare = trimmed(name, strlen(name));
+    char *bare = hw_trimmed(name, strlen(name));
     if (!object && *bare)
         object = hw_variable_named(inventory, bare);
     free(bare);

@@ -10,6 +10,7 @@ typedef enum hw_rule_kind {
     HW_RULE_ABS,
     HW_RULE_REL,
     HW_RULE_RANGE,
+    HW_RULE_EXCLUDE,
     HW_RULE_CHUNKS
 } hw_rule_kind;
 
@@ -28,10 +29,13 @@ typedef struct hw_rules {
 
 typedef struct hw_command_line {
     hw_rules bounds, chunks;
-    bool force, gzip, json;
+    bool force, gzip, json, keep, quiet, replace;
     char **files;
     int file_count;
 } hw_command_line;
+
+/* A copy, to be freed, of the first `length` bytes without the blanks around them. */
+char *hw_trimmed(const char *text, size_t length);
 
 /* Parses an option's argument, or dies of bad usage. */
 void hw_add_rule(hw_rules *rules, hw_rule_kind kind, const char *argument);

@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "codec/backend.h"
 #include "codec/device_memory.h"
+#include "codec/two_steps.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -132,6 +133,12 @@ bool hw_code_on_gpu(const hw_coding *coding, const h5warp_batch *batch, bool enc
                                     coding->stored_bound, batch});
 }
 
+static bool takes_two_steps(const work *w)
+{
+    return !w->encoding && w->coding->two_steps.begin && w->batch->raw_memory == H5WARP_DEVICE &&
+           w->batch->stored_memory == H5WARP_HOST;
+}
+
 static h5warp_status try_gpu(work *w)
 {
     const h5warp_batch *batch = w->batch;
@@ -139,7 +146,8 @@ static h5warp_status try_gpu(work *w)
     if (batch->scratch_size < least)
         return hw_fail(H5WARP_ERROR_CAPACITY, "the scratch has %zu bytes, and needs at least %zu",
                        batch->scratch_size, least);
-    w->gpu_done = hw_code_on_gpu(w->coding, batch, w->encoding, w->device);
+    w->gpu_done = takes_two_steps(w) ? hw_decode_in_two_steps(w->coding, batch, w->device)
+                                     : hw_code_on_gpu(w->coding, batch, w->encoding, w->device);
     if (w->gpu_done)
         return H5WARP_OK;
     return on_device(batch) ? hw_fail(H5WARP_ERROR_GPU, "the GPU failed (%s)", hw_gpu_error())
@@ -158,7 +166,7 @@ static h5warp_status run(work *w)
 {
     const h5warp_batch *batch = w->batch;
     h5warp_status status = choose_device(w);
-    if (!status && w->device != HW_ON_CPU && hw_has_kernels(w->coding, w->encoding))
+    if (!status && w->device != HW_ON_CPU && (hw_has_kernels(w->coding, w->encoding) || takes_two_steps(w)))
         status = try_gpu(w);
     if (status)
         return hw_fail_batch(batch, status);

@@ -20,6 +20,15 @@ typedef struct hw_coding {
                             uint8_t *raw);
 
     const hw_kernels *kernels; /* NULL if the host codes all such chunks */
+
+    /* Where no kernels decode, they may still finish a chunk that is bound for GPU memory. `begin` makes
+     * halfway_size bytes of it on the host, which `finish` decodes. It is NULL if there is no such way. */
+    struct {
+        size_t halfway_size;
+        h5warp_status (*begin)(const struct hw_coding *coding, const uint8_t *stored, size_t stored_size,
+                               uint8_t *halfway);
+        const hw_kernels *finish;
+    } two_steps;
 } hw_coding;
 
 /* Checks a caller's settings, which may be NULL, and copies them into this release's struct. */

@@ -1,10 +1,12 @@
-/* The host's half of the gzip coding: libdeflate, on one chunk at a time. */
+/* The gzip coding: libdeflate on the host, one chunk at a time, and which chunks go to the kernels instead.
+ */
 #include "codec/gzip.h"
 
 #include "base/error.h"
 #include "base/fletcher32.h"
 #include "base/shuffle.h"
 #include "cpu/workspace.h"
+#include "encoder/deflate/blocks.h"
 
 #include <libdeflate.h>
 #include <stdlib.h>
@@ -12,6 +14,23 @@
 
 /* Two of a workspace's buffers, which hold a chunk between steps. */
 enum { CHECKSUMMED, SHUFFLED };
+
+enum {
+    /* The kernels come close to zlib's level 4. A higher level than zlib's default asks for more. */
+    MOST_KERNEL_LEVEL = 6,
+    /* A smaller chunk may need deflate's fixed Huffman codes, which the kernels do not write. */
+    SMALLEST_KERNEL_CHUNK = 2048
+};
+
+typedef struct both_plans {
+    hw_deflate_plan kernels; /* first, since that is what they take a coding's plan for */
+    hw_gzip_plan host;
+} both_plans;
+
+static const hw_gzip_plan *host_plan(const hw_coding *coding)
+{
+    return &((const both_plans *)coding->plan)->host;
+}
 
 /* The bytes that are deflated. */
 static size_t inflated_size(const hw_gzip_plan *plan)
@@ -45,7 +64,7 @@ static const uint8_t *prepare(const hw_gzip_plan *plan, hw_workspace *workspace,
 static h5warp_status encode_on_host(const hw_coding *coding, const uint8_t *raw, uint8_t *stored,
                                     size_t *stored_size)
 {
-    const hw_gzip_plan *plan = coding->plan;
+    const hw_gzip_plan *plan = host_plan(coding);
     hw_workspace *workspace = hw_take_workspace();
     if (!workspace)
         return hw_out_of_memory();
@@ -119,7 +138,7 @@ static h5warp_status undo_steps(const hw_gzip_plan *plan, bool deflated, hw_work
 h5warp_status hw_gzip_decode_skipping(const hw_coding *coding, hw_gzip_skips skips, const uint8_t *stored,
                                       size_t stored_size, uint8_t *raw)
 {
-    hw_gzip_plan plan = *(const hw_gzip_plan *)coding->plan;
+    hw_gzip_plan plan = *host_plan(coding);
     plan.checksummed &= !skips.checksum;
     plan.shuffle_size = skips.shuffle ? 1 : plan.shuffle_size;
     hw_workspace *workspace = hw_take_workspace();
@@ -136,7 +155,28 @@ static h5warp_status decode_on_host(const hw_coding *coding, const uint8_t *stor
     return hw_gzip_decode_skipping(coding, (hw_gzip_skips){0}, stored, stored_size, raw);
 }
 
+static h5warp_status inflate_for_kernels(const hw_coding *coding, const uint8_t *stored, size_t stored_size,
+                                         uint8_t *inflated)
+{
+    return inflate_exactly(stored, stored_size, inflated, inflated_size(host_plan(coding)));
+}
+
 /* ---- The coding ---- */
+
+static void add_kernels(hw_coding *coding, both_plans *plans)
+{
+    const hw_gzip_plan *plan = &plans->host;
+    if (plan->raw_size > HW_DEFLATE_MAX_CHUNK)
+        return;
+    plans->kernels = hw_deflate_plan_of((uint32_t)plan->raw_size, plan->shuffle_size, plan->checksummed);
+    coding->two_steps.halfway_size = inflated_size(plan);
+    coding->two_steps.begin = inflate_for_kernels;
+    coding->two_steps.finish = &hw_unshuffle_kernels;
+    if (plan->level == 0 || plan->level > MOST_KERNEL_LEVEL || plan->raw_size < SMALLEST_KERNEL_CHUNK)
+        return;
+    coding->kernels = &hw_deflate_kernels;
+    coding->stored_bound = HW_MAX(coding->stored_bound, hw_deflate_bound(&plans->kernels));
+}
 
 h5warp_status hw_new_gzip_coding(const hw_gzip_plan *plan, const h5warp_settings *settings,
                                  hw_coding **coding)
@@ -152,19 +192,20 @@ h5warp_status hw_new_gzip_coding(const hw_gzip_plan *plan, const h5warp_settings
         return status;
     struct {
         hw_coding coding;
-        hw_gzip_plan plan;
+        both_plans plans;
     } *own = malloc(sizeof *own);
     if (!own)
         return hw_out_of_memory();
-    own->plan = *plan;
+    own->plans = (both_plans){.host = *plan};
     own->coding =
-        (hw_coding){.plan = &own->plan,
+        (hw_coding){.plan = &own->plans,
                     .raw_size = plan->raw_size,
                     .stored_bound = libdeflate_zlib_compress_bound(NULL, inflated_size(plan)),
                     .host_scratch = inflated_size(plan) * (plan->checksummed + (plan->shuffle_size > 1)),
                     .settings = checked,
                     .encode = encode_on_host,
                     .decode = decode_on_host};
+    add_kernels(&own->coding, &own->plans);
     *coding = &own->coding;
     return H5WARP_OK;
 }

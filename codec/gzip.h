@@ -10,9 +10,9 @@
 /* The steps from a chunk's values to its stored bytes, in order. */
 typedef struct hw_gzip_plan {
     size_t raw_size;
-    bool checksummed;    /* a Fletcher32 is appended to the values first, as netCDF and PyTables have it */
-    size_t shuffle_size; /* the element size of the shuffle; 1 for none */
-    int level;           /* 0 to HW_GZIP_MAX_LEVEL, as in zlib */
+    bool checksummed;      /* a Fletcher32 is appended to the values first, as netCDF and PyTables have it */
+    uint32_t shuffle_size; /* the element size of the shuffle; 1 for none */
+    int level;             /* 0 to HW_GZIP_MAX_LEVEL, as in zlib */
 } hw_gzip_plan;
 
 /* `settings` may be NULL. */

@@ -4,6 +4,7 @@
 
 #include "base/inline.h"
 #include "base/threads.h"
+#include "codec/two_steps.h"
 #include "dataset/chunk_io.h"
 #include "dataset/pipeline.h"
 
@@ -52,11 +53,16 @@ static uint64_t working_memory(const hw_request *request, const hw_io_plan *plan
     uint64_t busy_threads = HW_MIN(chunks, (uint64_t)hw_thread_count());
     if (!on_gpu)
         worker += busy_threads * coding->host_scratch;
+    else if (!request->writing && coding->two_steps.begin)
+        worker += hw_two_steps_memory(coding, chunks);
     else if (!hw_has_kernels(coding, request->writing)) /* each thread takes its chunk to or from the GPU */
         worker += busy_threads * (coding->host_scratch + budget->raw_spacing + budget->stored_spacing);
     else /* the codec keeps a device copy of what is on the host */
         worker += hw_scratch_size(coding, chunks) + chunks * budget->stored_spacing +
                   (request->device == HW_ON_HOST ? chunks * budget->raw_spacing : 0);
+    /* gzip's kernels may leave any number of chunks to the host. */
+    if (on_gpu && plan->filters.gzip && hw_has_kernels(coding, request->writing))
+        worker += busy_threads * (coding->host_scratch + budget->raw_spacing + budget->stored_spacing);
     uint64_t workers = (uint64_t)HW_MAX(budget->workers, 1);
     uint64_t total = slot * ((uint64_t)budget->workers + 1) + worker * workers;
     return on_gpu ? total + total / 8 + workers * POOLED_BUFFERS * SMALLEST_POOLED_BYTES : total;

@@ -2,6 +2,8 @@
  * the emulator, and the others try the code that the kernels share with the CPU. */
 #include "base/fletcher32.h"
 #include "base/shuffle.h"
+#include "codec/gzip.h"
+#include "codec/two_steps.h"
 #include "tests/backends.h"
 #include "tests/deflate_model.h"
 #include "tests/testing.h"
@@ -82,13 +84,23 @@ static void wave(uint8_t *data, size_t size)
         hw_store(data + 4 * i, hw_bits_of_float(sinf((float)i / 50) * cosf((float)i / 777)), 4);
 }
 
-/* Words drawn from a vocabulary that is larger than the kernels' hash tables. */
+/* Strings drawn from a dictionary that fits the window, but not the kernels' hash tables. */
+static void draw_strings(uint8_t *data, size_t size, size_t length)
+{
+    static uint8_t dictionary[24000];
+    noise(dictionary, sizeof dictionary);
+    for (size_t i = 0; i < size; i += length)
+        memcpy(data + i, dictionary + length * below(sizeof dictionary / length), HW_MIN(length, size - i));
+}
+
 static void words(uint8_t *data, size_t size)
 {
-    static uint8_t vocabulary[2000][8];
-    noise(*vocabulary, sizeof vocabulary);
-    for (size_t i = 0; i < size; i += sizeof *vocabulary)
-        memcpy(data + i, vocabulary[below(COUNT(vocabulary))], HW_MIN(sizeof *vocabulary, size - i));
+    draw_strings(data, size, 6);
+}
+
+static void records(uint8_t *data, size_t size)
+{
+    draw_strings(data, size, 40);
 }
 
 static void permute(uint8_t *data, size_t size)
@@ -401,8 +413,8 @@ TEST(gpu_keeps_only_what_it_codes_nearly_as_well_as_zlib)
         filler *fill;
         uint32_t element_size;
         bool kept;
-    } cases[] = {{noise, 4, true}, {few_values, 1, true}, {runs, 1, true},  {tiles, 1, true},
-                 {wave, 4, true},  {words, 1, false},     {zeros, 4, false}};
+    } cases[] = {{noise, 4, true}, {few_values, 1, true}, {runs, 1, true},     {tiles, 1, true},
+                 {wave, 4, true},  {words, 1, false},     {records, 1, false}, {zeros, 4, false}};
     seed = 10;
     for (size_t i = 0; i < COUNT(cases); i++) {
         trial t = begin_trial(4 * (size_t)BLOCK, cases[i].element_size, false);
@@ -445,6 +457,84 @@ TEST(gpu_unshuffles_and_finds_a_wrong_checksum)
     }
 }
 
+/* ---- The coding that uses them ---- */
+
+static hw_coding *coding_for(const trial *t, int level)
+{
+    hw_gzip_plan plan = {t->plan.raw_size, t->plan.input_size > t->plan.raw_size, t->plan.element_size,
+                         level};
+    h5warp_settings settings = {.size = sizeof settings, .backend = H5WARP_BACKEND_GPU};
+    hw_coding *coding = NULL;
+    assert_int_equal(hw_new_gzip_coding(&plan, &settings, &coding), H5WARP_OK);
+    return coding;
+}
+
+static bool same_stream(const h5warp_chunk *a, const h5warp_chunk *b)
+{
+    return a->stored_size == b->stored_size && memcmp(a->stored, b->stored, a->stored_size) == 0;
+}
+
+TEST(gpu_leaves_high_levels_and_declined_chunks_to_libdeflate)
+{
+    seed = 12;
+    trial t = begin_trial(20000, 4, true);
+    add_chunk(&t, wave);
+    add_chunk(&t, zeros);
+    assert_all_inflate(&t, &from_host);
+    for (int level = 0; level <= HW_GZIP_MAX_LEVEL; level++) {
+        hw_coding *coding = coding_for(&t, level);
+        h5warp_chunk chunks[2], by_host = {.stored = allocate(coding->stored_bound)};
+        for (size_t i = 0; i < t.count; i++)
+            chunks[i] = (h5warp_chunk){.raw = t.chunks[i].raw, .stored = allocate(coding->stored_bound)};
+        assert_int_equal(hw_code_batch(coding, &(h5warp_batch){.chunks = chunks, .count = t.count}, true),
+                         H5WARP_OK);
+        for (size_t i = 0; i < t.count; i++) {
+            assert_int_equal(coding->encode(coding, chunks[i].raw, by_host.stored, &by_host.stored_size),
+                             H5WARP_OK);
+            assert_true(
+                same_stream(&chunks[i], i == 0 && level >= 1 && level <= 6 ? &t.chunks[i] : &by_host));
+            free(chunks[i].stored);
+        }
+        free(by_host.stored);
+        free(coding);
+    }
+    end_trial(&t);
+}
+
+TEST(gpu_finishes_what_the_host_inflates)
+{
+    enum { SIZE = 20000, CHUNKS = 4, WRONG_ADLER32 = 1, WRONG_FLETCHER32 = 2 };
+    seed = 13;
+    trial t = begin_trial(SIZE, 8, true);
+    hw_coding *coding = coding_for(&t, 4);
+    uint8_t *on_device = hw_gpu_alloc(0, (size_t)CHUNKS * SIZE), found[SIZE];
+    assert_non_null(on_device);
+    h5warp_chunk chunks[CHUNKS];
+    for (size_t i = 0; i < CHUNKS; i++) {
+        uint8_t *input = input_of(&t.plan, add_chunk(&t, copies));
+        input[0] ^= i == WRONG_FLETCHER32;
+        uLong size = hw_deflate_bound(&t.plan);
+        assert_int_equal(compress(t.chunks[i].stored, &size, input, t.plan.input_size), Z_OK);
+        ((uint8_t *)t.chunks[i].stored)[size - 1] ^= i == WRONG_ADLER32;
+        chunks[i] = (h5warp_chunk){on_device + i * SIZE, t.chunks[i].stored, size, H5WARP_OK};
+        free(input);
+    }
+    h5warp_batch batch = {.chunks = chunks, .count = CHUNKS, .raw_memory = H5WARP_DEVICE};
+    assert_true(hw_decode_in_two_steps(coding, &batch, 0));
+    for (size_t i = 0; i < CHUNKS; i++) {
+        bool sound = i != WRONG_ADLER32 && i != WRONG_FLETCHER32;
+        assert_int_equal(chunks[i].status, sound ? H5WARP_OK : H5WARP_ERROR_DAMAGED);
+        assert_true(hw_gpu_copy(0, found, chunks[i].raw, SIZE, NULL));
+        assert_true(!sound || memcmp(found, t.chunks[i].raw, SIZE) == 0);
+    }
+    assert_refused(hw_code_batch(coding, &batch, false), H5WARP_ERROR_DAMAGED, "gzip stream");
+    batch = (h5warp_batch){.chunks = &chunks[WRONG_FLETCHER32], .count = 2, .raw_memory = H5WARP_DEVICE};
+    assert_refused(hw_code_batch(coding, &batch, false), H5WARP_ERROR_DAMAGED, "Fletcher32");
+    hw_gpu_free(on_device);
+    free(coding);
+    end_trial(&t);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -459,6 +549,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(gpu_writes_the_same_bytes_by_every_route),
         cmocka_unit_test(gpu_keeps_only_what_it_codes_nearly_as_well_as_zlib),
         cmocka_unit_test(gpu_unshuffles_and_finds_a_wrong_checksum),
+        cmocka_unit_test(gpu_leaves_high_levels_and_declined_chunks_to_libdeflate),
+        cmocka_unit_test(gpu_finishes_what_the_host_inflates),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -115,12 +115,12 @@ struct parser {
         return best;
     }
 
-    /* The whole length of a match whose first piece is known to agree. */
+    /* The whole length of a match. */
     __device__ __forceinline__ uint32_t measure(uint32_t place, uint32_t distance) const
     {
-        constexpr uint32_t pieces = HW_DEFLATE_MAX_MATCH / PIECE;
-        static_assert((pieces + 1) * PIECE + 8 <= HW_DEFLATE_INPUT_PADDING);
-        const uint32_t start = (threadIdx.x % pieces + 1) * PIECE;
+        constexpr uint32_t pieces = HW_DIVIDE_UP(HW_DEFLATE_MAX_MATCH, PIECE);
+        static_assert(pieces * PIECE + 8 <= HW_DEFLATE_INPUT_PADDING);
+        const uint32_t start = HW_MIN(threadIdx.x, pieces - 1) * PIECE;
         const uint32_t same =
             common_prefix(load_piece(input, place + start), load_piece(input, place + start - distance));
         const uint32_t differing = __ballot_sync(ALL_LANES, same < PIECE) | 1U << (pieces - 1);
@@ -132,6 +132,18 @@ struct parser {
     {
         tokens[index] = token;
         atomicAdd(&frequencies[hw_deflate_symbol_of(token).symbol], 1);
+    }
+
+    /* Goes on with a run in matches of the greatest length, which needs no search. */
+    __device__ __forceinline__ uint32_t follow_run(uint32_t place)
+    {
+        for (; measure(place, 1) == HW_DEFLATE_MAX_MATCH; place += HW_DEFLATE_MAX_MATCH) {
+            if (threadIdx.x < 2)
+                put(token_count + threadIdx.x, threadIdx.x ? hw_deflate_distance_token(1)
+                                                           : hw_deflate_length_token(HW_DEFLATE_MAX_MATCH));
+            token_count += 2;
+        }
+        return place;
     }
 
     /* Parses the 32 places from `first`, and returns where the last token ends. */
@@ -146,18 +158,19 @@ struct parser {
 
         const uint32_t places = HW_MIN(span.end - first, LANES), packed = best.distance << 16 | best.length;
         uint32_t starts = lanes_below(places), taken = 0,
-                 end = 0; /* masks of the tokens, and of the matches */
+                 end = 0;                  /* masks of the tokens, and of the matches */
+        uint32_t length = 0, distance = 0; /* of the last match */
         for (; offers; offers &= ~lanes_below(end)) {
             const uint32_t lane = __ffs(offers) - 1, offer = __shfl_sync(ALL_LANES, packed, lane);
-            const uint32_t distance = offer >> 16;
-            const uint32_t length =
-                (offer & 0xffff) == PIECE ? measure(first + lane, distance) : offer & 0xffff;
+            distance = offer >> 16;
+            length = (offer & 0xffff) == PIECE ? measure(first + lane, distance) : offer & 0xffff;
             if (threadIdx.x == lane)
                 best.length = length;
             end = lane + length;
             taken |= 1U << lane;
             starts &= lanes_below(lane + 1) | ~lanes_below(end);
-            far_matches += distance > HW_DEFLATE_FAR && distance != last_distance;
+            if (distance > HW_DEFLATE_FAR && distance != last_distance)
+                far_matches += hw_deflate_far_match_weight(length, literal_cost);
             last_distance = distance > 1 ? distance : last_distance;
         }
 
@@ -170,6 +183,8 @@ struct parser {
             put(index, (uint16_t)own.byte(0));
         }
         token_count += __popc(starts) + __popc(taken);
+        if (length == HW_DEFLATE_MAX_MATCH && distance == 1)
+            end = follow_run(first + end) - first;
         /* Of the places that a long match skips, the last are the likeliest to be wanted. */
         if (end > LANES)
             enter_all(first + HW_MAX(end - LANES, LANES), first + end, 1);

@@ -93,8 +93,8 @@ def test_gpu_suites(tmp_path):
         ctypes.CDLL("libnvcomp.so.5")
     except OSError:
         pytest.skip("nvCOMP 5 is not installed")
-    bench(tmp_path, "kernels", "from-gpu")
-    assert_all_measured(tmp_path, ("kernels", "from-gpu"))
+    bench(tmp_path, "kernels", "gzip-kernels", "from-gpu")
+    assert_all_measured(tmp_path, ("kernels", "gzip-kernels", "from-gpu"))
 
 
 @pytest.mark.gpu

@@ -217,6 +217,34 @@ def test_a_chunk_that_inflates_to_a_gibibyte_takes_no_memory(tmp_path, mask):
     assert "(1, 0)" in message and "more than the 4000 bytes" in message
 
 
+# ---- GPU memory ----
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["u1", "f4", "c16"])
+def test_arrays_on_the_gpu(tmp_path, dtype):
+    pytest.importorskip("cupy")
+    data = values(dtype, (9, 100, 120))
+    data[4:8] = 0  # chunks that the kernels leave to the host
+    np.save(tmp_path / "data.npy", data)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        for pipeline in PIPELINES:
+            create(file, pipeline, data.dtype, data.shape, (4, 100, 64), name=pipeline.encode())
+    code = """
+        import cupy, h5py, h5warp, numpy
+        data = numpy.load("data.npy")
+        with h5py.File("a.h5", "r+", rdcc_nbytes=0) as file:
+            for dataset in file.values():
+                h5warp.write(dataset, cupy.asarray(data))
+                assert (dataset[...] == data).all()
+                dataset[...] = data[::-1]
+                found = cupy.ones(data.shape, data.dtype)
+                h5warp.read(dataset, out=found)
+                assert (found.get() == data[::-1]).all()
+    """
+    run_python(code, cwd=tmp_path)
+
+
 # ---- Readers that have no plugin ----
 
 

@@ -19,7 +19,7 @@ static hw_environment environment;
 /* Copies a variable without the blanks around it, safe to print. False if it is unset or empty. */
 static bool read_variable(const char *name, char value[VALUE_SIZE])
 {
-    const char *text = getenv(name);
+    const char *text = hw_getenv(name);
     if (!text)
         return false;
     while (isspace((unsigned char)*text))
@@ -58,7 +58,7 @@ static int read_number(const char *name, int least, int fallback, const char *ex
     char value[VALUE_SIZE], *end;
     if (!read_variable(name, value))
         return fallback;
-    long number = strtol(value, &end, 10);
+    long long number = strtoll(value, &end, 10);
     if (!*end && number >= least && number <= INT_MAX)
         return (int)number;
     hw_describe_bad_variable(name, expected, environment.problem, sizeof environment.problem);
@@ -84,7 +84,7 @@ static int launcher_number(int which)
     char value[VALUE_SIZE];
     for (size_t i = 0; i < sizeof launcher_variables / sizeof *launcher_variables; i++)
         if (read_variable(launcher_variables[i][which], value)) {
-            long number = strtol(value, NULL, 10);
+            long long number = strtoll(value, NULL, 10);
             return (int)HW_CLAMP(number, 0, INT_MAX);
         }
     return 0;

@@ -2,12 +2,13 @@
 #ifndef H5WARP_BASE_LOG_H
 #define H5WARP_BASE_LOG_H
 
+#include "base/error.h"
 #include "h5warp_codec.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
-__attribute__((format(printf, 1, 2))) void hw_log(const char *format, ...);
+HW_FORMAT_CHECKED(1, 2) void hw_log(const char *format, ...);
 
 void hw_tally(bool on_gpu, bool encoded, size_t raw_size, size_t stored_size);
 

@@ -2,6 +2,7 @@
 #ifndef H5WARP_BASE_OS_H
 #define H5WARP_BASE_OS_H
 
+#include <fenv.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,18 +13,25 @@
 /* Starts a thread that receives none of the program's signals. With no `thread` to set, it is detached. */
 bool hw_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
-bool hw_is_main_thread(void);
+/* Windows ends them, whatever locks they hold, before the exit handler in which HDF5 stores its last chunks.
+ */
+bool hw_other_threads_were_ended(void);
 
 /* Either handler may be NULL. False when out of memory. */
 bool hw_at_fork(void (*before)(void), void (*in_child)(void));
 
-/* Has `handler` run when this thread ends or calls exit(), ahead of every handler given to atexit(). */
+/* These two guard CUDA's start, so they do nothing on a system that has no GPU back end. The second has
+ * `handler` run when this thread ends or calls exit(), ahead of every handler given to atexit(). */
+bool hw_is_main_thread(void);
 void hw_at_thread_exit(void (*handler)(void *unused));
 
 /* A clock that only goes forward. */
 int64_t hw_nanoseconds(void);
 void hw_sleep(int64_t nanoseconds);
 void hw_yield(void);
+
+/* An environment variable, or NULL. The text lasts until this thread's next call. */
+const char *hw_getenv(const char *name);
 
 /* ---- The processor ---- */
 
@@ -37,6 +45,17 @@ int hw_core_quota(const char *root);
 
 bool hw_has_crc32c_instruction(void);
 
+/* How a thread rounds, and whether it flushes subnormals or traps. The program may have changed any of them.
+ */
+typedef struct hw_float_mode {
+    fenv_t standard;
+    unsigned vector; /* where fenv_t leaves the vector unit out */
+} hw_float_mode;
+
+/* Returns the mode that it replaces. */
+hw_float_mode hw_use_default_float_mode(void);
+void hw_restore_float_mode(const hw_float_mode *mode);
+
 /* ---- Memory ---- */
 
 #define HW_PAGE_BYTES ((size_t)4 << 10)
@@ -45,6 +64,11 @@ bool hw_has_crc32c_instruction(void);
 /* `alignment` is a power of two. NULL when out of memory. */
 void *hw_aligned_alloc(size_t alignment, size_t size);
 void hw_aligned_free(void *memory);
+
+/* malloc and free as the code at an address has them. On Windows each C runtime may have a heap of its own.
+ */
+void *hw_malloc_for(const void *code, size_t size);
+void hw_free_for(const void *code, void *memory);
 
 /* Asks for huge pages wherever whole ones fit, which spares fresh memory most of its page faults. */
 void hw_prefer_huge_pages(void *memory, size_t size);
@@ -61,7 +85,7 @@ void *hw_library_at(const void *address); /* which may be the program itself */
 void hw_close_library(void *library);
 
 /* A positive number that grows whenever a library is loaded. It is much quicker than hw_loaded_library(),
- * which searches the disk for a library that is not loaded. */
+ * which searches the disk for a library that is not loaded. Only Linux has it, for the GPU back end. */
 uint64_t hw_count_library_loads(void);
 
 /* Whether two addresses lie in the same library, or both in the program. */

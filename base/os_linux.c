@@ -1,4 +1,4 @@
-/* base/os.h for Linux with glibc. */
+/* The rest of base/os.h for Linux with glibc, beside os_posix.c. */
 #include "base/os.h"
 
 #include "base/inline.h"
@@ -9,40 +9,18 @@
 #include <link.h>
 #include <linux/futex.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { NANOSECONDS_PER_SECOND = 1000000000 };
-
 /* ---- Threads and processes ---- */
-
-bool hw_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
-{
-    sigset_t all, old;
-    pthread_t detached;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old); /* a new thread inherits the mask */
-    bool started = pthread_create(thread ? thread : &detached, NULL, run, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-    if (started && !thread)
-        pthread_detach(detached);
-    return started;
-}
 
 bool hw_is_main_thread(void)
 {
     return syscall(SYS_gettid) == getpid();
-}
-
-bool hw_at_fork(void (*before)(void), void (*in_child)(void))
-{
-    return pthread_atfork(before, NULL, in_child) == 0;
 }
 
 /* What glibc offers C++ for the destructors of thread_local objects. C has no other way to run so early. */
@@ -54,24 +32,6 @@ extern void *__dso_handle;
 void hw_at_thread_exit(void (*handler)(void *unused))
 {
     __cxa_thread_atexit_impl(handler, NULL, &__dso_handle);
-}
-
-int64_t hw_nanoseconds(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (int64_t)time.tv_sec * NANOSECONDS_PER_SECOND + time.tv_nsec;
-}
-
-void hw_sleep(int64_t nanoseconds)
-{
-    nanosleep(&(struct timespec){nanoseconds / NANOSECONDS_PER_SECOND, nanoseconds % NANOSECONDS_PER_SECOND},
-              NULL);
-}
-
-void hw_yield(void)
-{
-    sched_yield();
 }
 
 /* ---- The processor ---- */
@@ -172,17 +132,6 @@ bool hw_has_crc32c_instruction(void)
 
 /* ---- Memory ---- */
 
-void *hw_aligned_alloc(size_t alignment, size_t size)
-{
-    void *memory;
-    return posix_memalign(&memory, alignment, HW_MAX(size, (size_t)1)) ? NULL : memory;
-}
-
-void hw_aligned_free(void *memory)
-{
-    free(memory);
-}
-
 void hw_prefer_huge_pages(void *memory, size_t size)
 {
     size_t skipped = -(uintptr_t)memory % HW_HUGE_PAGE_BYTES;
@@ -202,16 +151,6 @@ bool hw_cpu_cannot_read(const void *pointer)
 }
 
 /* ---- Shared libraries ---- */
-
-void *hw_load_library(const char *name)
-{
-    return dlopen(name, RTLD_LAZY);
-}
-
-void *hw_loaded_library(const char *name)
-{
-    return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-}
 
 static int note_loads(struct dl_phdr_info *first, size_t size, void *loads)
 {
@@ -241,17 +180,7 @@ void *hw_library_at(const void *address)
     return object ? hw_loaded_library(object->l_name[0] ? object->l_name : NULL) : NULL;
 }
 
-void hw_close_library(void *library)
-{
-    dlclose(library);
-}
-
 bool hw_in_same_library(const void *address, const void *other)
 {
     return object_at(address) == object_at(other);
-}
-
-void *hw_find_symbol(void *library, const char *name)
-{
-    return dlsym(library ? library : RTLD_DEFAULT, name);
 }

@@ -6,7 +6,6 @@
 #include "base/inline.h"
 #include "base/os.h"
 
-#include <fenv.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 
@@ -160,7 +159,7 @@ static bool is_finished(const job *j)
 static void *work(void *unused)
 {
     thread_number = atomic_fetch_add(&workers_numbered, 1) + 1;
-    fesetenv(FE_DFL_ENV); /* not the rounding mode and traps of whichever thread started this one */
+    hw_use_default_float_mode(); /* not that of whichever thread started this one */
     int64_t patience = POLL_NANOSECONDS;
     for (poller idle = {0};;) {
         job *j = job_to_help();
@@ -228,7 +227,7 @@ static job *take_job(void)
 
 static void run_job(size_t count, hw_task *task, void *context, bool with_affinity)
 {
-    int threads = count > 1 ? hw_thread_count() : 1;
+    int threads = count > 1 && !hw_other_threads_were_ended() ? hw_thread_count() : 1;
     job *j = threads > 1 ? take_job() : NULL;
     if (!j) {
         for (size_t i = 0; i < count; i++)

@@ -12,7 +12,7 @@ set_target_properties(h5warp_headers PROPERTIES EXPORT_NAME headers)
 install(TARGETS h5warp h5warp_headers EXPORT h5warp INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 # The prefix is known only at the time of installing. The plugin is a hard link where the file system allows.
 install(CODE "
-  set(library \"${CMAKE_INSTALL_LIBDIR}/$<TARGET_FILE_NAME:h5warp>\")
+  set(library \"${CMAKE_INSTALL_${H5WARP_LIBRARY_FOLDER}}/$<TARGET_FILE_NAME:h5warp>\")
   set(folder \"${H5WARP_INSTALL_PLUGINDIR}\")
   set(name ${H5WARP_PLUGIN_NAME})")
 install(CODE [[
@@ -39,10 +39,12 @@ file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_F
 configure_file(${CMAKE_CURRENT_LIST_DIR}/h5warp.pc.in h5warp.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/h5warp.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(h5warp_tool PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-target_compile_definitions(h5warp_tool PRIVATE HW_INSTALLED_PLUGINS="${bin_to_lib}/${lib_to_plugin}"
-                                               HW_INSTALLED_SHIM="${bin_to_lib}/h5warp")
-install(TARGETS h5warp_run LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/h5warp)
-install(TARGETS h5warp_tool)
-install(FILES ${PROJECT_SOURCE_DIR}/tools/h5warp.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+if(H5WARP_TOOL)
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(h5warp_tool PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_property(SOURCE tools/cli/locations.c TARGET_DIRECTORY h5warp_tool PROPERTY COMPILE_DEFINITIONS
+               HW_INSTALLED_PLUGINS="${bin_to_lib}/${lib_to_plugin}" HW_INSTALLED_SHIM="${bin_to_lib}/h5warp")
+  install(TARGETS h5warp_run LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/h5warp)
+  install(TARGETS h5warp_tool)
+  install(FILES ${PROJECT_SOURCE_DIR}/tools/h5warp.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()

@@ -12,9 +12,12 @@
 
 #if defined(__x86_64__)
 #include <nmmintrin.h>
-#define CRC_TARGET __attribute__((target("sse4.2")))
+#define CRC_TARGET __attribute__((target("sse4.2,crc32")))
 #define CRC_WORD(crc, word) (uint32_t) _mm_crc32_u64(crc, word)
-#elif defined(__aarch64__) && !defined(__clang__)
+#elif defined(__aarch64__) && defined(__clang__)
+#define CRC_TARGET __attribute__((target("crc")))
+#define CRC_WORD(crc, word) __builtin_arm_crc32cd(crc, word)
+#elif defined(__aarch64__)
 #include <arm_acle.h>
 #define CRC_TARGET __attribute__((target("+crc")))
 #define CRC_WORD(crc, word) __crc32cd(crc, word)

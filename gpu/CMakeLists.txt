@@ -9,8 +9,22 @@ if(NOT H5WARP_CUDA OR NOT CMAKE_CUDA_COMPILER)
 endif()
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  # Machine code runs on later GPUs of its own generation, and the driver compiles the last one's PTX for others.
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The GPUs to compile for")
+  # Each architecture takes minutes to compile, so the default is the GPUs that are here.
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE listed ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]\n" present "${listed}")
+  list(TRANSFORM present REPLACE "[.\n]" "")
+  list(REMOVE_DUPLICATES present)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-arch OUTPUT_VARIABLE known)
+  set(architectures)
+  foreach(architecture IN LISTS present)
+    if(architecture GREATER_EQUAL 75 AND known MATCHES "compute_${architecture}\n")
+      list(APPEND architectures ${architecture})
+    endif()
+  endforeach()
+  if(NOT architectures)
+    set(architectures 75-virtual)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The GPUs to compile for")
 endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
@@ -23,6 +37,10 @@ set_target_properties(h5warp_kernels PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY
 target_compile_options(h5warp_kernels PRIVATE --fmad=false -Xfatbin=-compress-all
                        -Xcompiler=-fno-exceptions,-fno-threadsafe-statics,-ffp-contract=off
                        $<$<BOOL:${H5WARP_WERROR}>:--Werror=all-warnings>)
+if(CMAKE_CUDA_ARCHITECTURES STREQUAL 75-virtual)
+  # The driver compiles this PTX for any GPU at first use. Assembling it for the H100 too adds little time.
+  target_compile_options(h5warp_kernels PRIVATE --generate-code=arch=compute_75,code=sm_90)
+endif()
 
 # The runtime is linked in, so that the plugin loads where there is no CUDA.
 add_library(h5warp_gpu STATIC ${h5warp_gpu_sources} $<TARGET_OBJECTS:h5warp_kernels>)

@@ -13,6 +13,12 @@ void h5warp_link_hdf5(const h5warp_function *functions)
     linked_functions = functions;
 }
 
+void *h5warp_find_hdf5_function(const void *code, const char *name)
+{
+    void *library = code && name ? hw_library_at(code) : NULL;
+    return library ? hw_find_symbol(library, name) : NULL;
+}
+
 static void *find_linked(const h5warp_function *function, const char *name)
 {
     while (function->name && strcmp(function->name, name) != 0)

@@ -2,11 +2,11 @@
 #include "hdf5/cd_values.h"
 
 #include "base/error.h"
+#include "base/os.h"
 #include "codec/element.h"
 #include "format/number.h"
 #include "hdf5/stand_in.h"
 
-#include <fenv.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -68,10 +68,9 @@ static double decimal_value(unsigned digits, unsigned decimals)
         return last.value;
     char text[32];
     snprintf(text, sizeof text, "%ue-%u", digits, decimals);
-    int rounding = fegetround();
-    fesetround(FE_TONEAREST);
+    hw_float_mode theirs = hw_use_default_float_mode();
     last.value = strtod(text, NULL);
-    fesetround(rounding);
+    hw_restore_float_mode(&theirs);
     last.digits = digits;
     last.decimals = decimals;
     return last.value;

@@ -108,6 +108,10 @@ typedef struct h5warp_function {
  * name, and must last as long as the process. h5warp_register() calls this. */
 H5WARP_API void h5warp_link_hdf5(const h5warp_function *functions);
 
+/* For bindings to other languages: a function of the shared HDF5 that the code at an address belongs to or is
+ * linked with, or NULL. That copy of HDF5 then stays loaded. */
+H5WARP_API void *h5warp_find_hdf5_function(const void *code, const char *name);
+
 /* The HDF5 functions that the filter calls. Programs have these lists compiled in, so later releases must be
  * able to do without any function that they add. */
 #define H5WARP_HDF5_FUNCTIONS(X)                                                                             \

@@ -11,7 +11,11 @@
 extern "C" {
 #endif
 
+#ifdef _WIN32 /* the linker is given the list of exports */
+#define H5WARP_API
+#else
 #define H5WARP_API __attribute__((visibility("default")))
+#endif
 
 #define H5WARP_VERSION "1.1.0"
 #define H5WARP_AXES 4

@@ -3,7 +3,7 @@ target_link_libraries(h5warp_filter PUBLIC h5warp_hdf5_headers)
 
 target_link_libraries(h5warp PRIVATE h5warp_filter)
 target_sources(h5warp PRIVATE entry.c)
-target_compile_definitions(h5warp PRIVATE HW_LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:h5warp>")
+target_compile_definitions(h5warp PRIVATE HW_LIBRARY_NAME="${H5WARP_LOADED_NAME}")
 
 # The plugin is a hard link to the library. A process then loads the two as one, and either works alone.
 set(plugin ${PROJECT_BINARY_DIR}/plugins/${H5WARP_PLUGIN_NAME})

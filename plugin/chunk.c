@@ -19,18 +19,6 @@ typedef struct allocator {
     HW_FUNCTION_MEMBER(H5free_memory)
 } allocator;
 
-static void *plain_allocate(size_t size, hbool_t clear)
-{
-    (void)clear;
-    return malloc(size);
-}
-
-static herr_t plain_free(void *memory)
-{
-    free(memory);
-    return 0;
-}
-
 static const allocator *allocator_of(const void *owner)
 {
     static const hw_symbol symbols[] = {{"H5allocate_memory", offsetof(allocator, H5allocate_memory), false},
@@ -41,7 +29,7 @@ static const allocator *allocator_of(const void *owner)
         cached_owner = owner;
         /* A statically linked HDF5 hides its functions, and must still be able to read. */
         if (hw_bind(owner, symbols, 2, &cached) != H5WARP_OK)
-            cached = (allocator){plain_allocate, plain_free};
+            cached = (allocator){0};
     }
     return &cached;
 }
@@ -53,8 +41,10 @@ static h5warp_status out_of_memory(size_t size)
 
 static h5warp_status allocate_like(const hw_chunk_buffer *old, size_t size, hw_chunk_buffer *fresh)
 {
-    *fresh =
-        (hw_chunk_buffer){allocator_of(old->owner)->H5allocate_memory(size, false), size, size, old->owner};
+    const allocator *hdf5 = allocator_of(old->owner);
+    void *bytes =
+        hdf5->H5allocate_memory ? hdf5->H5allocate_memory(size, false) : hw_malloc_for(old->owner, size);
+    *fresh = (hw_chunk_buffer){bytes, size, size, old->owner};
     if (!fresh->bytes)
         return out_of_memory(size);
     if (size >= HW_ALWAYS_FRESH_BYTES)
@@ -64,7 +54,11 @@ static h5warp_status allocate_like(const hw_chunk_buffer *old, size_t size, hw_c
 
 static void release(const hw_chunk_buffer *buffer)
 {
-    allocator_of(buffer->owner)->H5free_memory(buffer->bytes);
+    const allocator *hdf5 = allocator_of(buffer->owner);
+    if (hdf5->H5free_memory)
+        hdf5->H5free_memory(buffer->bytes);
+    else
+        hw_free_for(buffer->owner, buffer->bytes);
 }
 
 static h5warp_status copy_into(hw_chunk_buffer *buffer, const unsigned char *bytes, size_t size)

@@ -2,10 +2,10 @@
  * between the chunk and an array of words. */
 #include "cpu/v1/context.h"
 
+#include "base/os.h"
 #include "base/threads.h"
 #include "cpu/instruction_set.h"
 
-#include <fenv.h>
 #include <stdatomic.h>
 
 /* Under so many values, handing out tasks takes longer than doing them. Two tasks for each thread let a
@@ -114,12 +114,9 @@ h5warp_status hw_for_units(const hw_plan *plan, hw_unit_task *task, void *contex
     size_t workspace = (size_t)plan->box_values * WORKSPACE_BYTES_PER_VALUE * (plan->widest == 8 ? 2 : 1);
     size_t workers = (WORKSPACES_PER_CHUNK * plan->raw_size + WORKSPACE_ALLOWANCE) / workspace;
     workers = HW_MIN(workers, (size_t)HW_MIN(plan->units, (uint32_t)hw_thread_count()));
-    /* The host program may flush subnormals, round otherwise, or trap. */
-    fenv_t theirs;
-    fegetenv(&theirs);
-    fesetenv(FE_DFL_ENV);
+    hw_float_mode theirs = hw_use_default_float_mode();
     hw_parallel(HW_MAX(workers, (size_t)1), run_units, &u);
-    fesetenv(&theirs);
+    hw_restore_float_mode(&theirs);
     return u.status;
 }
 

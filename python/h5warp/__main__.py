@@ -9,6 +9,8 @@ from ._library import NATIVE_ROOT
 
 
 def main() -> NoReturn:
+    if sys.platform != "linux":
+        sys.exit("h5warp: the command runs only on Linux. Here, use the package from Python: import h5warp")
     # Python ignores these two, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

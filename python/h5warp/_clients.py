@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any
 
 from ._library import Error, library
 
@@ -15,10 +16,25 @@ from ._library import Error, library
 _EXTENSIONS = {"h5py": "h5py.defs", "netCDF4": "netCDF4._netCDF4", "tables": "tables.utilsextension"}
 
 
+class _Hdf5:
+    """Has as attributes the functions of the HDF5 that an extension module is linked with."""
+
+    def __init__(self, extension: str) -> None:
+        module = ctypes.CDLL(importlib.import_module(extension).__file__)
+        self._code = module["PyInit_" + extension.rpartition(".")[2]]
+
+    def __getattr__(self, name: str) -> Any:
+        address = library.h5warp_find_hdf5_function(self._code, name.encode())
+        if not address:
+            raise AttributeError(f"this HDF5 has no function {name}")
+        function = ctypes.CFUNCTYPE(ctypes.c_int)(address)
+        setattr(self, name, function)
+        return function
+
+
 @functools.cache
-def hdf5_of(client: str) -> ctypes.CDLL:
-    """A handle whose symbols include those of the client's HDF5."""
-    return ctypes.CDLL(importlib.import_module(_EXTENSIONS[client]).__file__)
+def hdf5_of(client: str) -> _Hdf5:
+    return _Hdf5(_EXTENSIONS[client])
 
 
 def h5py_lock() -> contextlib.AbstractContextManager[object]:

@@ -3,6 +3,7 @@
 import ctypes
 import enum
 import os
+import sys
 from ctypes import (
     POINTER,
     c_char_p,
@@ -130,7 +131,10 @@ class Options(ctypes.Structure):
 
 def _load() -> ctypes.CDLL:
     """The plugin file is the library. If another copy of this release is loaded already, that one serves."""
-    own = ctypes.CDLL(str(Path(PLUGIN_PATH, "libh5warp_plugin.so")))
+    suffix = ".dll" if sys.platform == "win32" else ".so"
+    own = ctypes.CDLL(str(Path(PLUGIN_PATH, "libh5warp_plugin" + suffix)))
+    if sys.platform != "linux":  # two copies matter little where there is no GPU memory to share
+        return own
     first = ctypes.CDLL("libh5warp.so.1", mode=os.RTLD_NOLOAD)
     own.h5warp_version.restype = first.h5warp_version.restype = c_char_p
     return first if first.h5warp_version() == own.h5warp_version() else own
@@ -170,6 +174,7 @@ def holding_gil(function: Any) -> Any:
 declare("h5warp_last_error", c_char_p)
 declare("h5warp_version", c_char_p)
 declare("h5warp_filter_class", c_void_p)
+declare("h5warp_find_hdf5_function", c_void_p, c_void_p, c_char_p)
 declare("h5warp_parse_cd_values", Error, c_size_t, POINTER(c_uint), POINTER(c_int), POINTER(c_double))
 declare("h5warp_set_shape", Error, POINTER(Layout), c_int, POINTER(c_uint64))
 declare("h5warp_set_type", Error, POINTER(Params), POINTER(Type))

@@ -64,6 +64,18 @@ def test_a_fresh_process_races_the_peers(tmp_path):
     assert all(row["write cores"] > 0 for row in rows.values())
 
 
+def test_run_suites_compress_an_unchanged_program(tmp_path):
+    bench(tmp_path, "run", "gzip-run", "--arrays", 2, "--size", 96, H5WARP_BACKEND="cpu")
+    arrays, planes, gzip = (
+        {row["contender"]: row["ratio"] for row in rows_of(tmp_path, suite) if "ratio" in row}
+        for suite in ("run-arrays", "run-planes", "gzip-run")
+    )
+    assert arrays["alone"] < 1 < arrays["run, lossless"] < 3 < arrays["run, lossy"]
+    assert planes["run, lossy"] > 3
+    assert gzip["run"] == pytest.approx(gzip["alone"], rel=0.1)
+    assert [row["call"] for row in rows_of(tmp_path, "run-small")] == ["write", "read"]
+
+
 def test_gzip_suites_compare_with_zlib(tmp_path):
     bench(tmp_path, "gzip-calls", "gzip-ratio")
     assert_all_measured(tmp_path, ("gzip-calls", "gzip-ratio"))

@@ -14,6 +14,8 @@ target_compile_options(h5warp_test_support PRIVATE -ffp-contract=off)
 foreach(name allocation backends calls damage hosts maps promises samples settings sizes threads)
   h5warp_add_test(${name} h5warp_test_support h5warp_codec)
 endforeach()
+h5warp_add_test(cores h5warp_test_support h5warp_codec)
+target_sources(test_cores PRIVATE children.c)
 add_executable(replay_on_gpu replay_on_gpu.c)
 target_link_libraries(replay_on_gpu PRIVATE h5warp_test_support h5warp_codec)
 

@@ -1,5 +1,7 @@
 /* The GPU fails under the filter, at each CUDA call in turn; and what a batch costs in calls and memory. */
+#include "codec/coding.h"
 #include "codec/device_memory.h"
+#include "codec/gpu_state.h"
 #include "h5warp.h"
 #include "tests/backends.h"
 #include "tests/children.h"
@@ -350,6 +352,87 @@ TEST(device_memory_stays_level)
     assert_logged(run_child("gpu", watch_memory, 0), "gpu decoded 13 chunks", 1);
 }
 
+static void release_memory(int unused)
+{
+    (void)unused;
+    h5warp_release_memory();
+    EXPECT(emulator_calls() == 0 && round_trips(TINY_BYTES));
+    size_t pooled = emulator_bytes_allocated();
+    h5warp_release_memory();
+    EXPECT(emulator_bytes_allocated() < pooled / 1000); /* the streams and events are left */
+    EXPECT(round_trips(TINY_BYTES));
+}
+
+TEST(pooled_memory_can_be_given_back)
+{
+    assert_logged(run_child("gpu", release_memory, 0), "gpu decoded 2 chunks", 1);
+}
+
+/* ---- When the GPU is taken ---- */
+
+static h5warp_status encode_on(h5warp_backend backend)
+{
+    float values[TINY_BYTES / sizeof(float)] = {1, 2, 3};
+    h5warp_params params = {.layout = plain_layout(H5WARP_FLOAT, 4, 1, 1, 1, COUNT(values))};
+    h5warp_chunk chunk = {values, (uint8_t[2 * TINY_BYTES]){0}, 0, H5WARP_OK};
+    h5warp_settings settings = {.size = sizeof settings, .backend = backend};
+    return h5warp_encode_with(&params, &(h5warp_batch){.chunks = &chunk, .count = 1}, &settings);
+}
+
+static void choose_for_one_call(int backend)
+{
+    EXPECT(encode_on((h5warp_backend)backend) == H5WARP_OK);
+    EXPECT((emulator_calls() > 0) == (backend == H5WARP_BACKEND_GPU));
+}
+
+TEST(the_settings_of_a_call_outrank_the_variable)
+{
+    assert_logged(run_child("gpu", choose_for_one_call, H5WARP_BACKEND_CPU), "cpu encoded 1 chunks", 1);
+    assert_logged(run_child("cpu", choose_for_one_call, H5WARP_BACKEND_GPU), "gpu encoded 1 chunks", 1);
+}
+
+enum { NO_CLAIM, NAMED_BY_VARIABLE, IN_USE_BY_PROGRAM, ASKED_FOR_LATER, CLAIMS };
+
+static void meet_an_exclusive_gpu(int claim)
+{
+    emulator_set_compute_mode(cudaComputeModeExclusiveProcess);
+    if (claim == NAMED_BY_VARIABLE)
+        setenv("H5WARP_DEVICE", "0", true);
+    if (claim == IN_USE_BY_PROGRAM)
+        cudaSetDevice(0);
+    do_long_job();
+    EXPECT(gpu_starts() == (claim == NAMED_BY_VARIABLE || claim == IN_USE_BY_PROGRAM));
+    EXPECT(gpu_starts() || emulator_bytes_allocated() == 0);
+    EXPECT(claim != ASKED_FOR_LATER || (encode_on(H5WARP_BACKEND_GPU) == H5WARP_OK && gpu_starts()));
+}
+
+TEST(auto_leaves_a_gpu_in_exclusive_mode_to_others)
+{
+    for (int claim = NO_CLAIM; claim < CLAIMS; claim++) {
+        const char *log = run_child("auto", meet_an_exclusive_gpu, claim);
+        assert_logged(log, "exclusive mode", claim == NO_CLAIM || claim == ASKED_FOR_LATER);
+        assert_logged(log, "warning", 0);
+    }
+}
+
+static void announce_work_for_the_cpu(int unused)
+{
+    (void)unused;
+    const h5warp_layout layouts[] = {plain_layout(H5WARP_FLOAT, 4, 1, 1, 1, 1024),
+                                     plain_layout(H5WARP_OPAQUE, 1, 1, 1, 1, 1 << 20)};
+    for (size_t i = 0; i < COUNT(layouts); i++) {
+        hw_coding *coding;
+        EXPECT(hw_new_coding(&(h5warp_params){.layout = layouts[i]}, NULL, &coding) == H5WARP_OK);
+        EXPECT(!hw_gpu_expected(coding, 1 << 20, true) && hw_get_gpu_state() == HW_GPU_IDLE);
+        free(coding);
+    }
+}
+
+TEST(tiny_chunks_and_text_do_not_start_cuda_however_many)
+{
+    run_child("auto", announce_work_for_the_cpu, 0);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -361,6 +444,10 @@ int main(int argc, char **argv)
         cmocka_unit_test(cuda_is_not_started_during_the_exit),
         cmocka_unit_test(a_batch_waits_once_and_launches_as_often_as_one_chunk),
         cmocka_unit_test(device_memory_stays_level),
+        cmocka_unit_test(pooled_memory_can_be_given_back),
+        cmocka_unit_test(the_settings_of_a_call_outrank_the_variable),
+        cmocka_unit_test(auto_leaves_a_gpu_in_exclusive_mode_to_others),
+        cmocka_unit_test(tiny_chunks_and_text_do_not_start_cuda_however_many),
     };
     return RUN_TESTS(tests, argc, argv);
 }

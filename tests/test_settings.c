@@ -91,6 +91,42 @@ TEST(the_ranks_of_a_node_share_its_cores)
     assert_int_equal(SETTINGS("OMPI_COMM_WORLD_LOCAL_SIZE=9999", "H5WARP_THREADS=3").threads, 3);
 }
 
+TEST(each_launcher_gives_its_ranks)
+{
+    char *const launchers[][2] = {{"PALS_LOCAL_RANKID=3", "PALS_LOCAL_SIZE=9999"},
+                                  {"MV2_COMM_WORLD_LOCAL_RANK=3", "MV2_COMM_WORLD_LOCAL_SIZE=9999"},
+                                  {"MVP_COMM_WORLD_LOCAL_RANK=3", "MVP_COMM_WORLD_LOCAL_SIZE=9999"},
+                                  {"LOCAL_RANK=3", "LOCAL_WORLD_SIZE=9999"}};
+    for (size_t i = 0; i < COUNT(launchers); i++) {
+        /* Each may run as the one task of a Slurm job. */
+        hw_environment s =
+            SETTINGS(launchers[i][0], launchers[i][1], "SLURM_LOCALID=0", "SLURM_STEP_TASKS_PER_NODE=1");
+        assert_true(s.local_rank == 3 && s.threads == 1);
+    }
+}
+
+TEST(bad_settings_of_a_call_are_refused)
+{
+    struct {
+        h5warp_settings known;
+        uint64_t later;
+    } given[] = {{H5WARP_SETTINGS_INIT, 0},
+                 {{0}, 0},
+                 {{.size = sizeof given[0]}, 1},
+                 {{.size = sizeof given[0], .backend = 4}, 0},
+                 {{.size = sizeof given[0], .threads = -1}, 0},
+                 {{.size = sizeof given[0], .level = 99}, 0},
+                 {{.size = sizeof given[0], .has_limits = 1, .valid_min = 1}, 0}};
+    h5warp_params params = {.layout = plain_layout(H5WARP_SIGNED, 1, 1, 1, 1, 1)};
+    for (size_t i = 0; i < COUNT(given); i++) {
+        h5warp_chunk chunk = {(uint8_t[1]){0}, (uint8_t[256]){0}, 0, H5WARP_ERROR_HDF5};
+        h5warp_status status =
+            h5warp_encode_with(&params, &(h5warp_batch){.chunks = &chunk, .count = 1}, &given[i].known);
+        assert_int_equal(status, i ? H5WARP_ERROR_ARGUMENT : H5WARP_OK);
+        assert_int_equal(chunk.status, status);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -99,6 +135,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_bad_value_is_named_with_its_cure),
         cmocka_unit_test(a_bad_value_cannot_steer_a_terminal),
         cmocka_unit_test(the_ranks_of_a_node_share_its_cores),
+        cmocka_unit_test(each_launcher_gives_its_ranks),
+        /* Last, since it has this process read its own variables. */
+        cmocka_unit_test(bad_settings_of_a_call_are_refused),
     };
     return RUN_TESTS(tests, argc, argv);
 }

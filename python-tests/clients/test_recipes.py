@@ -5,6 +5,7 @@ A page's `sh` blocks run in order, in a folder that holds sample files and examp
 
 import os
 import re
+import sys
 import shutil
 
 import h5py
@@ -45,7 +46,9 @@ def follow(prefix, tmp_path):
         run_command(
             *("bash", "-euxo", "pipefail", "-c", "".join(blocks("install.md", "sh") + blocks(page, "sh"))),
             cwd=tmp_path,
-            PATH=os.pathsep.join([str(prefix / "bin"), *folders, os.environ["PATH"]]),
+            PATH=os.pathsep.join(
+                [str(prefix / "bin"), *folders, os.path.dirname(sys.executable), os.environ["PATH"]]
+            ),
             PKG_CONFIG_PATH=next(prefix.rglob("h5warp.pc")).parent,
             HDF5_PLUGIN_PATH=None,
             LD_RUN_PATH=release.prefix and release.prefix / "lib",
@@ -59,6 +62,12 @@ def assert_converted(path, kind):
     mode, digits, decimals = KINDS[kind]
     assert setting_of(path, "temp") == (mode, digits / 10**decimals)
     assert_kept(values_of(path, "temp"), TEMPERATURE, KINDS[kind])
+
+
+def test_the_launcher_from_an_installed_tree(follow, tmp_path):
+    follow("run.md")
+    assert setting_of(tmp_path / "weather.h5", "temperature") == (1, 0.01)
+    assert setting_of(tmp_path / "weather.h5", "lat") == (0, 0)
 
 
 def test_the_readme(tmp_path):

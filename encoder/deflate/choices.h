@@ -103,30 +103,22 @@ HW_HOT int32_t hw_deflate_match_gain(uint32_t length, uint32_t distance, uint32_
  * The kernels fall well short of zlib's level 4 in two ways, and each shows in what they have just coded. */
 
 enum {
-    /* Their hash tables forget most strings within this distance. If matches from further back still come to
-     * one for every 32 bytes stored, many more were missed: the data is like text, or draws on a dictionary.
-     */
+    /* Their hash tables forget most strings within this distance. If matches from further back still replace
+     * literals worth a tenth of the stored size, many more were missed: the data draws on a dictionary. */
     HW_DEFLATE_FAR = 4096,
-    HW_DEFLATE_BYTES_PER_FAR_MATCH = 32,
-    /* Missing a long match costs more, so one counts again for every 64 bits that its literals would take.
-     * Its bytes past the 64th do not count, since a match of that length is seldom missed. */
-    HW_DEFLATE_FAR_MATCH_BITS = 64,
+    HW_DEFLATE_BYTES_PER_FAR_BYTE = 10,
+    /* A match counts up to this length only, since a longer one has many places at which to be found. */
     HW_DEFLATE_SELDOM_MISSED = 64,
     /* Each block has a header and padding. Where a chunk shrinks some hundreds of times, these come to more
      * than a sixth of it, and one long block does better. */
     HW_DEFLATE_BYTES_PER_FRAMING_BYTE = 6
 };
 
-HW_HOT uint32_t hw_deflate_far_match_weight(uint32_t length, uint32_t literal_cost)
+/* `far_bytes` is what the far matches would have taken as literals. `framing` is the bytes in headers and
+ * padding that a single block would have saved. */
+HW_HOT bool hw_deflate_codes_badly(uint32_t stored_size, uint32_t far_bytes, uint32_t framing)
 {
-    return HW_DIVIDE_UP(HW_MIN(length, (uint32_t)HW_DEFLATE_SELDOM_MISSED) * literal_cost,
-                        HW_DEFLATE_FAR_MATCH_BITS * HW_DEFLATE_COST_PER_BIT);
-}
-
-/* `framing` is the bytes in headers and padding that a single block would have saved. */
-HW_HOT bool hw_deflate_codes_badly(uint32_t stored_size, uint32_t far_matches, uint32_t framing)
-{
-    return far_matches > stored_size / HW_DEFLATE_BYTES_PER_FAR_MATCH ||
+    return far_bytes > stored_size / HW_DEFLATE_BYTES_PER_FAR_BYTE ||
            framing > stored_size / HW_DEFLATE_BYTES_PER_FRAMING_BYTE;
 }
 

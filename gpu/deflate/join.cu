@@ -48,13 +48,13 @@ __global__ void __launch_bounds__(LANES) build_codes(PASS)
 
 struct chunk_sums {
     hw_adler32_share adler;
-    uint32_t far_matches, framing;
+    uint32_t far_bytes, framing;
 };
 
 struct add_sums {
     __device__ chunk_sums operator()(const chunk_sums &a, const chunk_sums &b) const
     {
-        return {hw_adler32_add(a.adler, b.adler), a.far_matches + b.far_matches, a.framing + b.framing};
+        return {hw_adler32_add(a.adler, b.adler), a.far_bytes + b.far_bytes, a.framing + b.framing};
     }
 };
 
@@ -74,7 +74,7 @@ __global__ void __launch_bounds__(THREADS) join_blocks(PASS)
         size_scan(scan_storage).ExclusiveSum(block ? block->size : 0, before, total);
         if (block) {
             block->offset = size + before;
-            sums = add_sums()(sums, {block->adler, block->far_matches, block->framing});
+            sums = add_sums()(sums, {block->adler, block->far_bytes, block->framing});
         }
         size += total;
         __syncthreads();
@@ -84,7 +84,7 @@ __global__ void __launch_bounds__(THREADS) join_blocks(PASS)
     if (threadIdx.x != 0)
         return;
     hw_device_chunk &chunk = pass.chunks[blockIdx.y];
-    if (!pass.keeps_all && hw_deflate_codes_badly(size, sums.far_matches, sums.framing)) {
+    if (!pass.keeps_all && hw_deflate_codes_badly(size, sums.far_bytes, sums.framing)) {
         chunk.size = 0;
         *chunk.result = {0, H5WARP_ERROR_MISMATCH};
         return;

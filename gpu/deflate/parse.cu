@@ -57,7 +57,7 @@ struct parser {
     hw_deflate_span span;
     uint32_t literal_cost;
     uint64_t short_key_mask;
-    uint32_t token_count = 0, far_matches = 0, last_distance = 0;
+    uint32_t token_count = 0, far_length = 0, last_distance = 0;
 
     /* Enters each active lane's place in the tables, and gives the distances to the places that it replaces:
      * for the long key of 12 bytes, or 0 if there is none, and for the short key. Of lanes that share a slot
@@ -170,7 +170,7 @@ struct parser {
             taken |= 1U << lane;
             starts &= lanes_below(lane + 1) | ~lanes_below(end);
             if (distance > HW_DEFLATE_FAR && distance != last_distance)
-                far_matches += hw_deflate_far_match_weight(length, literal_cost);
+                far_length += HW_MIN(length, (uint32_t)HW_DEFLATE_SELDOM_MISSED);
             last_distance = distance > 1 ? distance : last_distance;
         }
 
@@ -225,7 +225,7 @@ __global__ void __launch_bounds__(LANES) parse(PASS)
     if (threadIdx.x == 0) {
         block.estimated_bits = bits;
         block.tokens = warp.token_count;
-        block.far_matches = warp.far_matches;
+        block.far_bytes = warp.far_length * literal_cost / (8 * HW_DEFLATE_COST_PER_BIT);
     }
 }
 

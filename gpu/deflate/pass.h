@@ -20,7 +20,7 @@ typedef struct hw_deflate_block {
     hw_adler32_share adler;
     bool worth_searching;
     /* From the parse. With no tokens, the block's bytes are all literals. */
-    uint32_t tokens, far_matches;
+    uint32_t tokens, far_bytes;
     /* From building the codes. With no bits, the block is stored. */
     hw_deflate_codes codes;
     uint32_t bits, size, framing;

@@ -111,7 +111,7 @@ __global__ void __launch_bounds__(THREADS) survey(PASS)
         block.adler = hw_adler32_share_of(total.sum, total.weighted, pass.plan.input_size - span.end);
         block.worth_searching =
             hw_deflate_worth_searching(size, total.samples, total.repeats, total.run_bytes);
-        block.tokens = block.far_matches = 0;
+        block.tokens = block.far_bytes = 0;
     }
 }
 

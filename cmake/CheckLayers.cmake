@@ -8,10 +8,10 @@ set(encoder_uses ${format_uses} format)
 set(cpu_uses ${encoder_uses} encoder)
 set(gpu_uses ${encoder_uses} encoder)
 set(gpu/runtime_uses base gpu/runtime gpu/gpu.h) # it knows no coding
-set(codec_uses base format cpu gpu)
+set(codec_uses base format encoder/deflate/blocks.h cpu gpu)
 set(hdf5_uses base format codec)
 set(plugin_uses base codec hdf5)
-set(dataset_uses base hdf5 codec/backend.h codec/coding.h codec/gzip.h codec/device_memory.h)
+set(dataset_uses base hdf5 codec/backend.h codec/coding.h codec/gzip.h codec/two_steps.h codec/device_memory.h)
 set(run_uses base hdf5)
 set(tools_uses base format codec hdf5 dataset run)
 

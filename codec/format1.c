@@ -67,6 +67,7 @@ h5warp_status hw_new_coding(const h5warp_params *params, const h5warp_settings *
         plan->valid_min = checked.valid_min;
         plan->valid_max = checked.valid_max;
     }
+    plan->adds_no_loss = checked.adds_no_loss;
     own->coding = (hw_coding){.plan = plan,
                               .raw_size = plan->raw_size,
                               .stored_bound = h5warp_encode_bound(plan->raw_size),

@@ -14,6 +14,7 @@ typedef struct hw_plan {
     /* With limits, lossy coding moves no value across either of them. A limit may be infinite. */
     bool has_limits;
     double valid_min, valid_max;
+    bool adds_no_loss; /* the lossy mode's lattice may be used, but no value may move */
     uint64_t raw_size;
     uint32_t element_size, columns, widest;
     uint32_t box[H5WARP_AXES], grid[H5WARP_AXES];

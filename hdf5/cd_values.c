@@ -15,15 +15,17 @@
 enum { SLOT_TAG = 3, SLOT_FLAGS = 4, SLOT_SHAPE = 5, SLOT_SHUFFLE = 9, SLOT_FIELDS = 10, SLOT_FILL = 16 };
 
 /* A lossy dataset has one field, which leaves these slots free. Readers need nothing from them. */
-enum { SLOT_HAS_LIMITS = 11, SLOT_VALID_MIN = 12, SLOT_VALID_MAX = 14 };
+enum { SLOT_MARKS = 11, SLOT_VALID_MIN = 12, SLOT_VALID_MAX = 14 };
+enum { MARK_LIMITS = 1, MARK_ORIGIN_SHIFT = 1, MARK_ORIGIN_MASK = 3 << MARK_ORIGIN_SHIFT };
 
-/* A user's setting may go on with the tag "WRGD" and three doubles. */
+/* A user's setting may go on with the tag "WRGD" and three doubles. Repack's goes on to the marks. */
 enum {
     GUARDS_TAG = 0x57524744,
     GIVEN_MISSING_VALUE = 4,
     GIVEN_VALID_MIN = 6,
     GIVEN_VALID_MAX = 8,
-    GUARDED_COUNT = 10
+    GUARDED_COUNT = 10,
+    MARKED_COUNT = SLOT_MARKS + 1
 };
 
 /* The tag is "WRP" and a version. */
@@ -90,7 +92,7 @@ static void put_double(unsigned *slots, double value)
 
 static bool is_guarded(size_t count, const unsigned *values)
 {
-    return count == GUARDED_COUNT && values[SLOT_TAG] == GUARDS_TAG;
+    return (count == GUARDED_COUNT || count == MARKED_COUNT) && values[SLOT_TAG] == GUARDS_TAG;
 }
 
 static bool is_expanded(size_t count, const unsigned *values)
@@ -311,12 +313,43 @@ h5warp_status hw_apply_guards(size_t count, const unsigned *values, hw_filter_se
     return H5WARP_OK;
 }
 
+/* ---- Origins ---- */
+
+static hw_origin marked_origin(const unsigned *values)
+{
+    return (hw_origin)((values[SLOT_MARKS] & MARK_ORIGIN_MASK) >> MARK_ORIGIN_SHIFT);
+}
+
+size_t hw_mark_as_repacking(size_t count, bool inherited, unsigned values[H5WARP_MAX_CD_VALUES])
+{
+    values[SLOT_MARKS] |= (inherited ? HW_ORIGIN_INHERITED : HW_ORIGIN_REPACKING) << MARK_ORIGIN_SHIFT;
+    return count < MARKED_COUNT ? MARKED_COUNT : count;
+}
+
+hw_origin hw_origin_of_new_dataset(size_t count, const unsigned *values)
+{
+    hw_filter_settings model;
+    hw_origin origin = HW_ORIGIN_PROGRAM;
+    if (count == MARKED_COUNT && is_guarded(count, values))
+        origin = marked_origin(values);
+    else if (hw_read_settings(count, values, &model) == H5WARP_OK)
+        origin = model.origin;
+    return origin == HW_ORIGIN_REPACKING ? HW_ORIGIN_REPACK
+           : origin == HW_ORIGIN_REPACK  ? HW_ORIGIN_INHERITED
+                                         : origin;
+}
+
 /* ---- All slots ---- */
 
 void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WARP_MAX_CD_VALUES])
 {
     const h5warp_params *params = &settings->params;
     memset(values + SLOT_TAG, 0, (H5WARP_MAX_CD_VALUES - SLOT_TAG) * sizeof *values);
+    /* Without a bound there is no place for the mark, so a copy of this copy must find no bound either. */
+    if (settings->origin != HW_ORIGIN_PROGRAM && params->mode == H5WARP_LOSSLESS) {
+        values[0] &= H5WARP_CD_FAST;
+        put_double(values + 1, 0);
+    }
     values[SLOT_TAG] = TAG_MAGIC | (values[0] & MODE_OPTIONS ? 2 : 1);
     values[SLOT_FLAGS] = (unsigned)settings->input << FLAGS_INPUT_SHIFT;
     if (settings->input == HW_INPUT_BYTES)
@@ -329,8 +362,10 @@ void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WAR
     if (settings->checksum_shuffled)
         values[SLOT_FLAGS] |= FLAG_CHECKSUM_SHUFFLED;
     write_fields(&params->layout, values + SLOT_FIELDS);
+    if (params->mode != H5WARP_LOSSLESS)
+        values[SLOT_MARKS] |= (unsigned)settings->origin << MARK_ORIGIN_SHIFT;
     if (settings->codec.has_limits) {
-        values[SLOT_HAS_LIMITS] = 1;
+        values[SLOT_MARKS] |= MARK_LIMITS;
         put_double(values + SLOT_VALID_MIN, settings->codec.valid_min);
         put_double(values + SLOT_VALID_MAX, settings->codec.valid_max);
     }
@@ -363,7 +398,9 @@ static bool read_array(const unsigned *values, hw_filter_settings *settings)
         hw_read_request(H5WARP_MAX_CD_VALUES, values, &params->mode, &params->bound);
         if (params->mode == H5WARP_LOSSLESS || settings->input != HW_INPUT_ARRAY)
             return false;
-        if (params->layout.field_count == 1 && (values[SLOT_HAS_LIMITS] & HW_STAND_IN_MASK) == 1 &&
+        settings->origin = params->layout.field_count == 1 ? marked_origin(values) : HW_ORIGIN_PROGRAM;
+        settings->codec.adds_no_loss = settings->origin == HW_ORIGIN_INHERITED;
+        if (params->layout.field_count == 1 && values[SLOT_MARKS] & MARK_LIMITS &&
             !set_limits(settings, take_double(values + SLOT_VALID_MIN), take_double(values + SLOT_VALID_MAX)))
             return false;
     }

@@ -16,9 +16,19 @@ typedef enum hw_input {
     HW_INPUT_BYTES = 2        /* anything, of any length; only the mode of `params` is valid */
 } hw_input;
 
+/* Where a lossy dataset's setting comes from. The numbers are stored. */
+typedef enum hw_origin {
+    HW_ORIGIN_PROGRAM =
+        0, /* a program asked for it, so the datasets that are modelled on this one get it too */
+    HW_ORIGIN_REPACK = 1,    /* repack gave it to this dataset alone */
+    HW_ORIGIN_INHERITED = 2, /* from a repacked dataset: the values may have its loss, and get no more */
+    HW_ORIGIN_REPACKING = 3  /* never stored: repack is about to create the dataset */
+} hw_origin;
+
 typedef struct hw_filter_settings {
     h5warp_params params;  /* with the mode in effect, which is lossless for most types */
     h5warp_settings codec; /* the level and the valid limits */
+    hw_origin origin;
     hw_input input;
     /* The element size of a shuffle in front, or 0. The filter undoes it, so the stored bytes are the same
      * with and without, and direct chunk I/O has no need to shuffle. */
@@ -41,6 +51,13 @@ typedef struct hw_guards {
 /* Writes a setting as a user would give it, and returns the number of values. `guards` may be NULL. */
 size_t hw_write_request(h5warp_mode mode, double bound, const hw_guards *guards,
                         unsigned values[H5WARP_MAX_CD_VALUES]);
+
+/* Makes a lossy setting, with guards or from a dataset, one for repack to create a dataset with. A bound that
+ * was `inherited` stays so. Returns the new number of values. */
+size_t hw_mark_as_repacking(size_t count, bool inherited, unsigned values[H5WARP_MAX_CD_VALUES]);
+
+/* The origin of a dataset that is created with these values. */
+hw_origin hw_origin_of_new_dataset(size_t count, const unsigned *values);
 
 /* Reads the mode and bound that the user asked for, or names the cause and the cure of a bad setting. */
 h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode *mode, double *bound);

@@ -204,11 +204,16 @@ typedef struct h5warp_settings {
     /* If not 0, a lossy mode moves no real value across either limit. A limit may be infinite. */
     int32_t has_limits;
     double valid_min, valid_max;
+    /* If not 0, a lossy mode also applies where the element is one integer. That needs h5warp 1.1 to read. */
+    int32_t integers;
+    /* If not 0, every value comes back exactly. The mode and bound then tell how the values may have been
+     * rounded before, which makes them as cheap to store as they were. */
+    int32_t adds_no_loss;
 } h5warp_settings;
 
 #define H5WARP_SETTINGS_INIT                                                                                 \
     {                                                                                                        \
-        sizeof(h5warp_settings), 0, 0, 0, 0, 0, 0                                                            \
+        sizeof(h5warp_settings), 0, 0, 0, 0, 0, 0, 0, 0                                                      \
     }
 
 /* The two calls above, with settings for this call alone. `settings` may be NULL. */

@@ -93,8 +93,9 @@ static h5warp_status read_fill(const hw_filter_hdf5 *hdf5, hid_t dcpl, hid_t typ
 }
 
 static h5warp_status describe_dataset(const hw_filter_hdf5 *hdf5, hid_t dcpl, hid_t type,
-                                      h5warp_params *params)
+                                      hw_filter_settings *settings)
 {
+    h5warp_params *params = &settings->params;
     hsize_t extents[H5S_MAX_RANK];
     int rank = hdf5->H5Pget_chunk(dcpl, H5S_MAX_RANK, extents);
     if (rank < 0)
@@ -104,7 +105,8 @@ static h5warp_status describe_dataset(const hw_filter_hdf5 *hdf5, hid_t dcpl, hi
     if (status != H5WARP_OK)
         return status;
     if (!floating) {
-        if (params->mode != H5WARP_LOSSLESS && hw_may_hold_floats(hdf5, type, &params->layout))
+        if (params->mode != H5WARP_LOSSLESS && settings->origin == HW_ORIGIN_PROGRAM &&
+            hw_may_hold_floats(hdf5, type, &params->layout))
             fputs("h5warp: warning: the bound does not apply to this dataset's type, so it is lossless. "
                   "Records, array types, long double and opaque types (h5py's form of bfloat16) take no "
                   "bound; store plain floats, or leave the bound out\n",
@@ -125,9 +127,10 @@ h5warp_status hw_configure(const hw_filter_hdf5 *hdf5, hid_t dcpl, hid_t type)
         status = hw_read_request(line.count, line.values, &params->mode, &params->bound);
     if (status != H5WARP_OK)
         return status;
+    line.settings.origin = hw_origin_of_new_dataset(line.count, line.values);
     if (params->mode != H5WARP_LOSSLESS && line.settings.input != HW_INPUT_ARRAY)
         return refuse_obstacle(line.obstacle);
-    status = describe_dataset(hdf5, dcpl, type, params);
+    status = describe_dataset(hdf5, dcpl, type, &line.settings);
     if (status == H5WARP_OK)
         status = hw_apply_guards(line.count, line.values, &line.settings);
     if (status == H5WARP_OK)

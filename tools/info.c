@@ -74,7 +74,8 @@ static void add_row(hw_table *table, const summary *found)
     for (int i = 0; i < dataset->filter_count; i++)
         end = stpcpy(stpcpy(end, i ? "+" : ""), dataset->filters[i].name);
     const char *loss = further_loss(found);
-    char *note = hw_format("%s%s", *loss ? "whole loss: " : "", loss);
+    char *note = hw_format("%s%s%s%s", dataset->inherits_bound ? "bound inherited, no loss added" : "",
+                           dataset->inherits_bound && *loss ? "; " : "", *loss ? "whole loss: " : "", loss);
     hw_table_add(table, (const char *[]){dataset->object->path, type_words(dataset).text,
                                          shape->rank      ? hw_join(shape->rank, shape->extent, "x").text
                                          : dataset->empty ? "null"
@@ -124,7 +125,7 @@ static json_t *json_dataset(const summary *found)
                                   json_text(dataset->filters[i].name)));
     bool chunked = dataset->layout == H5D_CHUNKED;
     // clang-format off
-    return json_pack("{so ss so ss so so so ss? so so* sI sI so}",
+    return json_pack("{so ss so ss so so so ss? so so* so* sI sI so}",
         "name", json_text(dataset->object->path),
         "type", type_words(dataset).text,
         "shape", json_shape(&dataset->array.shape),
@@ -135,6 +136,7 @@ static json_t *json_dataset(const summary *found)
         "mode", found->mode,
         "bound", found->bound > 0 ? json_real(found->bound) : json_null(),
         "loss", *further_loss(found) ? json_text(dataset->loss.text) : NULL,
+        "inherited", dataset->inherits_bound ? json_true() : NULL,
         "raw_bytes", (json_int_t)found->bytes,
         "stored_bytes", (json_int_t)found->stored,
         "ratio", found->stored > 0 ? json_real(found->bytes / found->stored) : json_null());

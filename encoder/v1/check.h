@@ -30,7 +30,7 @@ HW_HOT int hw_side_of_limits(const hw_map *map, uint64_t word)
 /* Whether a lossy map may decode `word` as another value. */
 HW_HOT bool hw_may_decode_as(const hw_map *map, uint64_t word, uint64_t decoded)
 {
-    return hw_within_bound(map->type, map->kind == HW_MAP_RELATIVE, map->bound, word, decoded) &&
+    return hw_within_bound(map->type, map->kind == HW_MAP_RELATIVE, map->tolerance, word, decoded) &&
            !(map->fill && decoded == map->fill) &&
            hw_side_of_limits(map, word) == hw_side_of_limits(map, decoded);
 }

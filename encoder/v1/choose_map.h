@@ -5,6 +5,7 @@
 
 #include "encoder/v1/choose_bitmap.h"
 #include "encoder/v1/choose_float_map.h"
+#include "encoder/v1/choose_for_copy.h"
 #include "encoder/v1/choose_lattice.h"
 #include "encoder/v1/prepare_lattice.h"
 #include "encoder/v1/ranks.h"
@@ -54,6 +55,8 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
     if (lossy)
         hw_choose_lattice(choice, place, words, &scratch->tally);
     HW_SYNC();
+    if (lossy && plan->adds_no_loss)
+        hw_choose_for_copy(choice, place, words, samples, &scratch->tally);
     hw_choose_bitmap(map, place, words, samples, scratch->tally.bitmaps[0]);
     if (choice->try_lossy)
         hw_choose_bitmap(&choice->lossy, place, words, samples, scratch->tally.bitmaps[1]);

@@ -35,6 +35,7 @@ typedef struct hw_map_tally {
     /* hw_sample_lattice. */
     int32_t on_bins, on_points, at_ends, blank, saving, usable, narrow_bins;
     int32_t errors, error_bits;    /* of simple predictions, in steps of the lossless map */
+    int32_t off_lattice;           /* hw_choose_for_copy */
     hw_bitmap_tally bitmaps[2][2]; /* for the lossless and the lossy map, by `bitmap_bit` */
     uint8_t repeated[2 * HW_MAP_SAMPLES];
 } hw_map_tally;

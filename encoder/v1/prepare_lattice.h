@@ -73,6 +73,7 @@ HW_INLINE void hw_prepare_lattice(hw_map *map, const hw_place *place, const hw_p
     hw_map_begin(map, relative ? HW_MAP_RELATIVE : HW_MAP_ABSOLUTE, place, survey,
                  relative ? least_normal : 0);
     map->bound = plan->params.bound;
+    map->tolerance = plan->adds_no_loss ? 0 : map->bound;
     hw_map_set_range(map, survey);
     map->screen_low = hw_to_double(map->type, hw_unorder(map->type, map->lowest));
     map->screen_high = hw_to_double(map->type, hw_unorder(map->type, map->highest));

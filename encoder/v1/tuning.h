@@ -91,6 +91,11 @@
  * whole bins before, and stays on them. */
 #define HW_ON_BINS_PERCENT 40
 
+/* Where no value may move, those off the lattice are listed verbatim. From one in the first number of them,
+ * lossless coding may be smaller; from one in the second, it is. */
+#define HW_FEW_OFF_LATTICE_PARTS 32
+#define HW_MANY_OFF_LATTICE_PARTS 2
+
 /* Lossless coding is tried too where the sample cannot be trusted: for fewer non-zero values, or fewer
  * usable probes, than these. */
 #define HW_FEW_VALUES 2048

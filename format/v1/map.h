@@ -62,6 +62,7 @@ typedef struct hw_map {
      * magnitude is at least `smallest`, and it is not the fill value. `hides` is whether any is not. */
     uint64_t lowest, highest, smallest, fill;
     bool hides;
+    double tolerance; /* lossy: the bound, or 0 where no value may move */
     /* Lossy: a value strictly between these has only the bound and the fill value to fear, which the back
      * ends test in bulk. Any other goes through hw_map_check. */
     double screen_low, screen_high;
@@ -191,7 +192,7 @@ HW_HOT hw_even_map hw_even_map_of(const hw_map *map)
     hw_even_map even = {map->lattice.spacing,
                         map->lattice.density,
                         (double)(int64_t)map->base,
-                        map->bound,
+                        map->tolerance,
                         map->step,
                         first,
                         (int32_t)(first + map->span),

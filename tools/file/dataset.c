@@ -65,8 +65,9 @@ static void describe_filters(hw_dataset *dataset)
     }
     if (dataset->h5warp_filter < 0)
         return;
-    h5warp_params params = hw_read_filter_settings(dataset->creation).params;
-    dataset->filter_setting = (hw_setting){params.mode, params.bound};
+    hw_filter_settings settings = hw_read_filter_settings(dataset->creation);
+    dataset->filter_setting = (hw_setting){settings.params.mode, settings.params.bound};
+    dataset->inherits_bound = settings.origin == HW_ORIGIN_INHERITED;
 }
 
 static void describe_loss(hw_dataset *dataset)

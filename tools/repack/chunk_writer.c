@@ -1,6 +1,6 @@
-/* Nearly every slab goes through h5warp_write(). In two cases its chunks are coded here instead, and each is
- * decoded again and checked: when a marker that the codec does not guard is in danger, and when data that is
- * lossy already gets new chunks and must not change. */
+/* Nearly every slab goes through h5warp_write(). In two cases its chunks are coded here instead: when data
+ * that is lossy already gets new chunks and must not change, and when a marker that the codec does not guard
+ * is in danger, so that each chunk must be decoded again and checked. */
 #include "tools/repack/chunk_writer.h"
 
 #include "base/threads.h"
@@ -107,7 +107,7 @@ static bool restore_values(const hw_chunk_writer *writer, const uint8_t *raw, ui
         hw_load_numbers(number, decoded, first, count, after);
         for (size_t i = 0; i < count; i++) {
             if (!islessgreater(before[i], after[i]) ||
-                (!writer->plan->already_lossy && hw_keeps_meaning(&writer->validity, before[i], after[i])))
+                hw_keeps_meaning(&writer->validity, before[i], after[i]))
                 continue;
             size_t offset = (first + i) * number->width;
             memcpy(decoded + offset, raw + offset, number->width);
@@ -123,11 +123,12 @@ static const char *code_checked(const hw_chunk_writer *writer, void *raw, size_t
                                 hw_stored_chunk *stored)
 {
     h5warp_params params = writer->filter.params;
-    void *decoded = hw_allocate(size, 1);
     stored->bytes = hw_allocate(h5warp_encode_bound(size), 1);
     h5warp_status status = encode(writer, &params, raw, stored);
-    if (status == H5WARP_OK)
-        status = h5warp_decode(stored->bytes, stored->size, decoded, size);
+    if (status != H5WARP_OK || writer->plan->already_lossy)
+        return status == H5WARP_OK ? NULL : h5warp_last_error();
+    void *decoded = hw_allocate(size, 1);
+    status = h5warp_decode(stored->bytes, stored->size, decoded, size);
     if (status == H5WARP_OK && restore_values(writer, raw, decoded, size)) {
         params.mode = H5WARP_LOSSLESS;
         status = encode(writer, &params, decoded, stored);
@@ -222,6 +223,7 @@ hw_chunk_writer hw_make_chunk_writer(const hw_dataset *source, const hw_storage_
     if (plan->route == HW_ROUTE_H5WARP) {
         HW_SCOPED creation = hw_must(H5Dget_create_plist(copy));
         writer.filter = hw_read_filter_settings(creation);
+        writer.filter.codec.adds_no_loss = plan->already_lossy;
     }
     return writer;
 }

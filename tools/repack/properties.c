@@ -126,20 +126,26 @@ static void copy_fill(const hw_dataset *source, hid_t to)
 
 /* The filter is optional, because HDF5 loads plugins only to read. A program that appends before it has read
  * anything then stores its chunks uncompressed; with a mandatory filter it would fail. */
-static void set_h5warp(const hw_dataset *source, hw_setting setting, hid_t to)
+static void set_h5warp(const hw_dataset *source, const hw_storage_plan *plan, hid_t to)
 {
+    hw_setting setting = plan->setting;
     hw_validity validity = hw_read_validity(source);
     hw_guards guards = {validity.missing_value, validity.valid.least, validity.valid.greatest};
     unsigned values[H5WARP_MAX_CD_VALUES];
     size_t count = hw_write_request(setting.mode, setting.bound, &guards, values);
+    if (setting.mode != H5WARP_LOSSLESS)
+        count = hw_mark_as_repacking(count, plan->already_lossy && source->inherits_bound, values);
     hw_must(H5Pset_filter(to, H5WARP_FILTER_ID, H5Z_FLAG_OPTIONAL, count, values));
 }
 
-static void make_h5warp_optional(hid_t creation)
+/* For a dataset that keeps its h5warp filter. That becomes optional too. */
+static void keep_h5warp(const hw_dataset *source, hid_t creation)
 {
     unsigned values[H5WARP_MAX_CD_VALUES];
     size_t count = H5WARP_MAX_CD_VALUES;
     hw_must(H5Pget_filter_by_id2(creation, H5WARP_FILTER_ID, NULL, &count, values, 0, NULL, NULL));
+    if (source->filter_setting.mode != H5WARP_LOSSLESS)
+        count = hw_mark_as_repacking(count, source->inherits_bound, values);
     hw_must(H5Pmodify_filter(creation, H5WARP_FILTER_ID, H5Z_FLAG_OPTIONAL, count, values));
 }
 
@@ -152,7 +158,7 @@ static void set_storage(const hw_dataset *source, const hw_storage_plan *plan, h
     }
     hw_must(H5Pset_chunk(to, plan->chunk.rank, plan->chunk.extent));
     if (plan->route == HW_ROUTE_H5WARP)
-        set_h5warp(source, plan->setting, to);
+        set_h5warp(source, plan, to);
     if (plan->route == HW_ROUTE_GZIP && !source->indirect)
         hw_must(H5Pset_shuffle(to));
     if (plan->route == HW_ROUTE_GZIP)
@@ -167,7 +173,7 @@ hid_t hw_dataset_creation(const hw_dataset *source, const hw_storage_plan *plan)
     if (plan->route == HW_ROUTE_KEEP_CHUNKS)
         hw_must(H5Pset_alloc_time(to, H5D_ALLOC_TIME_INCR));
     if (plan->route == HW_ROUTE_KEEP_CHUNKS && source->h5warp_filter >= 0)
-        make_h5warp_optional(to);
+        keep_h5warp(source, to);
     if (!same_storage) {
         copy_fill(source, to);
         set_storage(source, plan, to);

@@ -60,8 +60,8 @@ static void screen_floats(const hw_map *map, const hw_unit_range *piece, uint8_t
     const float fill = map->fill ? hw_float_of_bits((uint32_t)map->fill) : NAN;
     /* The relative bound is shrunk by more than its two roundings can add. */
     const bool relative = map->kind == HW_MAP_RELATIVE;
-    const float fixed = relative ? -0x1p-149F : (float)map->bound;
-    const float proportion = relative ? (float)(HW_MIN(map->bound, 1.0) * (1 - 0x1p-22)) : 0;
+    const float fixed = relative ? -0x1p-149F : (float)map->tolerance;
+    const float proportion = relative ? (float)(HW_MIN(map->tolerance, 1.0) * (1 - 0x1p-22)) : 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t word = words[i], sign = word & signs;
         float value = hw_float_of_bits(word), back = hw_float_of_bits(decoded[i] | sign);

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from conftest import need_program, run_command, run_python
-from tool_support import bounds, field, largest_error, read, refused, repack, row, tool
+from tool_support import bounds, field, largest_error, read, repack, row, tool
 
 CDL = """
 netcdf model {
@@ -112,11 +112,6 @@ def test_the_classic_model_stays_classic(tmp_path):
         tmp_path, "netcdf a { dimensions: x = 900 ; variables: float t(x) ; data: t = 1 ; }", "nc7"
     )
     assert ncdump(repack(source), "-k") == "netCDF-4 classic model\n"
-
-
-def test_netcdf_3_is_refused_with_the_cure(tmp_path):
-    source = ncgen(tmp_path, "netcdf a { variables: float t ; }", "classic")
-    assert "nccopy -k nc4" in refused(source)
 
 
 @pytest.mark.parametrize(

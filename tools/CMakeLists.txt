@@ -9,14 +9,16 @@ add_executable(h5warp_tool doctor.c info.c
   cli/table.c cli/text.c
   file/dataset.c file/geometry.c file/inventory.c file/neighbours.c file/numbers.c file/readers.c
   file/array_conversion.c file/attributes.c file/lzf.c file/references.c file/stored.c
-  file/attribute_values.c file/loss.c file/validity.c
+  file/attribute_values.c file/loss.c file/signature.c file/validity.c
+  folder/listing.c
+  netcdf3/layout.c netcdf3/length.c netcdf3/library.c netcdf3/metadata.c netcdf3/netcdf3.c
   repack/bounds.c repack/chunk_writer.c repack/chunking.c repack/output.c repack/plan.c
   repack/properties.c repack/repack.c repack/roles.c repack/rounding.c repack/structure.c
   run/run.c
   verify/comparison.c verify/pairing.c verify/verify.c)
 target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${LZF_INCLUDE_DIR})
 target_link_libraries(h5warp_tool PRIVATE h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec h5warp_run_options
-                                          ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY} ${LZF_LIBRARY})
+                                          ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY} ${LZF_LIBRARY} ${CMAKE_DL_LIBS})
 
 target_compile_definitions(h5warp_tool PRIVATE HW_PLUGIN_NAME="${H5WARP_PLUGIN_NAME}"
                                                HW_SHIM_NAME="$<TARGET_FILE_NAME:h5warp_run>")

@@ -52,7 +52,8 @@ static summary summarize(const hw_dataset *dataset)
                      .mode = dataset->h5warp_filter >= 0 || setting.bound > 0 ? modes[setting.mode] : NULL,
                      .bound = setting.bound,
                      .bytes = hw_written_bytes(dataset, &written),
-                     .stored = (double)H5Dget_storage_size(dataset->id),
+                     .stored = dataset->inventory->netcdf3 ? hw_written_bytes(dataset, &written)
+                                                           : (double)H5Dget_storage_size(dataset->id),
                      .chunks_written = written.count};
     free(written.indices);
     return found;

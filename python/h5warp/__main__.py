@@ -1,11 +1,22 @@
 """The h5warp command, which is a native program that comes with the package."""
 
+import importlib.util
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import NoReturn
 
 from ._library import NATIVE_ROOT
+
+
+def _netcdf_library() -> Path | None:
+    """The netCDF library in the netCDF4 package's wheel, or in a conda environment."""
+    package = importlib.util.find_spec("netCDF4")
+    found = list(Path(sys.prefix, "lib").glob("libnetcdf.so*"))
+    if package and package.origin:
+        found += Path(package.origin).parent.parent.glob("net[cC][dD][fF]4.libs/libnetcdf*")
+    return found[-1] if found else None
 
 
 def main() -> NoReturn:
@@ -14,6 +25,8 @@ def main() -> NoReturn:
     # Python ignores these two, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    if library := _netcdf_library():
+        os.environ.setdefault("H5WARP_NETCDF_LIBRARY", str(library))
     program = str(NATIVE_ROOT / "bin" / "h5warp")
     os.execv(program, [program, *sys.argv[1:]])
 

@@ -197,6 +197,10 @@ const char *hw_fault_of(const hw_dataset *dataset, h5warp_status status)
 
 const char *hw_read_part(const hw_dataset *dataset, const hw_box *part, const hw_box *box, void *values)
 {
+    const hw_netcdf3 *netcdf3 = dataset->inventory->netcdf3;
+    hobj_ref_t address = dataset->object->address;
+    if (netcdf3 && hw_netcdf3_has_values(netcdf3, address))
+        return hw_netcdf3_read(netcdf3, address, part, box, dataset->array.element_size, values);
     hw_box within = *part;
     for (int axis = 0; axis < box->size.rank; axis++)
         within.start[axis] -= box->start[axis];

@@ -2,6 +2,7 @@
 #include "tools/file/inventory.h"
 
 #include "tools/cli/message.h"
+#include "tools/file/signature.h"
 
 #include <errno.h>
 #include <search.h>
@@ -10,15 +11,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static _Noreturn void explain_failed_open(const char *path)
+static _Noreturn void explain_failed_open(void)
 {
-    char start[3] = "";
-    FILE *file = fopen(path, "rbe");
-    bool classic = file && fread(start, 1, sizeof start, file) == sizeof start && !memcmp(start, "CDF", 3);
-    if (classic)
-        hw_die_doing("it is a classic netCDF file, not HDF5; convert it first with nccopy -k nc4");
     if (strstr(hw_hdf5_cause(), "signature"))
-        hw_die_doing("it is not an HDF5 file");
+        hw_die_doing("it is not an HDF5 file, nor netCDF");
     if (strstr(hw_hdf5_cause(), strerror(EWOULDBLOCK)))
         hw_die_doing("it is locked by a program that has it open for writing");
     hw_die_doing(hw_hdf5_cause());
@@ -33,7 +29,7 @@ hid_t hw_caching_access(void)
     return access;
 }
 
-hid_t hw_open_file(const char *path)
+hw_inventory hw_open_file(const char *path)
 {
     hw_doing("open %s", path);
     struct stat status;
@@ -41,11 +37,16 @@ hid_t hw_open_file(const char *path)
         hw_die_doing(strerror(errno));
     if (!S_ISREG(status.st_mode))
         hw_die_doing(S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
+    hw_inventory inventory = {.path = path};
+    if (hw_format_of(path) == HW_FORMAT_NETCDF3) {
+        inventory.netcdf3 = hw_netcdf3_open(path, &inventory.file);
+        return inventory;
+    }
     HW_SCOPED access = hw_caching_access();
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
-    if (file < 0)
-        explain_failed_open(path);
-    return file;
+    inventory.file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    if (inventory.file < 0)
+        explain_failed_open();
+    return inventory;
 }
 
 hobj_ref_t hw_address_of(hid_t object)
@@ -171,7 +172,7 @@ static void list_group(hw_inventory *inventory, const hw_object *object)
 
 hw_inventory hw_inventory_open(const char *path)
 {
-    hw_inventory inventory = {.path = path, .file = hw_open_file(path)};
+    hw_inventory inventory = hw_open_file(path);
     add_object(&inventory, hw_address_of(inventory.file), "/");
     for (size_t i = 0; i < inventory.object_count; i++)
         if (inventory.objects[i]->kind == H5O_TYPE_GROUP)
@@ -195,6 +196,8 @@ void hw_inventory_close(hw_inventory *inventory)
     free(inventory->links);
     free(inventory->objects);
     hw_close(&inventory->file);
+    if (inventory->netcdf3)
+        hw_netcdf3_close(inventory->netcdf3);
 }
 
 static herr_t refuse_other_file(const char *parent_file, const char *parent_group, const char *file,

@@ -1,6 +1,8 @@
-/* An open HDF5 file, with a list of its objects and links. */
+/* An open HDF5 or netCDF file, with a list of its objects and links. */
 #ifndef H5WARP_TOOLS_FILE_INVENTORY_H
 #define H5WARP_TOOLS_FILE_INVENTORY_H
+
+#include "tools/netcdf3/netcdf3.h"
 
 #include <hdf5.h>
 #include <stdbool.h>
@@ -29,6 +31,7 @@ typedef struct hw_file_link {
 typedef struct hw_inventory {
     const char *path;
     hid_t file;
+    hw_netcdf3 *netcdf3; /* NULL, unless it is netCDF-3: `file` then has the structure but no values */
     hw_object **objects;
     size_t object_count;
     hw_file_link *links;
@@ -42,9 +45,8 @@ typedef struct hw_inventory {
 /* A file access list with that much chunk cache. */
 hid_t hw_caching_access(void);
 
-/* Opens a file to read, or dies with the cause. */
-hid_t hw_open_file(const char *path);
-
+/* Both open a file to read, or die with the cause. The first leaves the lists empty. */
+hw_inventory hw_open_file(const char *path);
 hw_inventory hw_inventory_open(const char *path);
 void hw_inventory_close(hw_inventory *inventory);
 

@@ -112,7 +112,7 @@ static _Noreturn void serve(int socket)
     hw_dataset dataset = {.id = H5I_INVALID_HID};
     for (read_order order; recv(socket, &order, sizeof order, MSG_WAITALL) == sizeof order;) {
         if (file.file < 0)
-            file.file = hw_open_file(readers.path);
+            file = hw_open_file(readers.path);
         if (dataset.id < 0 || object.address != order.address) {
             if (dataset.id >= 0)
                 hw_dataset_close(&dataset);

@@ -107,6 +107,8 @@ hw_region hw_find_written(const hw_dataset *dataset)
     if (dataset->empty || dataset->layout == H5D_VIRTUAL)
         return none;
     hw_region all = hw_whole_region(&dataset->array.shape, &dataset->chunk);
+    if (dataset->inventory->netcdf3)
+        return hw_netcdf3_has_values(dataset->inventory->netcdf3, dataset->object->address) ? all : none;
     if (dataset->layout == H5D_CHUNKED)
         return find_written_chunks(dataset, &all);
     H5D_space_status_t status;

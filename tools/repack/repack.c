@@ -197,6 +197,8 @@ static void repack_file(const hw_command_line *request, const char *input_path, 
     hw_start_readers(input_path);
     const char *hidden_path = hw_output_begin(output_path, input_path, request->force);
     hw_inventory input = hw_inventory_open(input_path);
+    if (input.netcdf3)
+        hw_warn_of_repairs(input.netcdf3);
     hw_refuse_to_replace_neighbour(&input, output_path);
     write_copy(request, &input, hidden_path, output_path, table);
     hw_stop_readers();

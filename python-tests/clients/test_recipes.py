@@ -5,8 +5,8 @@ A page's `sh` blocks run in order, in a folder that holds sample files and examp
 
 import os
 import re
-import sys
 import shutil
+import sys
 
 import h5py
 import numpy as np

@@ -15,8 +15,12 @@
 #include <stdio.h>
 
 enum {
-    /* Starting CUDA takes a third of a second, so `auto` does it only once a job has shown itself long. */
-    LONG_JOB_BYTES = 64 << 20,
+    /* CUDA takes a third of a second to start, and makes the process's exit about 0.13 s longer. So `auto`
+     * starts it only once the CPU has had about that much work: 64 MiB in the default level, on one thread.
+     */
+    LONG_JOB_NANOSECONDS = 128 << 20,
+    /* The threads of a large batch share cores and memory, and together run about half as fast as alone. */
+    THREADS_PER_SPEEDUP = 2,
     /* Below these, the launches and the copies over PCIe take longer than the CPU does. */
     SMALLEST_GPU_BATCH_BYTES = 64 << 10,
     SMALLEST_GPU_CHUNK_BYTES = 16 << 10,
@@ -26,7 +30,7 @@ enum {
     USEFUL_DECODING_THREADS = 3
 };
 
-static atomic_size_t bytes_seen; /* of work that the GPU would have taken */
+static _Atomic uint64_t nanoseconds_spent; /* by estimate, on work that the GPU would have taken */
 static char problem[sizeof(((hw_environment *)NULL)->problem)];
 
 static void set_up(void)
@@ -81,7 +85,16 @@ static bool suits_gpu(const hw_coding *coding, size_t count, bool encoding)
            coding->raw_size * count >= factor * SMALLEST_GPU_BATCH_BYTES;
 }
 
-h5warp_status hw_choose_backend(const hw_coding *coding, size_t count, bool encoding, int *device)
+/* Work that is only announced comes again in batches, and is counted then. */
+static bool makes_job_long(const hw_coding *coding, size_t count, bool announced)
+{
+    size_t speedup = HW_MIN(count, (size_t)hw_thread_count()) / THREADS_PER_SPEEDUP;
+    uint64_t nanoseconds = coding->raw_size * count * coding->host_nanoseconds / HW_MAX(speedup, 1);
+    return (announced ? nanoseconds_spent + nanoseconds : (nanoseconds_spent += nanoseconds)) >
+           LONG_JOB_NANOSECONDS;
+}
+
+static h5warp_status choose(const hw_coding *coding, size_t count, bool encoding, bool announced, int *device)
 {
     h5warp_status status = hw_check_environment();
     h5warp_backend backend = backend_of(coding);
@@ -90,18 +103,22 @@ h5warp_status hw_choose_backend(const hw_coding *coding, size_t count, bool enco
         status = require_gpu(coding->settings.backend);
     } else if (wanted) {
         wanted = suits_gpu(coding, count, encoding);
-        if (wanted && hw_get_gpu_state() == HW_GPU_IDLE &&
-            (bytes_seen += coding->raw_size * count) > LONG_JOB_BYTES)
+        if (wanted && hw_get_gpu_state() == HW_GPU_IDLE && makes_job_long(coding, count, announced))
             hw_start_gpu_in_background();
     }
     *device = wanted && hw_get_gpu_state() == HW_GPU_READY ? hw_get_gpu_info()->device : HW_ON_CPU;
     return status;
 }
 
+h5warp_status hw_choose_backend(const hw_coding *coding, size_t count, bool encoding, int *device)
+{
+    return choose(coding, count, encoding, false, device);
+}
+
 bool hw_gpu_expected(const hw_coding *coding, size_t count, bool encoding)
 {
     int device;
-    return hw_choose_backend(coding, count, encoding, &device) == H5WARP_OK && device != HW_ON_CPU;
+    return choose(coding, count, encoding, true, &device) == H5WARP_OK && device != HW_ON_CPU;
 }
 
 h5warp_status hw_fall_back_on_cpu(const hw_coding *coding)

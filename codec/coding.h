@@ -10,7 +10,8 @@
 typedef struct hw_coding {
     const void *plan; /* the coding's own description of its chunks */
     size_t raw_size, stored_bound;
-    size_t host_scratch; /* about the most memory that a CPU thread takes to code one chunk */
+    size_t host_scratch;       /* about the most memory that a CPU thread takes to code one chunk */
+    unsigned host_nanoseconds; /* and about the time that it takes to encode one byte */
     h5warp_settings settings;
 
     /* One chunk in host memory. `stored` has room for stored_bound bytes. Both set h5warp_last_error(). */
@@ -57,8 +58,8 @@ static inline bool hw_has_kernels(const hw_coding *coding, bool encoding)
 /* Runs those kernels, and nothing else: see hw_gpu_run(). */
 bool hw_code_on_gpu(const hw_coding *coding, const h5warp_batch *batch, bool encoding, int device);
 
-/* Whether `count` chunks in host memory would go to the GPU now. Under `auto` this never waits: it counts the
- * chunks as work ahead, which may start CUDA in the background. */
+/* Whether `count` chunks in host memory would go to the GPU now. Under `auto` this never waits: if the
+ * chunks make the job long, CUDA starts in the background. */
 bool hw_gpu_expected(const hw_coding *coding, size_t count, bool encoding);
 
 /* As h5warp_scratch_size. */

@@ -10,6 +10,9 @@
 /* The CPU keeps a chunk's words, residuals, symbols and coded streams at once. */
 enum { HOST_SCRATCH_PER_BYTE = 8 };
 
+/* One core encodes about 0.5 GB/s. */
+enum { HOST_NANOSECONDS_PER_BYTE = 2 };
+
 static h5warp_status explain(h5warp_status status)
 {
     if (status == H5WARP_ERROR_MEMORY)
@@ -72,6 +75,7 @@ h5warp_status hw_new_coding(const h5warp_params *params, const h5warp_settings *
                               .raw_size = plan->raw_size,
                               .stored_bound = h5warp_encode_bound(plan->raw_size),
                               .host_scratch = HOST_SCRATCH_PER_BYTE * plan->raw_size,
+                              .host_nanoseconds = HOST_NANOSECONDS_PER_BYTE,
                               .settings = checked,
                               .encode = encode,
                               .decode = decode,

@@ -20,6 +20,7 @@ enum {
 
 static _Atomic hw_gpu_state state;
 static atomic_bool cuda_touched;
+static atomic_bool exit_awaits; /* so a start that is under way should take no further step */
 static hw_gpu_info gpu;
 
 /* ---- Forks and exits ---- */
@@ -36,6 +37,7 @@ static void wait_for_start(void)
  * therefore registered anew after each such step. */
 static void leave_gpu_at_exit(void)
 {
+    exit_awaits = true;
     wait_for_start();
     hw_gpu_state seen = state;
     if (seen == HW_GPU_IDLE || seen == HW_GPU_READY || seen == HW_GPU_EXCLUSIVE)
@@ -46,6 +48,8 @@ static void leave_gpu_at_exit(void)
 static void wait_as_thread_ends(void *unused)
 {
     (void)unused;
+    if (hw_is_main_thread())
+        exit_awaits = true;
     wait_for_start();
 }
 
@@ -135,6 +139,8 @@ static hw_gpu_state open_device(bool forced)
     if (!hw_gpu_count(&devices, &gpu.driver_version))
         return unusable(hw_gpu_error());
     atexit(leave_gpu_at_exit);
+    if (exit_awaits)
+        return HW_GPU_EXITING;
     gpu.device = environment->device >= 0 ? environment->device : environment->local_rank % devices;
     if (gpu.device >= devices) {
         snprintf(gpu.text, sizeof gpu.text, "H5WARP_DEVICE is %d, but the GPUs here are 0 to %d", gpu.device,
@@ -160,7 +166,8 @@ static void start(bool forced)
                hw_backend_name(hw_get_environment()->backend));
     } else if (outcome == HW_GPU_UNUSABLE && gpu.driver_version && !forced) {
         fprintf(stderr, "h5warp: warning: the GPU is not usable (%s); coding on the CPU\n", gpu.text);
-    } else { /* most machines have no driver, and that is no cause for a warning */
+    } else if (outcome !=
+               HW_GPU_EXITING) { /* most machines have no driver, and that is no cause for a warning */
         hw_log("no usable GPU: %s", outcome == HW_GPU_FORKED ? HW_FORKED_TEXT : gpu.text);
     }
     cuda_touched = gpu.driver_version != 0;

@@ -12,6 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* libdeflate encodes about 0.06 GB/s of floats on one core. */
+enum { HOST_NANOSECONDS_PER_BYTE = 16 };
+
 /* Two of a workspace's buffers, which hold a chunk between steps. */
 enum { CHECKSUMMED, SHUFFLED };
 
@@ -202,6 +205,7 @@ h5warp_status hw_new_gzip_coding(const hw_gzip_plan *plan, const h5warp_settings
                     .raw_size = plan->raw_size,
                     .stored_bound = libdeflate_zlib_compress_bound(NULL, inflated_size(plan)),
                     .host_scratch = inflated_size(plan) * (plan->checksummed + (plan->shuffle_size > 1)),
+                    .host_nanoseconds = HOST_NANOSECONDS_PER_BYTE,
                     .settings = checked,
                     .encode = encode_on_host,
                     .decode = decode_on_host};

@@ -56,7 +56,7 @@ def _with_h5warp(array: Array) -> Timing:
     streams, expected = stored.get(), _shuffled(chunks)
 
     def inflates(i: int) -> bool:
-        return zlib.decompress(streams[i, : listed[i].stored_size]) == expected[i].tobytes()
+        return bool(zlib.decompress(streams[i, : listed[i].stored_size]) == expected[i].tobytes())
 
     if not all(in_threads(inflates, range(count))):
         raise WrongValues("a stream inflates to other bytes")

@@ -14,6 +14,7 @@ add_executable(h5warp_tool doctor.c info.c
   netcdf3/layout.c netcdf3/length.c netcdf3/library.c netcdf3/metadata.c netcdf3/netcdf3.c
   repack/bounds.c repack/chunk_writer.c repack/chunking.c repack/output.c repack/plan.c
   repack/properties.c repack/repack.c repack/roles.c repack/rounding.c repack/structure.c
+  repack/cautions.c file/spread.c
   run/run.c
   verify/comparison.c verify/pairing.c verify/verify.c)
 target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${LZF_INCLUDE_DIR})

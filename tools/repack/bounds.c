@@ -6,14 +6,13 @@
 #include "tools/cli/progress.h"
 #include "tools/file/attribute_values.h"
 #include "tools/file/readers.h"
-#include "tools/file/validity.h"
+#include "tools/repack/cautions.h"
 
 #include <float.h>
 
 /* ---- Whether a bound applies ---- */
 
-/* What rules out every bound, in words that follow "is"; or NULL. */
-static const char *find_obstacle(const hw_dataset *dataset, hw_role role)
+const char *hw_find_obstacle(const hw_dataset *dataset, hw_role role)
 {
     if (dataset->layout == H5D_VIRTUAL)
         return "virtual";
@@ -56,7 +55,7 @@ bool hw_bound_applies(const hw_rule *rule, const hw_dataset *dataset, hw_role ro
     if (rule->kind == HW_RULE_LOSSLESS)
         return false;
     bool spared = !rule->name && role != HW_ROLE_DATA;
-    const char *obstacle = find_obstacle(dataset, role);
+    const char *obstacle = hw_find_obstacle(dataset, role);
     if (obstacle && hw_names_one_dataset(rule))
         hw_warn("%s is %s, so %s does not apply to it", dataset->object->path, obstacle,
                 hw_rule_option(rule));
@@ -72,27 +71,29 @@ bool hw_bound_applies(const hw_rule *rule, const hw_dataset *dataset, hw_role ro
 typedef struct range_scan {
     const hw_dataset *dataset;
     hw_validity validity;
-    h5warp_range range;
+    hw_extremes extremes;
 } range_scan;
 
 static void scan_slab(void *context, const hw_box *box, void *values)
 {
     range_scan *scan = context;
-    hw_widen_to_data(scan->dataset, &scan->validity, values, hw_volume(&box->size), &scan->range);
+    hw_add_extremes(scan->dataset, &scan->validity, values, hw_volume(&box->size), &scan->extremes);
 }
 
 /* 0 for a dataset with fewer than two different values. */
 static double fraction_of_range(const hw_dataset *dataset, const hw_storage_plan *plan, double fraction)
 {
-    range_scan scan = {dataset, hw_read_validity(dataset), HW_EMPTY_RANGE};
+    range_scan scan = {.dataset = dataset, .validity = hw_read_validity(dataset)};
     const hw_shape *shape = &dataset->array.shape;
     hw_region region = plan->written.whole ? hw_whole_region(shape, &dataset->array.grain) : plan->written;
     hw_progress_start("finding a range", plan->bytes);
     hw_read_slabs(dataset, &region, false, scan_slab, &scan);
-    double width = scan.range.greatest - scan.range.least;
+    hw_strays strays = hw_find_strays(&scan.extremes);
+    hw_warn_of_strays(dataset, &strays);
+    double width = strays.whole.greatest - strays.whole.least;
     if (!(width > 0))
         return 0;
-    return isinf(width) ? fmin(DBL_MAX, fraction * scan.range.greatest - fraction * scan.range.least)
+    return isinf(width) ? fmin(DBL_MAX, fraction * strays.whole.greatest - fraction * strays.whole.least)
                         : fraction * width;
 }
 

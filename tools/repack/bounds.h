@@ -5,6 +5,9 @@
 #include "tools/repack/plan.h"
 #include "tools/repack/roles.h"
 
+/* What rules out every bound, in words that follow "is"; or NULL. */
+const char *hw_find_obstacle(const hw_dataset *dataset, hw_role role);
+
 /* Whether the dataset can take the bound that `rule` gives. If not, it sets the plan's note, and warns if the
  * rule names this very dataset. A rule with no name spares every dataset that has a role. */
 bool hw_bound_applies(const hw_rule *rule, const hw_dataset *dataset, hw_role role, hw_storage_plan *plan);

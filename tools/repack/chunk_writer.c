@@ -119,21 +119,19 @@ static bool restore_values(const hw_chunk_writer *writer, const uint8_t *raw, ui
 
 /* Each stored chunk says how it was coded, so one may be lossless in a lossy dataset. Its values are then
  * either originals or the codec's own, so the bound also holds if another program rewrites it. */
-static const char *code_checked(const hw_chunk_writer *writer, void *raw, size_t size,
-                                hw_stored_chunk *stored)
+const char *hw_code_checked(const hw_chunk_writer *writer, void *raw, size_t size, hw_stored_chunk *stored,
+                            void *decoded)
 {
     h5warp_params params = writer->filter.params;
     stored->bytes = hw_allocate(h5warp_encode_bound(size), 1);
     h5warp_status status = encode(writer, &params, raw, stored);
-    if (status != H5WARP_OK || writer->plan->already_lossy)
+    if (status != H5WARP_OK || params.mode == H5WARP_LOSSLESS || writer->plan->already_lossy)
         return status == H5WARP_OK ? NULL : h5warp_last_error();
-    void *decoded = hw_allocate(size, 1);
     status = h5warp_decode(stored->bytes, stored->size, decoded, size);
     if (status == H5WARP_OK && restore_values(writer, raw, decoded, size)) {
         params.mode = H5WARP_LOSSLESS;
         status = encode(writer, &params, decoded, stored);
     }
-    free(decoded);
     return status == H5WARP_OK ? NULL : h5warp_last_error();
 }
 
@@ -149,21 +147,19 @@ typedef struct batch {
     char **failures;
 } batch;
 
-/* Copies a chunk's part of the slab into a whole chunk. */
-static void gather(const batch *self, const hw_box *part, uint8_t *raw)
+void hw_gather_chunk(const hw_box *slab, const void *values, size_t width, const void *fill,
+                     const hw_box *part, const hw_shape *chunk, uint8_t *raw)
 {
-    const hw_shape *chunk = &self->writer->plan->chunk;
-    size_t width = self->writer->source->array.element_size;
     if (!hw_same_shape(&part->size, chunk))
         for (size_t i = 0, count = hw_volume(chunk); i < count; i++)
-            memcpy(raw + i * width, self->fill, width);
+            memcpy(raw + i * width, fill, width);
     uint64_t extent[H5S_MAX_RANK], in_slab[H5S_MAX_RANK], in_chunk[H5S_MAX_RANK];
-    uint8_t *corner = (uint8_t *)self->values;
+    uint8_t *corner = (uint8_t *)values;
     for (int last = chunk->rank - 1, axis = last; axis >= 0; axis--) {
         extent[axis] = part->size.extent[axis];
-        in_slab[axis] = axis == last ? width : in_slab[axis + 1] * self->slab->size.extent[axis + 1];
+        in_slab[axis] = axis == last ? width : in_slab[axis + 1] * slab->size.extent[axis + 1];
         in_chunk[axis] = axis == last ? width : in_chunk[axis + 1] * chunk->extent[axis + 1];
-        corner += (part->start[axis] - self->slab->start[axis]) * in_slab[axis];
+        corner += (part->start[axis] - slab->start[axis]) * in_slab[axis];
     }
     hw_box_copy copy;
     hw_describe_copy(&copy, (hw_view){raw, in_chunk}, (hw_view){corner, in_slab}, chunk->rank, extent, width);
@@ -175,10 +171,11 @@ static void code_chunk(void *context, size_t index)
     const batch *self = context;
     const hw_chunk_writer *writer = self->writer;
     size_t size = hw_volume(&writer->plan->chunk) * writer->source->array.element_size;
-    uint8_t *raw = hw_allocate(size, 1);
+    uint8_t *raw = hw_allocate(2, size);
     hw_box part = hw_cell(self->slab, &writer->plan->chunk, self->first + index);
-    gather(self, &part, raw);
-    const char *cause = code_checked(writer, raw, size, &self->stored[index]);
+    hw_gather_chunk(self->slab, self->values, writer->source->array.element_size, self->fill, &part,
+                    &writer->plan->chunk, raw);
+    const char *cause = hw_code_checked(writer, raw, size, &self->stored[index], raw + size);
     self->failures[index] = cause ? hw_format("%s", cause) : NULL;
     free(raw);
 }

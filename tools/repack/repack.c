@@ -6,6 +6,7 @@
 #include "tools/file/neighbours.h"
 #include "tools/file/readers.h"
 #include "tools/file/stored.h"
+#include "tools/repack/cautions.h"
 #include "tools/repack/chunk_writer.h"
 #include "tools/repack/output.h"
 #include "tools/repack/structure.h"
@@ -21,12 +22,15 @@ typedef struct transfer {
     const hw_storage_plan *plan;
     hw_object_map *map;
     hw_chunk_writer writer;
+    hw_sample *sample; /* if a loss is added */
 } transfer;
 
 static void write_slab(void *context, const hw_box *box, void *values)
 {
     const transfer *self = context;
     hw_redirect(self->map, self->source->type, hw_volume(&box->size), values);
+    if (self->sample)
+        hw_add_to_sample(self->source, &self->writer.validity, values, hw_volume(&box->size), self->sample);
     hw_write_chunks(&self->writer, box, values);
 }
 
@@ -34,7 +38,12 @@ static void recode_values(transfer *self)
 {
     const hw_storage_plan *plan = self->plan;
     hw_region region = hw_cover(&self->source->array.shape, &plan->chunk, &plan->written, 1);
+    if (plan->setting.mode != H5WARP_LOSSLESS && !plan->already_lossy)
+        self->sample = hw_new_sample(plan->bytes / (double)self->source->array.element_size);
     hw_read_slabs(self->source, &region, !plan->written.whole, write_slab, self);
+    if (self->sample)
+        hw_warn_of_coarse_bound(self->source, plan->setting, self->sample);
+    free(self->sample);
     free(region.indices);
 }
 
@@ -77,7 +86,7 @@ static void copy_dataset(hw_object_map *map, const hw_object *object, const hw_s
                          ? hw_open_with_large_cache(map->file, object->path,
                                                     hw_bytes(&plan->chunk, source.array.element_size))
                          : hw_open_address(map->file, map->addresses[object->index]);
-    transfer self = {&source, plan, map, hw_make_chunk_writer(&source, plan, copy)};
+    transfer self = {&source, plan, map, hw_make_chunk_writer(&source, plan, copy), NULL};
     if (plan->loss_record)
         hw_set_attribute_text(copy, HW_LOSS_ATTRIBUTE, plan->loss_record);
     if (plan->route == HW_ROUTE_KEEP_CHUNKS)

@@ -190,10 +190,14 @@ H5WARP_API void *h5warp_find_hdf5_function(const void *code, const char *name);
 #define H5WARP_HDF5_OPTIONAL_FUNCTIONS(X)                                                                    \
     X(H5Pget_alloc_time) X(H5Eauto_is_v2) X(H5Eget_auto1) X(H5Eset_auto1)
 #endif
+#if H5_VERSION_GE(1, 10, 3)
 #define H5WARP_ALL_HDF5_FUNCTIONS(X)                                                                         \
     H5WARP_HDF5_FUNCTIONS(X)                                                                                 \
     H5WARP_HDF5_DATASET_FUNCTIONS(X)                                                                         \
     H5WARP_HDF5_RELEASE_FUNCTIONS(X) H5WARP_HDF5_PARALLEL_FUNCTIONS(X) H5WARP_HDF5_OPTIONAL_FUNCTIONS(X)
+#else /* an HDF5 that can use only the filter */
+#define H5WARP_ALL_HDF5_FUNCTIONS(X) H5WARP_HDF5_FUNCTIONS(X)
+#endif
 
 /* Registers the filter with the HDF5 that the program links, statically or not, so that it needs no
  * plugin. Returns a negative number on failure. */

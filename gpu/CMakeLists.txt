@@ -41,6 +41,17 @@ if(CMAKE_CUDA_ARCHITECTURES STREQUAL 75-virtual)
   # The driver compiles this PTX for any GPU at first use. Assembling it for the H100 too adds little time.
   target_compile_options(h5warp_kernels PRIVATE --generate-code=arch=compute_75,code=sm_90)
 endif()
+# For Blackwell and later, nvcc uses another optimizer, which takes many minutes over one kernel. So their machine
+# code is assembled from the H100's PTX, as the driver would do it.
+set(architectures ${CMAKE_CUDA_ARCHITECTURES})
+foreach(architecture IN LISTS CMAKE_CUDA_ARCHITECTURES)
+  if(architecture MATCHES "^(1[0-9][0-9])(-real)?$")
+    target_compile_options(h5warp_kernels PRIVATE --generate-code=arch=compute_90,code=sm_${CMAKE_MATCH_1})
+    list(TRANSFORM architectures REPLACE "^${architecture}$" 90-virtual)
+    list(REMOVE_DUPLICATES architectures)
+    set_target_properties(h5warp_kernels PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+  endif()
+endforeach()
 
 # The runtime is linked in, so that the plugin loads where there is no CUDA.
 add_library(h5warp_gpu STATIC ${h5warp_gpu_sources} $<TARGET_OBJECTS:h5warp_kernels>)

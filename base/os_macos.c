@@ -39,6 +39,14 @@ int hw_core_quota(const char *root)
     return INT_MAX;
 }
 
+#if defined(__x86_64__)
+/* Zig's runtime does not do this by itself, and __builtin_cpu_supports would then find no vectors. */
+__attribute__((constructor)) static void examine_processor(void)
+{
+    __builtin_cpu_init();
+}
+#endif
+
 bool hw_has_crc32c_instruction(void)
 {
     return true; /* as on every Mac that runs macOS 11 */

@@ -38,3 +38,6 @@ else()
   endif()
   set(H5WARP_LOADED_NAME libh5warp.so.${PROJECT_VERSION_MAJOR})
 endif()
+
+# Clang fuses a multiply and an add even in standard C, wherever the processor can. That would change the bytes.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang,AppleClang>:-ffp-contract=off>)

@@ -3,6 +3,7 @@
 # Nothing in it touches the network when what it is asked for is already installed.
 
 build=${H5WARP_BUILD:-build}
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/h5warp-ci
 
 build_packages=(build-essential cmake ninja-build pkg-config libhdf5-dev libzstd-dev libdeflate-dev zlib1g-dev libjansson-dev liblzf-dev)
 test_packages=(libcmocka-dev hdf5-tools python3-venv)
@@ -11,6 +12,12 @@ client_packages=(gfortran netcdf-bin libnetcdf-dev libhdf5-openmpi-dev openmpi-b
 
 say() {
     printf '\n== %s\n' "$*"
+}
+
+# in_turn NAME COMMAND... waits until no other script runs a command under that name. Scripts may run side by side.
+in_turn() {
+    mkdir -p "$cache"
+    (flock 9 && "${@:2}" 9>&-) 9>"$cache/$1.lock"
 }
 
 install_packages() {
@@ -25,8 +32,9 @@ install_packages() {
     ((${#missing[@]})) || return 0
     say "Installing ${missing[*]}"
     ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" apt-get update -q &&
-        "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -q -y --no-install-recommends "${missing[@]}"
+    in_turn apt "${as_root[@]}" apt-get update -q &&
+        in_turn apt "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -q -y --no-install-recommends "${missing[@]}"
 }
 
 # Whether the interpreter $1 has every package that the requirements file $2 names, in any version.
@@ -38,14 +46,26 @@ for name in re.findall(r"^[\w.-]+", open(sys.argv[1]).read(), re.MULTILINE):
 PYTHON
 }
 
+# install_python FOLDER REQUIREMENTS makes the folder a virtual environment with the packages of that file.
+install_python() {
+    has_requirements "$1/bin/python3" "$2" && return
+    say "Installing the Python packages of $2 in $1"
+    in_turn pip python3 -m venv "$1" && in_turn pip "$1/bin/python3" -m pip install -q -r "$2"
+}
+
 # Makes `python3` one that has the packages of a requirements file: the one on the path, or else .venv.
 use_python() {
     has_requirements python3 "$1" && return
-    if ! has_requirements .venv/bin/python3 "$1"; then
-        say "Installing the Python packages of $1 in .venv"
-        python3 -m venv .venv && .venv/bin/python3 -m pip install -q -r "$1" || return
-    fi
+    install_python .venv "$1" || return
     export PATH=$PWD/.venv/bin:$PATH
+}
+
+# install_conda NAME ARGUMENT... makes $cache/NAME an environment of conda-forge's packages, as the arguments say.
+install_conda() {
+    local prefix=$cache/$1
+    [[ -e $prefix/arguments && $(<"$prefix/arguments") == "${*:2}" ]] && return
+    say "Installing $1 in $cache"
+    micromamba create -q -y -p "$prefix" -c conda-forge "${@:2}" && echo "${*:2}" >"$prefix/arguments"
 }
 
 # The arguments are CMake options.
@@ -55,4 +75,13 @@ build_project() {
     [[ -e $build/CMakeCache.txt ]] || ! command -v ninja >/dev/null || generator=(-G Ninja)
     cmake -S . -B "$build" "${generator[@]}" "$@"
     cmake --build "$build" --parallel "$(nproc)"
+}
+
+# The arguments go to pytest. Test files share the cores, unless there is a GPU, whose memory some tests take whole.
+run_pytest() {
+    local spread=()
+    if python3 -c 'import xdist' 2>/dev/null && ! nvidia-smi >/dev/null 2>&1; then
+        spread=(--numprocesses "$(nproc)" --dist loadfile)
+    fi
+    H5WARP_BUILD=$build python3 -m pytest -q -rsfE "${spread[@]}" "$@"
 }

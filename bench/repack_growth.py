@@ -1,5 +1,6 @@
-"""The suite that shows how the cost of `h5warp repack` and `verify` grows with the number of chunks."""
+"""The suite that shows how the cost of `h5warp repack` and `verify` grows with chunks and with files."""
 
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -18,13 +19,17 @@ FEWER_CHUNKS = 100_000
 ROW = 4  # values in a tiny chunk
 ROWS_AT_ONCE = 2000  # HDF5 takes a few KiB for each chunk in one write
 SPARSE_STEP = 100
+FEWER_FILES = 100
+SMALL_FILE_SHAPE = 4, 90, 180
 
 # A child's peak memory starts from its parent's, so the command is started by a small interpreter.
 LAUNCHER = """
-import os, sys
+import os, sys, time
 quiet = [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_WRONLY, 0) for n in (1, 2)]
+start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
-print(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+elapsed = time.perf_counter() - start
+print(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss, elapsed)
 """
 
 
@@ -54,17 +59,43 @@ KINDS: dict[str, tuple[Callable[[Path, int], None], int]] = {
 }
 
 
-def _cost(command: str, *files: Path) -> tuple[float, float]:
-    """The CPU seconds of all the tool's processes, and the peak MiB of the largest."""
+def _cost(command: str, *files: Path) -> tuple[float, float, float]:
+    """The CPU seconds of all the tool's processes, the peak MiB of the largest, and the elapsed seconds."""
     words = [sys.executable, "-S", "-c", LAUNCHER, str(BUILD / "bin" / "h5warp"), command, *map(str, files)]
-    status, seconds, kibibytes = subprocess.check_output(words, text=True).split()
+    status, seconds, kibibytes, elapsed = subprocess.check_output(words, text=True).split()
     if int(status):
         raise Failure(f"h5warp {command} ended with status {status}")
-    return float(seconds), int(kibibytes) / 1024
+    return float(seconds), int(kibibytes) / 1024, float(elapsed)
+
+
+def _folder_growth(session: Session) -> None:
+    """All the files are in one folder, which is the worst case for anything that lists it."""
+    source, target = session.scratch / "archive", session.scratch / "archive-repacked"
+    steps = {"repack": "repack", "repack again": "repack", "verify": "verify"}
+    fewer, rows, costs = session.scaled(FEWER_FILES), list[Row](), []
+    random = np.random.default_rng(0)
+    for count in fewer, 10 * fewer:
+        source.mkdir()
+        try:
+            for number in range(count):
+                with h5py.File(source / f"{number}.h5", "w") as file:
+                    file["t"] = random.normal(size=SMALL_FILE_SHAPE).astype("f4").cumsum(axis=-1)
+            costs.append({step: _cost(command, source, target) for step, command in steps.items()})
+        finally:
+            shutil.rmtree(source)
+            shutil.rmtree(target, ignore_errors=True)
+        for step, (seconds, peak, elapsed) in costs[-1].items():
+            rows.append({"files": count, "command": step, "s": elapsed, "CPU s": seconds, "peak MiB": peak})
+    for step in steps:
+        cpu, memory, time = (more / less for less, more in zip(costs[0][step], costs[1][step], strict=True))
+        session.report.figure(
+            f"small files, {step}: ten times as many ÷ as many", time=time, cpu=cpu, memory=memory
+        )
+    session.report.table("Cost by the number of files in a folder", rows)
 
 
 def repack_growth(session: Session) -> None:
-    """CPU time and peak memory of repack and verify, with 100,000 chunks and with a million"""
+    """CPU time and peak memory of repack and verify, with ten times the chunks or the files"""
     source, target = session.scratch / "growth.h5", session.scratch / "growth-repacked.h5"
     rows = list[Row]()
     for kind, (write, multiple) in KINDS.items():
@@ -76,12 +107,13 @@ def repack_growth(session: Session) -> None:
             finally:
                 source.unlink(missing_ok=True)
                 target.unlink(missing_ok=True)
-            for command, (seconds, peak) in costs[-1].items():
+            for command, (seconds, peak, _) in costs[-1].items():
                 rows.append(
                     {"input": kind, "count": count, "command": command, "CPU s": seconds, "peak MiB": peak}
                 )
-        for command, (seconds, peak) in costs[0].items():
-            more_seconds, higher_peak = costs[1][command]
+        for command, (seconds, peak, _) in costs[0].items():
+            more_seconds, higher_peak, _ = costs[1][command]
             what = f"{kind}, {command}: ten times as many ÷ as many"
             session.report.figure(what, time=more_seconds / seconds, memory=higher_peak / peak)
     session.report.table("Cost by the number of chunks or strings", rows)
+    _folder_growth(session)

@@ -30,7 +30,7 @@ def pair(folder, original, changed, setting=(0,)):
     return write(folder / "in.h5", {"t": original}), folder / "copy.h5"
 
 
-def test_the_largest_error_and_the_psnr(tmp_path, backend):
+def test_the_errors_and_the_psnr(tmp_path, backend):
     values = field((30, 100, 110))
     values[0, 0, :2] = np.nan, -999
     source = write(tmp_path / "in.h5", {"t": values, "exact": values}, fillvalue=-999)
@@ -43,11 +43,12 @@ def test_the_largest_error_and_the_psnr(tmp_path, backend):
         "abs",
         "0.5",
         f"{largest_error(data, returned):.6g}",
+        f"{np.mean(np.abs(data - returned)):.6g}",
         f"{psnr:.2f}",
         "dB",
         "ok",
     ]
-    assert row(table, "/exact") == ["lossless", "0", "inf", "dB", "ok"]
+    assert row(table, "/exact") == ["lossless", "0", "0", "inf", "dB", "ok"]
 
 
 ABS_HALF, REL_QUARTER = (1, 5, 1), (2, 25, 2)
@@ -265,7 +266,7 @@ def test_attributes_links_and_types_are_compared(tmp_path, change, place, verdic
     with h5py.File(target, "a") as file:
         change(file)
     lines = [" ".join(line.split()) for line in tool("verify", source, target, status=1).stdout.splitlines()]
-    assert f"{place} - - - FAILED: {verdict}" in lines
+    assert f"{place} - - - - FAILED: {verdict}" in lines
 
 
 def test_an_attribute_of_h5warps_own_is_no_difference(tmp_path):

@@ -1,9 +1,9 @@
 /* The info command: lists each dataset's type, storage and loss, as a table or as JSON. */
 #include "tools/cli/commands.h"
+#include "tools/cli/json.h"
 #include "tools/cli/table.h"
 #include "tools/file/stored.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 
 typedef struct summary {
@@ -91,29 +91,13 @@ static void add_row(hw_table *table, const summary *found)
     free(note);
 }
 
-/* ---- JSON ----
- * A Jansson call fails if it is given the NULL of a failed allocation, so only the outermost needs a check.
- */
-
-static void append(json_t *array, json_t *value)
-{
-    if (json_array_append_new(array, value) < 0)
-        hw_die("out of memory");
-}
-
-static json_t *json_text(const char *text)
-{
-    char *valid = hw_valid_utf8(text);
-    json_t *string = json_string(valid);
-    free(valid);
-    return string;
-}
+/* ---- JSON ---- */
 
 static json_t *json_shape(const hw_shape *shape)
 {
     json_t *extents = json_array();
     for (int axis = 0; axis < shape->rank; axis++)
-        append(extents, json_integer((json_int_t)shape->extent[axis]));
+        hw_json_append(extents, json_integer((json_int_t)shape->extent[axis]));
     return extents;
 }
 
@@ -122,12 +106,12 @@ static json_t *json_dataset(const summary *found)
     const hw_dataset *dataset = found->dataset;
     json_t *filters = json_array();
     for (int i = 0; i < dataset->filter_count; i++)
-        append(filters, json_pack("{si so}", "id", dataset->filters[i].id, "name",
-                                  json_text(dataset->filters[i].name)));
+        hw_json_append(filters, json_pack("{si so}", "id", dataset->filters[i].id, "name",
+                                          hw_json_text(dataset->filters[i].name)));
     bool chunked = dataset->layout == H5D_CHUNKED;
     // clang-format off
     return json_pack("{so ss so ss so so so ss? so so* so* sI sI so}",
-        "name", json_text(dataset->object->path),
+        "name", hw_json_text(dataset->object->path),
         "type", type_words(dataset).text,
         "shape", json_shape(&dataset->array.shape),
         "layout", layout_name(dataset),
@@ -136,22 +120,12 @@ static json_t *json_dataset(const summary *found)
         "filters", filters,
         "mode", found->mode,
         "bound", found->bound > 0 ? json_real(found->bound) : json_null(),
-        "loss", *further_loss(found) ? json_text(dataset->loss.text) : NULL,
+        "loss", *further_loss(found) ? hw_json_text(dataset->loss.text) : NULL,
         "inherited", dataset->inherits_bound ? json_true() : NULL,
         "raw_bytes", (json_int_t)found->bytes,
         "stored_bytes", (json_int_t)found->stored,
         "ratio", found->stored > 0 ? json_real(found->bytes / found->stored) : json_null());
     // clang-format on
-}
-
-static void print_json(const char *path, json_t *datasets)
-{
-    json_t *root = json_pack("{so so}", "file", json_text(path), "datasets", datasets);
-    if (!root)
-        hw_die("out of memory");
-    json_dumpf(root, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    putchar('\n');
-    json_decref(root);
 }
 
 int hw_info(const hw_command_line *request)
@@ -168,12 +142,12 @@ int hw_info(const hw_command_line *request)
         HW_SCOPED_DATASET dataset = hw_dataset_open(&inventory, inventory.objects[i]);
         summary found = summarize(&dataset);
         if (request->json)
-            append(datasets, json_dataset(&found));
+            hw_json_append(datasets, json_dataset(&found));
         else
             add_row(&table, &found);
     }
     if (request->json)
-        print_json(inventory.path, datasets);
+        hw_json_print(json_pack("{so so}", "file", hw_json_text(inventory.path), "datasets", datasets));
     else
         hw_table_print(&table);
     hw_inventory_close(&inventory);

@@ -3,21 +3,21 @@
 #include "tools/cli/address_limit.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/message.h"
+#include "tools/cli/options.h"
 #include "tools/cli/text.h"
 #include "tools/file/array_conversion.h"
 #include "tools/file/lzf.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
 
 static const char overview[] =
     "Usage: h5warp COMMAND [OPTION]... [FILE]...\n"
-    "Compress HDF5 and netCDF-4 files with the h5warp filter.\n"
+    "Compress HDF5 and netCDF files with the h5warp filter.\n"
     "\n"
     "  run -- PROGRAM [ARG]...     run a program, and compress what it writes\n"
-    "  repack IN OUT               convert a file, losslessly or within a bound\n"
+    "  repack IN OUT               convert a file or folder, exactly or within a bound\n"
     "  verify ORIGINAL COMPRESSED  check every value against its bound\n"
     "  verify FILE                 check every chunk's checksum\n"
     "  info FILE                   show each dataset's mode, bound, chunks and ratio\n"
@@ -42,6 +42,7 @@ static const char run_help[] =
     "  --replace        put h5warp in place of the program's own gzip\n"
     "  --gzip           compress with gzip instead, which any HDF5 reads\n"
     "  --keep           change no dataset, and only speed up reads and writes\n"
+    "  --rules FILE     read these options from FILE, one to a line\n"
     "  -q, --quiet      print no summary at exit\n"
     "\n"
     "NAME is a dataset's path or a glob. A bound with no NAME spares one-dimensional\n"
@@ -54,6 +55,7 @@ static const char run_help[] =
 static const char repack_help[] =
     "Usage: h5warp repack [OPTION]... IN OUT\n"
     "Copy IN to OUT with its datasets compressed; losslessly, unless given a bound.\n"
+    "IN is an HDF5 or netCDF file, or a folder of them, which OUT then mirrors.\n"
     "\n"
     "  --abs [NAME=]E         keep each value within E of the original\n"
     "  --rel [NAME=]E         keep it within E times itself; 0.01 and 1% are the same\n"
@@ -61,22 +63,29 @@ static const char repack_help[] =
     "  --lossless NAME        add no loss to these datasets\n"
     "  --chunks [NAME=]SHAPE  use chunks such as 64x128x128, or 'keep' those of IN\n"
     "  --gzip                 write gzip, which any HDF5 reads; a bound then rounds\n"
+    "  --rules FILE           read these options from FILE, one to a line\n"
+    "  --record               note the loss in attributes and in the file's history\n"
     "  -f, --force            replace OUT; put a new bound on data that is lossy\n"
     "\n"
     "NAME is a dataset's path or a glob. Bounds apply to floating-point data, and one\n"
     "with no NAME spares coordinates and flags. OUT appears only when it is complete.\n"
+    "In a folder, a second run converts only what is missing or out of date.\n"
     "\n"
     "Examples:\n"
     "  h5warp repack run.h5 small.h5\n"
-    "  h5warp repack --range 1e-3 --abs temp=0.01 --rel 'tracers/*=1%' in.nc out.nc\n";
+    "  h5warp repack --range 1e-3 --abs temp=0.01 --rel 'tracers/*=1%' in.nc out.nc\n"
+    "  h5warp repack --rules rules.txt archive/ small/\n";
 
 static const char verify_help[] =
-    "Usage: h5warp verify ORIGINAL COMPRESSED\n"
-    "  or:  h5warp verify FILE\n"
+    "Usage: h5warp verify [--json] ORIGINAL COMPRESSED\n"
+    "  or:  h5warp verify [--json] FILE\n"
     "With two files, check each value against its dataset's bound, print the largest\n"
-    "error and the PSNR, and compare attributes, links and types. With one, check\n"
-    "every chunk's checksum, and name the damaged chunks. Exit status is 1 on a\n"
-    "mismatch, on damage, or if anything cannot be opened.\n"
+    "and the mean error and the PSNR, and compare attributes, links and types. With\n"
+    "one, check every chunk's checksum, and name the damaged chunks. With folders,\n"
+    "check each file in them. Exit status is 1 on a mismatch, on damage, or if\n"
+    "anything is missing or cannot be opened.\n"
+    "\n"
+    "  --json  print JSON instead of a table\n"
     "\n"
     "Example:\n"
     "  h5warp verify run.h5 small.h5\n";
@@ -104,56 +113,20 @@ static const char args_help[] = "Usage: h5warp args [--abs E | --rel E]\n"
                                 "Example:\n"
                                 "  h5warp args --abs 1e-3\n";
 
-/* getopt gives a short option as its character, so the codes of long options start above those. */
-enum {
-    OPTION_RULE = 256,
-    OPTION_GZIP = OPTION_RULE + HW_RULE_CHUNKS + 1,
-    OPTION_JSON,
-    OPTION_KEEP,
-    OPTION_REPLACE
-};
-
-// clang-format off
-#define HELP_AND_END {"help", no_argument, NULL, 'h'}, {NULL, 0, NULL, 0}
-#define RULE(name, kind) {name, required_argument, NULL, OPTION_RULE + (kind)}
-#define BOUNDS RULE("abs", HW_RULE_ABS), RULE("rel", HW_RULE_REL), RULE("range", HW_RULE_RANGE)
-// clang-format on
-
-static const struct option repack_options[] = {BOUNDS,
-                                               RULE("lossless", HW_RULE_LOSSLESS),
-                                               RULE("chunks", HW_RULE_CHUNKS),
-                                               {"gzip", no_argument, NULL, OPTION_GZIP},
-                                               {"force", no_argument, NULL, 'f'},
-                                               HELP_AND_END};
-static const struct option run_options[] = {BOUNDS,
-                                            RULE("lossless", HW_RULE_LOSSLESS),
-                                            RULE("exclude", HW_RULE_EXCLUDE),
-                                            {"gzip", no_argument, NULL, OPTION_GZIP},
-                                            {"keep", no_argument, NULL, OPTION_KEEP},
-                                            {"replace", no_argument, NULL, OPTION_REPLACE},
-                                            {"quiet", no_argument, NULL, 'q'},
-                                            HELP_AND_END};
-static const struct option info_options[] = {{"json", no_argument, NULL, OPTION_JSON}, HELP_AND_END};
-static const struct option args_options[] = {BOUNDS, HELP_AND_END};
-static const struct option no_options[] = {HELP_AND_END};
-
 typedef struct command {
     const char *name, *help;
-    const char *short_options;
-    const struct option *options;
     int least_files, most_files;
     const char *files; /* in words */
     int (*run)(const hw_command_line *request);
 } command;
 
 static const command commands[] = {
-    /* The plus sign stops at the program's name, so that its options stay its own. */
-    {"run", run_help, "+:hq", run_options, 1, INT_MAX, "a program to run", hw_launch_program},
-    {"repack", repack_help, ":hf", repack_options, 2, 2, "two files, IN and OUT", hw_repack},
-    {"verify", verify_help, ":h", no_options, 1, 2, "one file or two", hw_verify},
-    {"info", info_help, ":h", info_options, 1, 1, "one file", hw_info},
-    {"doctor", doctor_help, ":h", no_options, 0, 0, "no file", hw_doctor},
-    {"args", args_help, ":h", args_options, 0, 0, "no file", hw_args},
+    {"run", run_help, 1, INT_MAX, "a program to run", hw_launch_program},
+    {"repack", repack_help, 2, 2, "two files or folders, IN and OUT", hw_repack},
+    {"verify", verify_help, 1, 2, "one file or folder, or two", hw_verify},
+    {"info", info_help, 1, 1, "one file", hw_info},
+    {"doctor", doctor_help, 0, 0, "no file", hw_doctor},
+    {"args", args_help, 0, 0, "no file", hw_args},
 };
 
 static const command *find_command(const char *name)
@@ -164,37 +137,11 @@ static const command *find_command(const char *name)
     hw_die_of_usage("'%s' is not a command; try run, repack, verify, info, doctor, args or --help", name);
 }
 
-/* getopt leaves a bad short option in optopt. A bad long one is the last word that it has read. */
-static _Noreturn void refuse_option(const command *chosen, const char *last_word)
-{
-    bool is_short = optopt > 0 && optopt < OPTION_RULE && !strchr(chosen->short_options, optopt);
-    hw_die_of_usage("%s has no option %s; see h5warp %s --help", chosen->name,
-                    is_short ? (char[]){'-', (char)optopt, '\0'} : last_word, chosen->name);
-}
-
 /* Returns false if the help was asked for. */
 static bool parse(const command *chosen, int count, char **words, hw_command_line *request)
 {
-    for (int option;
-         (option = getopt_long(count, words, chosen->short_options, chosen->options, NULL)) != -1;) {
-        if (option == 'h')
-            return false;
-        if (option == ':')
-            hw_die_of_usage("%s needs a value; see h5warp %s --help", words[optind - 1], chosen->name);
-        if (option == '?')
-            refuse_option(chosen, words[optind - 1]);
-        request->force |= option == 'f';
-        request->gzip |= option == OPTION_GZIP;
-        request->keep |= option == OPTION_KEEP;
-        request->quiet |= option == 'q';
-        request->replace |= option == OPTION_REPLACE;
-        request->json |= option == OPTION_JSON;
-        hw_rule_kind kind = (hw_rule_kind)(option - OPTION_RULE);
-        if (option >= OPTION_RULE && option < OPTION_GZIP)
-            hw_add_rule(kind == HW_RULE_CHUNKS ? &request->chunks : &request->bounds, kind, optarg);
-    }
-    request->files = words + optind;
-    request->file_count = count - optind;
+    if (!hw_parse_command_line(count, words, request))
+        return false;
     if (request->file_count < chosen->least_files || request->file_count > chosen->most_files)
         hw_die_of_usage("%s takes %s, but was given %d; see h5warp %s --help", chosen->name, chosen->files,
                         request->file_count, chosen->name);
@@ -215,8 +162,7 @@ static int run(const command *chosen, int count, char **words)
     } else {
         fputs(chosen->help, stdout);
     }
-    hw_free_rules(&request.bounds);
-    hw_free_rules(&request.chunks);
+    hw_free_command_line(&request);
     return status;
 }
 

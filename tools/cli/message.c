@@ -21,7 +21,9 @@
     } while (0)
 
 static char step[HW_MESSAGE_SIZE / 2] = "start";
+static const char *message_place;
 static void (*before_dying)(const char *message);
+static void (*diversion)(bool is_error, const char *message);
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *unused)
 {
@@ -47,11 +49,36 @@ const char *hw_hdf5_cause(void)
     return *h5warp_last_error() ? h5warp_last_error() : "HDF5 gives no cause";
 }
 
-static void say(const char *prefix, const char *message)
+const char *hw_set_message_place(const char *place)
 {
+    const char *before = message_place;
+    message_place = place;
+    return before;
+}
+
+void hw_divert_messages(void (*handler)(bool is_error, const char *message))
+{
+    diversion = handler;
+}
+
+bool hw_messages_are_diverted(void)
+{
+    return diversion != NULL;
+}
+
+static void say(bool is_error, const char *message)
+{
+    if (diversion) {
+        diversion(is_error, message);
+        return;
+    }
     hw_progress_clear();
     fflush(stdout);
-    fprintf(stderr, "h5warp: %s", prefix);
+    fprintf(stderr, "h5warp: %s", is_error ? "" : "warning: ");
+    if (message_place) {
+        hw_print_text(stderr, message_place);
+        fputs(": ", stderr);
+    }
     hw_print_text(stderr, message);
     fputc('\n', stderr);
 }
@@ -61,7 +88,7 @@ static _Noreturn void end(int status, const char *message)
 {
     if (before_dying)
         before_dying(message);
-    say("", message);
+    say(true, message);
     _exit(status);
 }
 
@@ -69,7 +96,14 @@ void hw_warn(const char *format, ...)
 {
     char message[HW_MESSAGE_SIZE];
     FORMAT_INTO(message, format);
-    say("warning: ", message);
+    say(false, message);
+}
+
+void hw_complain(const char *format, ...)
+{
+    char message[HW_MESSAGE_SIZE];
+    FORMAT_INTO(message, format);
+    say(true, message);
 }
 
 void hw_die(const char *format, ...)

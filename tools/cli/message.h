@@ -3,6 +3,7 @@
 #define H5WARP_TOOLS_CLI_MESSAGE_H
 
 #include <hdf5.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,12 +20,21 @@ const char *hw_hdf5_cause(void);
 
 /* Messages may hold names from a file: they are made printable. */
 void hw_warn(const char *format, ...) HW_PRINTF;
+void hw_complain(const char *format, ...) HW_PRINTF; /* of an error, but carries on */
 _Noreturn void hw_die(const char *format, ...) HW_PRINTF;
 _Noreturn void hw_die_with(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 _Noreturn void hw_die_of_usage(const char *format, ...) HW_PRINTF;
 
 /* Has hw_die() pass its message to `handler` before printing it. The handler need not return. */
 void hw_before_dying(void (*handler)(const char *message));
+
+/* Starts each later message with `place`, such as a file and a line, or with nothing if it is NULL. The text
+ * is not copied. Returns the place that was set before. */
+const char *hw_set_message_place(const char *place);
+
+/* Has `handler` take each message instead of stderr.  */
+void hw_divert_messages(void (*handler)(bool is_error, const char *message));
+bool hw_messages_are_diverted(void);
 
 /* Names the step under way, as the words that follow "cannot" in a message. */
 void hw_doing(const char *format, ...) HW_PRINTF;

@@ -16,7 +16,19 @@ static struct {
     const char *verb; /* NULL unless there is a terminal to draw on */
     double total, done, started, last_drawn;
     int columns; /* of the line now showing */
+    void (*diversion)(const char *verb, double fraction);
 } progress;
+
+bool hw_progress_is_shown(void)
+{
+    return isatty(STDERR_FILENO);
+}
+
+void hw_divert_progress(void (*handler)(const char *verb, double fraction))
+{
+    progress.diversion = handler;
+    progress.columns = 0; /* the line is another process's */
+}
 
 static double now(void)
 {
@@ -28,7 +40,7 @@ static double now(void)
 void hw_progress_start(const char *verb, double total_bytes)
 {
     hw_progress_clear();
-    progress.verb = total_bytes > 0 && isatty(STDERR_FILENO) ? verb : NULL;
+    progress.verb = total_bytes > 0 && hw_progress_is_shown() ? verb : NULL;
     progress.total = total_bytes;
     progress.done = 0;
     progress.started = now();
@@ -45,6 +57,10 @@ void hw_progress_add(double bytes)
         return;
     progress.last_drawn = time;
     double fraction = progress.done < progress.total ? progress.done / progress.total : 1;
+    if (progress.diversion) {
+        progress.diversion(progress.verb, fraction);
+        return;
+    }
     int width = (int)strlen(BAR);
     progress.columns =
         fprintf(stderr, "\r%s [%-*.*s] %3.0f%% of %s, %10s/s", progress.verb, width, (int)(fraction * width),

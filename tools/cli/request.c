@@ -2,6 +2,7 @@
 #include "tools/cli/request.h"
 
 #include "tools/cli/message.h"
+#include "tools/cli/text.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -187,15 +188,22 @@ static _Noreturn void refuse_name(const hw_rule *rule, const hw_inventory *inven
                     rule->name);
 }
 
+static bool glob_matches(const char *glob, const char *path)
+{
+    return fnmatch(glob, path, 0) == 0 || fnmatch(glob, path + 1, 0) == 0;
+}
+
 static bool match_glob(const hw_rule *rule, const hw_inventory *inventory, const hw_rule **matches)
 {
-    bool matched = false;
+    char *bare = hw_trimmed(rule->name, strlen(rule->name));
+    bool matched = false, has_blanks = strcmp(bare, rule->name) != 0;
     for (const hw_file_link *link = inventory->links; link < inventory->links + inventory->link_count; link++)
         if (leads_to_dataset(link) &&
-            (fnmatch(rule->name, link->path, 0) == 0 || fnmatch(rule->name, link->path + 1, 0) == 0)) {
+            (glob_matches(rule->name, link->path) || (has_blanks && glob_matches(bare, link->path)))) {
             matches[link->target->index] = rule;
             matched = true;
         }
+    free(bare);
     return matched;
 }
 
@@ -204,13 +212,15 @@ const hw_rule **hw_match_rules(const hw_rules *rules, const hw_inventory *invent
     const hw_rule **by_glob = hw_allocate(inventory->object_count, sizeof(hw_rule *));
     const hw_rule **matches = hw_allocate(inventory->object_count, sizeof(hw_rule *));
     for (size_t i = 0; i < rules->count; i++) {
-        const hw_rule *rule = &rules->items[i];
+        hw_rule *rule = &rules->items[i];
         if (!rule->name)
             continue;
         const hw_object *object = object_named(inventory, rule->name);
-        if (object && object->kind == H5O_TYPE_DATASET)
+        bool is_path = object && object->kind == H5O_TYPE_DATASET;
+        if (is_path)
             matches[object->index] = rule;
-        else if (!match_glob(rule, inventory, by_glob))
+        rule->met = is_path || match_glob(rule, inventory, by_glob);
+        if (!rule->met && !rule->optional)
             refuse_name(rule, inventory, object);
     }
     for (size_t i = 0; i < inventory->object_count; i++)
@@ -218,4 +228,27 @@ const hw_rule **hw_match_rules(const hw_rules *rules, const hw_inventory *invent
             matches[i] = by_glob[i];
     free(by_glob);
     return matches;
+}
+
+static void warn_of_unmet(const hw_rules *rules, const char *place)
+{
+    for (const hw_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        if (rule->met || (rule->keep_chunks && !rule->name))
+            continue;
+        if (rule->name)
+            hw_warn("%s: no dataset in %s matches '%s'", hw_rule_option(rule), place, rule->name);
+        else if (rule->kind == HW_RULE_CHUNKS)
+            hw_warn("--chunks %s: no dataset in %s has that many axes",
+                    hw_join(rule->chunk.rank, rule->chunk.extent, "x").text, place);
+        else
+            hw_warn("%s with no name applies to no dataset in %s; it is for floating-point data other than "
+                    "coordinates and flags",
+                    hw_rule_option(rule), place);
+    }
+}
+
+void hw_warn_of_unmet_rules(const hw_command_line *line, const char *place)
+{
+    warn_of_unmet(&line->bounds, place);
+    warn_of_unmet(&line->chunks, place);
 }

@@ -20,6 +20,8 @@ typedef struct hw_rule {
     double bound;
     hw_shape chunk;
     bool keep_chunks; /* `--chunks keep`, which gives no shape */
+    bool optional;    /* it is for many files, so one may have nothing that it applies to */
+    bool met;         /* it has applied to some dataset */
 } hw_rule;
 
 typedef struct hw_rules {
@@ -28,8 +30,9 @@ typedef struct hw_rules {
 } hw_rules;
 
 typedef struct hw_command_line {
+    const char *command;
     hw_rules bounds, chunks;
-    bool force, gzip, json, keep, quiet, replace;
+    bool force, gzip, json, keep, quiet, record, replace;
     char **files;
     int file_count;
 } hw_command_line;
@@ -47,7 +50,10 @@ const char *hw_rule_option(const hw_rule *rule);
 bool hw_names_one_dataset(const hw_rule *rule);
 
 /* The rule that names each object, by its index; to be freed. A path beats a glob, and a later glob an
- * earlier one. Dies if a name matches no dataset. */
+ * earlier one. Marks the rules that are met, and dies of a name that is neither that nor optional. */
 const hw_rule **hw_match_rules(const hw_rules *rules, const hw_inventory *inventory);
+
+/* Warns of each rule that has not been met in `place`, a file or a folder. */
+void hw_warn_of_unmet_rules(const hw_command_line *line, const char *place);
 
 #endif

@@ -48,8 +48,13 @@ void hw_table_print(hw_table *table)
     hw_progress_clear();
     for (size_t cell = 0; cell < table->cell_count; cell += columns)
         print_row(table->cells + cell, table->alignment, widths);
+    free(widths);
+    hw_table_free(table);
+}
+
+void hw_table_free(hw_table *table)
+{
     for (size_t cell = 0; cell < table->cell_count; cell++)
         free(table->cells[cell]);
     free(table->cells);
-    free(widths);
 }

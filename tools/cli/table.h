@@ -15,5 +15,6 @@ void hw_table_add(hw_table *table, const char *const *row);
 
 /* Prints the table and frees it. */
 void hw_table_print(hw_table *table);
+void hw_table_free(hw_table *table);
 
 #endif

@@ -67,6 +67,31 @@ char *hw_valid_utf8(const char *text)
     return copy;
 }
 
+char *hw_shell_word(const char *text)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_/.+-";
+    const char *quote = text[strspn(text, plain)] ? "'" : "";
+    char *word = NULL, *copy = hw_format("%s", text), *rest = copy;
+    size_t length;
+    FILE *stream = open_memstream(&word, &length);
+    for (const char *piece; stream && (piece = strsep(&rest, "'"));) {
+        fputs(quote, stream);
+        hw_print_text(stream, piece);
+        fprintf(stream, "%s%s", quote, rest ? "\\'" : "");
+    }
+    if (!stream || fclose(stream) != 0)
+        hw_die_doing("out of memory");
+    free(copy);
+    return word;
+}
+
+uint64_t hw_hash(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
+    return hash;
+}
+
 hw_words hw_exact_number(double value)
 {
     hw_words words;

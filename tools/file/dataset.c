@@ -4,6 +4,7 @@
 #include "h5warp_dataset.h"
 #include "hdf5/datatype.h"
 #include "tools/cli/message.h"
+#include "tools/cli/share.h"
 #include "tools/file/references.h"
 
 #include <stdlib.h>
@@ -182,8 +183,16 @@ hid_t hw_memory_space(const hw_shape *size)
     return hw_must(H5Screate_simple(size->rank, size->extent, NULL));
 }
 
-static const h5warp_options options = {
-    .size = sizeof options, .memory_limit = CODING_MEMORY, .hdf5 = (void *)H5open};
+/* The GPU is left to a process that has the machine to itself, since each user of it pays for CUDA's start in
+ * time and in memory. */
+static h5warp_options coding_options(void)
+{
+    static const h5warp_settings on_cpu = {.size = sizeof on_cpu, .backend = H5WARP_BACKEND_CPU};
+    return (h5warp_options){.size = sizeof(h5warp_options),
+                            .memory_limit = hw_share_of(CODING_MEMORY),
+                            .hdf5 = (void *)H5open,
+                            .settings = hw_runs_beside_others() ? &on_cpu : NULL};
+}
 
 const char *hw_fault_of(const hw_dataset *dataset, h5warp_status status)
 {
@@ -207,6 +216,7 @@ const char *hw_read_part(const hw_dataset *dataset, const hw_box *part, const hw
     HW_SCOPED in_file = hw_select(dataset->space, part);
     HW_SCOPED memory = hw_memory_space(&box->size);
     HW_SCOPED in_memory = hw_select(memory, &within);
+    h5warp_options options = coding_options();
     return hw_fault_of(
         dataset, h5warp_read(dataset->id, dataset->type, in_memory, in_file, H5P_DEFAULT, values, &options));
 }
@@ -220,6 +230,7 @@ void hw_write_box(const hw_dataset *like, hid_t dataset, const hw_box *box, cons
 {
     HW_SCOPED in_file = hw_select(like->space, box);
     HW_SCOPED in_memory = hw_memory_space(&box->size);
+    h5warp_options options = coding_options();
     if (h5warp_write(dataset, like->type, in_memory, in_file, H5P_DEFAULT, values, &options) != H5WARP_OK)
         hw_die_doing(h5warp_last_error());
 }

@@ -2,6 +2,7 @@
 #include "tools/file/neighbours.h"
 
 #include "tools/cli/message.h"
+#include "tools/folder/listing.h"
 
 #include <fnmatch.h>
 #include <glob.h>
@@ -264,26 +265,28 @@ void hw_refuse_to_replace_neighbour(const hw_inventory *original, const char *pa
 /* ---- Moving away from a file ---- */
 
 typedef struct relocation {
-    const char *copy_path;
+    const char *copy_path, *mirrored;
     char *old_folder, *new_folder;
     struct stat original;
-    bool names_itself;
+    bool names_itself, is_copied_too;
 } relocation;
 
-static void note_if_original(void *context, const char *path, const struct stat *status)
+static void note_neighbour(void *context, const char *path, const struct stat *status)
 {
-    (void)path;
     relocation *self = context;
+    self->is_copied_too |= self->mirrored && hw_lies_within(path, self->mirrored);
     self->names_itself |= same_file(status, &self->original);
 }
 
 static bool warn_if_lost(void *context, const mention *found)
 {
     relocation *self = context;
-    self->names_itself = false;
+    self->names_itself = self->is_copied_too = false;
     /* External storage moves into the copy. */
     if (found->kind == EXTERNAL_STORAGE ||
-        !find_in(self->old_folder, found->name, found->kind, note_if_original, self))
+        !find_in(self->old_folder, found->name, found->kind, note_neighbour, self))
+        return true;
+    if (self->is_copied_too && *found->name != '/')
         return true;
     if (self->names_itself)
         hw_warn("%s refers to its own file by the name %s, and in %s it still needs that file", found->user,
@@ -296,9 +299,9 @@ static bool warn_if_lost(void *context, const mention *found)
     return false;
 }
 
-void hw_warn_of_lost_neighbours(const hw_inventory *original, const char *copy_path)
+void hw_warn_of_lost_neighbours(const hw_inventory *original, const char *copy_path, const char *mirrored)
 {
-    relocation self = {copy_path, folder_of(original->path), folder_of(copy_path), {0}, false};
+    relocation self = {copy_path, mirrored, folder_of(original->path), .new_folder = folder_of(copy_path)};
     stat(original->path, &self.original);
     visit_mentions(original, warn_if_lost, &self);
     free(self.old_folder);

@@ -8,8 +8,9 @@
 void hw_refuse_to_replace_neighbour(const hw_inventory *original, const char *path);
 
 /* Warns if a copy at `copy_path` would not find a file that the original finds beside itself, or would still
- * depend on the original. HDF5 reads a missing source of a virtual dataset as fill values, silently. */
-void hw_warn_of_lost_neighbours(const hw_inventory *original, const char *copy_path);
+ * depend on the original. HDF5 reads a missing source of a virtual dataset as fill values, silently.
+ * `mirrored` is NULL, or a folder whose files are all being copied, so that none of them is lost. */
+void hw_warn_of_lost_neighbours(const hw_inventory *original, const char *copy_path, const char *mirrored);
 
 /* The name of the file or of the dataset in a virtual dataset's mapping, to be freed. `get` is
  * H5Pget_virtual_filename or H5Pget_virtual_dsetname. */

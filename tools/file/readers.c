@@ -5,6 +5,7 @@
 #include "tools/cli/address_limit.h"
 #include "tools/cli/message.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/share.h"
 #include "tools/file/references.h"
 #include "tools/repack/chunking.h"
 
@@ -60,7 +61,7 @@ static struct {
 
 static size_t slab_bytes(void)
 {
-    return hw_least(SLAB_BYTES, hw_address_limit() / SLABS_IN_ADDRESS_LIMIT);
+    return hw_least(hw_share_of(SLAB_BYTES), hw_address_limit() / SLABS_IN_ADDRESS_LIMIT);
 }
 
 /* Cuts a slab, between grains, into at least `wanted` pieces of few chunks each, if it has enough grains.
@@ -341,6 +342,8 @@ void hw_read_slabs(const hw_dataset *dataset, const hw_region *region, bool spar
         .pending = {.address = dataset->object->address, .reader_count = readers_for(dataset)}};
     const hw_array *array = &dataset->array;
     hw_shape slab = hw_choose_slab(array, &region->chunk, wanted_slab_bytes(dataset, region));
+    hw_box whole = {.size = array->shape}, first = hw_cell(&whole, &slab, 0);
+    hw_require_share(slab_size(&self, &first), HW_SLAB_CAPACITY);
     hw_for_each_slab(region, &array->shape, &slab, dataset->indirect ? visit_in_parts : visit_slab, &self);
     advance(&self, NULL);
     free(self.own_buffer);

@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -22,6 +23,26 @@ bool hw_is_folder(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* Folders are compared by identity and not by name, since one may be mounted in two places. */
+bool hw_lies_within(const char *path, const char *folder)
+{
+    char *copy = hw_format("%s", path), *resolved = realpath(path, NULL);
+    for (char *rest = copy; !resolved && strcmp(rest, ".") != 0 && strcmp(rest, "/") != 0;)
+        resolved = realpath(rest = dirname(rest), NULL);
+    free(copy);
+    struct stat wanted, step;
+    bool within = false;
+    if (resolved && stat(folder, &wanted) == 0)
+        for (char *slash = resolved; slash && !within;) {
+            within = stat(*resolved ? resolved : "/", &step) == 0 && step.st_dev == wanted.st_dev &&
+                     step.st_ino == wanted.st_ino;
+            if ((slash = strrchr(resolved, '/')))
+                *slash = '\0';
+        }
+    free(resolved);
+    return within;
 }
 
 char *hw_path_in(const char *folder, const char *name)

@@ -28,6 +28,11 @@ typedef struct hw_listing {
 
 bool hw_is_folder(const char *path);
 
+/* Whether `path` is the folder or is in it, by whatever links. If it does not exist, the part that does
+ * decides.
+ */
+bool hw_lies_within(const char *path, const char *folder);
+
 /* The path of `name` in `folder`, to be freed. */
 char *hw_path_in(const char *folder, const char *name);
 

@@ -24,8 +24,8 @@ void hw_write_chunks(const hw_chunk_writer *writer, const hw_box *box, void *val
 void hw_gather_chunk(const hw_box *slab, const void *values, size_t width, const void *fill,
                      const hw_box *part, const hw_shape *chunk, uint8_t *raw);
 
-/* Codes one chunk of `size` bytes with the writer's filter, on any thread. If that adds loss, `decoded` gets the
- * values that a reader will see. Returns the cause of a failure, or NULL. */
+/* Codes one chunk of `size` bytes with the writer's filter, on any thread. If that adds loss, `decoded` gets
+ * the values that a reader will see. Returns the cause of a failure, or NULL. */
 const char *hw_code_checked(const hw_chunk_writer *writer, void *raw, size_t size, hw_stored_chunk *stored,
                             void *decoded);
 

@@ -2,10 +2,12 @@
 #include "tools/repack/output.h"
 
 #include "tools/cli/message.h"
+#include "tools/cli/text.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <signal.h>
@@ -45,7 +47,8 @@ static void remove_on_signal(int number)
                                   : "\nh5warp: interrupted; no output was written\n";
     if (output.unfinished) {
         unlink(output.hidden_path);
-        (void)!write(STDERR_FILENO, message, strlen(message));
+        if (!hw_messages_are_diverted())
+            (void)!write(STDERR_FILENO, message, strlen(message));
     }
     signal(number, SIG_DFL);
     raise(number);
@@ -65,40 +68,39 @@ static void guard_hidden_file(void)
     signal(SIGXFSZ, SIG_IGN);
 }
 
-/* A run that is still writing the same output loses its file too, and then fails at its end. */
-static void remove_leftovers(const char *folder, const char *prefix)
+static void remove_matching(const char *folder, const char *pattern)
 {
     DIR *listing = opendir(folder);
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));)
-        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
+        if (fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0)
             unlinkat(dirfd(listing), entry->d_name, 0);
     closedir(listing);
 }
 
-/* FNV-1a */
-static uint64_t hash_of(const char *text)
+/* The path, to be freed, of a hidden file for `path`. It holds a hash of the name, which may be too long to
+ * fit itself. */
+static char *hidden_path_for(const char *path, const char *ending)
 {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (; *text; text++)
-        hash = (hash ^ (uint8_t)*text) * 0x100000001b3;
-    return hash;
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return hw_format("%s%.*s.h5warp-%016" PRIx64 "-%s", slash ? "" : "./", (int)(name - path), path,
+                     hw_hash(HW_EMPTY_HASH, name, strlen(name)), ending);
 }
 
-/* The hidden name holds a hash of the output's, which itself may be too long to fit. */
-static void create_hidden_file(void)
+void hw_remove_leftovers_of(const char *path)
 {
-    char *path = hw_format("%s", output.path);
-    const char *slash = strrchr(output.path, '/'), *name = slash ? slash + 1 : output.path;
-    const char *folder = dirname(path);
-    char *prefix = hw_format(".h5warp-%016" PRIx64 "-", hash_of(name));
-    remove_leftovers(folder, prefix);
-    output.hidden_path = hw_format("%s/%sXXXXXX", folder, prefix);
-    output.descriptor = (int)must(mkostemp(output.hidden_path, O_CLOEXEC));
-    guard_hidden_file();
-    free(prefix);
-    free(path);
+    char *link_target = realpath(path, NULL);
+    char *folder = hidden_path_for(link_target ? link_target : path, "*"), *slash = strrchr(folder, '/');
+    *slash = '\0';
+    remove_matching(*folder ? folder : "/", slash + 1);
+    free(folder);
+    free(link_target);
+}
+
+void hw_remove_leftovers_in(const char *folder)
+{
+    remove_matching(folder, ".h5warp-+([0-9a-f])-??????");
 }
 
 static _Noreturn void refuse_to_replace(void)
@@ -143,7 +145,9 @@ const char *hw_output_begin(const char *path, const char *input_path, bool repla
         output.path = link_target;
     }
 
-    create_hidden_file();
+    output.hidden_path = hidden_path_for(output.path, "XXXXXX");
+    output.descriptor = (int)must(mkostemp(output.hidden_path, O_CLOEXEC));
+    guard_hidden_file();
     return output.hidden_path;
 }
 

@@ -52,16 +52,18 @@ static void choose_setting(planner *self, const hw_dataset *dataset, hw_storage_
     hw_heed_earlier_loss(dataset, self->request->force, plan);
 }
 
-/* A loss is recorded wherever the copy's filters would not tell the whole of it. */
-static char *loss_record(const hw_dataset *dataset, const hw_storage_plan *plan)
+/* A loss is recorded wherever the copy's filters would not tell the whole of it, or `always`. */
+static char *loss_record(const hw_dataset *dataset, const hw_storage_plan *plan, bool always)
 {
     if (plan->already_lossy) {
         bool drops_filter = dataset->filter_setting.mode != H5WARP_LOSSLESS
                                 ? plan->route == HW_ROUTE_GZIP
                                 : dataset->lossy_filter >= 0 && plan->route != HW_ROUTE_KEEP_OBJECT;
-        return drops_filter ? hw_format("%s", dataset->loss.text) : NULL;
+        bool has_filter = dataset->filter_setting.mode != H5WARP_LOSSLESS || dataset->lossy_filter >= 0;
+        return drops_filter || (always && has_filter) ? hw_format("%s", dataset->loss.text) : NULL;
     }
-    if (plan->setting.mode == H5WARP_LOSSLESS || (plan->route == HW_ROUTE_H5WARP && !*dataset->loss.text))
+    bool filter_tells_all = plan->route == HW_ROUTE_H5WARP && !*dataset->loss.text;
+    if (plan->setting.mode == H5WARP_LOSSLESS || (filter_tells_all && !always))
         return NULL;
     return hw_format("%s", hw_add_loss(dataset->loss.text, plan->setting).text);
 }
@@ -214,24 +216,30 @@ static hw_storage_plan plan_dataset(planner *self, const hw_dataset *dataset)
 
     if (plan.already_lossy && plan.route != HW_ROUTE_GZIP)
         plan.setting = dataset->filter_setting;
-    plan.loss_record = loss_record(dataset, &plan);
+    plan.loss_record = loss_record(dataset, &plan, hw_keeps_record(self->request, dataset->inventory));
     return plan;
 }
 
 /* An option that changed nothing is most likely a mistake. */
-static void check_defaults_met(const planner *self, const hw_inventory *inventory)
+static void mark_defaults_met(const planner *self, const hw_inventory *inventory)
 {
-    const hw_rules *rules = &self->request->chunks;
-    for (size_t i = 0; i < rules->count; i++) {
-        const hw_shape *chunk = &rules->items[i].chunk;
-        if (!rules->items[i].keep_chunks && !(self->ranks_met >> chunk->rank & 1))
+    const hw_rules *chunks = &self->request->chunks, *bounds = &self->request->bounds;
+    for (hw_rule *rule = chunks->items; rule < chunks->items + chunks->count; rule++) {
+        bool rank_met = rule->keep_chunks || (self->ranks_met >> rule->chunk.rank & 1);
+        if (!rank_met && !rule->optional)
             hw_die_of_usage("--chunks %s: no dataset in %s has that many axes",
-                            hw_join(chunk->rank, chunk->extent, "x").text, inventory->path);
+                            hw_join(rule->chunk.rank, rule->chunk.extent, "x").text, inventory->path);
+        if (!rule->name)
+            rule->met = rank_met;
     }
-    if (self->default_bound && !self->default_bound_met)
-        hw_warn("%s with no name applies to no dataset in %s; it is for floating-point data other than "
-                "coordinates and flags",
-                hw_rule_option(self->default_bound), inventory->path);
+    for (hw_rule *rule = bounds->items; rule < bounds->items + bounds->count; rule++)
+        if (!rule->name)
+            rule->met = self->default_bound_met;
+}
+
+bool hw_keeps_record(const hw_command_line *request, const hw_inventory *inventory)
+{
+    return request->record || inventory->netcdf3;
 }
 
 hw_storage_plan *hw_make_plans(const hw_command_line *request, const hw_inventory *inventory)
@@ -251,7 +259,7 @@ hw_storage_plan *hw_make_plans(const hw_command_line *request, const hw_inventor
         HW_SCOPED_DATASET dataset = hw_dataset_open(inventory, inventory->objects[i]);
         plans[i] = plan_dataset(&self, &dataset);
     }
-    check_defaults_met(&self, inventory);
+    mark_defaults_met(&self, inventory);
     free(self.named_bounds);
     free(self.named_chunks);
     free(self.roles);

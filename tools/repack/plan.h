@@ -24,6 +24,9 @@ typedef struct hw_storage_plan {
     const char *note;   /* why it is not stored as the options might suggest; or "" */
 } hw_storage_plan;
 
+/* Whether each lossy dataset gets HW_LOSS_ATTRIBUTE, and the file a line of history. */
+bool hw_keeps_record(const hw_command_line *request, const hw_inventory *inventory);
+
 /* A plan for each dataset, by its index among the objects. Dies if the command line cannot be met. */
 hw_storage_plan *hw_make_plans(const hw_command_line *request, const hw_inventory *inventory);
 void hw_free_plans(hw_storage_plan *plans, size_t count);

@@ -74,31 +74,32 @@ hid_t hw_file_creation(const hw_inventory *source)
     return copy_group_properties(root, hw_must(H5Fget_create_plist(source->file)));
 }
 
-static herr_t stop_if_large(hid_t object, const char *name, const H5A_info_t *info, void *unused)
+static herr_t stop_if_large(hid_t object, const char *name, const H5A_info_t *info, void *growth)
 {
-    (void)object, (void)name, (void)unused;
-    return info->data_size > LARGEST_OLD_ATTRIBUTE;
+    (void)object, (void)name;
+    return info->data_size + *(size_t *)growth > LARGEST_OLD_ATTRIBUTE;
 }
 
-static bool has_large_attribute(const hw_inventory *source)
+static bool has_large_attribute(const hw_inventory *source, size_t growth)
 {
     for (size_t i = 0; i < source->object_count; i++) {
         hw_doing("read the attributes of %s in %s", source->objects[i]->path, source->path);
         HW_SCOPED object = hw_open_address(source->file, source->objects[i]->address);
-        if (hw_must(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_if_large, NULL)) > 0)
+        if (hw_must(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_if_large, &growth)) > 0)
             return true;
     }
-    return false;
+    return growth > LARGEST_OLD_ATTRIBUTE;
 }
 
 /* The copy is in the format of the source, so that whatever reads one reads the other. */
-hid_t hw_file_access(const hw_inventory *source)
+hid_t hw_file_access(const hw_inventory *source, size_t attribute_growth)
 {
     H5F_info2_t info;
     hw_must(H5Fget_info2(source->file, &info));
-    H5F_libver_t oldest = info.super.version >= 3                                  ? H5F_LIBVER_V110
-                          : info.super.version == 2 || has_large_attribute(source) ? H5F_LIBVER_V18
-                                                                                   : H5F_LIBVER_EARLIEST;
+    H5F_libver_t oldest = info.super.version >= 3 ? H5F_LIBVER_V110
+                          : info.super.version == 2 || has_large_attribute(source, attribute_growth)
+                              ? H5F_LIBVER_V18
+                              : H5F_LIBVER_EARLIEST;
     hid_t access = hw_caching_access();
     hw_must(H5Pset_libver_bounds(access, oldest, H5F_LIBVER_LATEST));
     return access;

@@ -7,7 +7,10 @@
 #include "tools/repack/plan.h"
 
 hid_t hw_file_creation(const hw_inventory *source);
-hid_t hw_file_access(const hw_inventory *source);
+
+/* It allows for an attribute that grows by so many bytes. */
+hid_t hw_file_access(const hw_inventory *source, size_t attribute_growth);
+
 hid_t hw_group_creation(hid_t source);
 hid_t hw_type_creation(hid_t source);
 hid_t hw_dataset_creation(const hw_dataset *source, const hw_storage_plan *plan);

@@ -1,11 +1,17 @@
 /* The repack command: plans a copy, writes it, checks it, and only then gives it its name. */
+#include "tools/repack/repack.h"
+
 #include "tools/cli/commands.h"
+#include "tools/cli/options.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/table.h"
 #include "tools/file/attribute_values.h"
+#include "tools/file/history.h"
 #include "tools/file/neighbours.h"
 #include "tools/file/readers.h"
+#include "tools/file/signature.h"
 #include "tools/file/stored.h"
+#include "tools/folder/listing.h"
 #include "tools/repack/cautions.h"
 #include "tools/repack/chunk_writer.h"
 #include "tools/repack/output.h"
@@ -147,15 +153,29 @@ static size_t user_block_size(hid_t file)
     return size;
 }
 
-static double file_size(const char *path)
+double hw_file_size(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 ? (double)status.st_size : 0;
 }
 
+const char *hw_why_larger(const char *input_path)
+{
+    return hw_format_of(input_path) == HW_FORMAT_NETCDF3
+               ? "; netCDF-4 takes up to a few KiB to describe each variable, which outweighs small ones"
+               : "";
+}
+
+char *hw_history_line_for(const hw_command_line *request, const char *input_path)
+{
+    char *options = hw_spell_options(request), *line = hw_history_line(options, input_path);
+    free(options);
+    return line;
+}
+
 static void print_summary(hw_table *table, const char *input_path, const char *output_path)
 {
-    double before = file_size(input_path), after = file_size(output_path);
+    double before = hw_file_size(input_path), after = hw_file_size(output_path);
     hw_table_print(table);
     putchar('\n');
     hw_print_text(stdout, input_path);
@@ -163,7 +183,8 @@ static void print_summary(hw_table *table, const char *input_path, const char *o
     hw_print_text(stdout, output_path);
     printf(" (%s), ratio %s\n", hw_size_words(after).text, hw_ratio_words(before, after).text);
     if (after > before)
-        hw_warn("%s is larger than %s, so converting it saved no space", output_path, input_path);
+        hw_warn("%s is larger than %s, so converting it saved no space%s", output_path, input_path,
+                hw_why_larger(input_path));
 }
 
 static void copy_datasets(hw_object_map *map, const hw_storage_plan *plans, size_t count,
@@ -185,7 +206,9 @@ static void write_copy(const hw_command_line *request, hw_inventory *input, cons
 {
     size_t planned = input->object_count; /* copying may add types that have no name */
     hw_storage_plan *plans = hw_make_plans(request, input);
-    hw_object_map map = hw_copy_structure(input, plans, hidden_path, output_path);
+    char *history_line = hw_keeps_record(request, input) ? hw_history_line_for(request, input->path) : NULL;
+    hw_object_map map = hw_copy_structure(input, plans, history_line, hidden_path, output_path);
+    free(history_line);
     copy_datasets(&map, plans, planned, output_path, table);
     if (map.dangling > 0)
         hw_warn("%zu references in %s lead to objects that no longer exist; they are null in %s",
@@ -199,12 +222,11 @@ static void write_copy(const hw_command_line *request, hw_inventory *input, cons
     hw_free_plans(plans, planned);
 }
 
-/* Converts one file, or dies and leaves no output. Adds a row for each dataset to `table`. */
-static void repack_file(const hw_command_line *request, const char *input_path, const char *output_path,
-                        hw_table *table)
+void hw_repack_file(const hw_command_line *request, const char *input_path, const char *output_path,
+                    bool replace, const char *mirrored, hw_table *table)
 {
     hw_start_readers(input_path);
-    const char *hidden_path = hw_output_begin(output_path, input_path, request->force);
+    const char *hidden_path = hw_output_begin(output_path, input_path, replace);
     hw_inventory input = hw_inventory_open(input_path);
     if (input.netcdf3)
         hw_warn_of_repairs(input.netcdf3);
@@ -212,7 +234,7 @@ static void repack_file(const hw_command_line *request, const char *input_path, 
     write_copy(request, &input, hidden_path, output_path, table);
     hw_stop_readers();
     check_copy(&input, hidden_path, output_path);
-    hw_warn_of_lost_neighbours(&input, output_path);
+    hw_warn_of_lost_neighbours(&input, output_path, mirrored);
     hw_output_finish(user_block_size(input.file));
     hw_inventory_close(&input);
 }
@@ -220,8 +242,12 @@ static void repack_file(const hw_command_line *request, const char *input_path, 
 int hw_repack(const hw_command_line *request)
 {
     const char *input_path = request->files[0], *output_path = request->files[1];
-    hw_table table = {.alignment = "lrrrlll"};
-    repack_file(request, input_path, output_path, &table);
+    if (hw_is_folder(input_path))
+        return hw_repack_folder(request);
+    hw_table table = {.alignment = HW_DATASET_COLUMNS};
+    hw_remove_leftovers_of(output_path);
+    hw_repack_file(request, input_path, output_path, request->force, NULL, &table);
+    hw_warn_of_unmet_rules(request, input_path);
     print_summary(&table, input_path, output_path);
     return HW_EXIT_SUCCESS;
 }

@@ -3,15 +3,18 @@
 
 #include "tools/cli/message.h"
 #include "tools/file/attributes.h"
+#include "tools/file/history.h"
 #include "tools/file/stored.h"
 #include "tools/repack/properties.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct copier {
     hw_inventory *source;
     const hw_storage_plan *plans;
     const char *shown_as;
+    const char *history_line; /* NULL once it is written */
     hw_object_map map;
     hid_t *types; /* by the object's index; a committed type stays open until something refers to it */
 } copier;
@@ -126,9 +129,20 @@ typedef struct attribute_copier {
     hid_t copy;
 } attribute_copier;
 
+/* Returns whether that has also copied the original's history. */
+static bool add_history_line(copier *self)
+{
+    const char *line = self->history_line;
+    self->history_line = NULL;
+    hw_doing("write the history of %s", self->shown_as);
+    return line && hw_write_history(self->source->file, self->map.file, line);
+}
+
 static herr_t copy_attribute(hid_t original, const char *name, const H5A_info_t *info, void *context)
 {
     const attribute_copier *self = context;
+    if (self->owner->index == 0 && strcmp(name, HW_HISTORY_ATTRIBUTE) == 0 && add_history_line(self->copier))
+        return 0;
     hw_doing_read_attribute(self->copier->source, self->owner, name);
     HW_SCOPED_ATTRIBUTE attribute = hw_read_attribute(original, name);
     hw_doing("copy the attribute %s of %s to %s", name, self->owner->path, self->copier->shown_as);
@@ -163,14 +177,18 @@ static void copy_annotations(copier *self, const hw_object *object)
                         &(attribute_copier){self, object, copy}));
 }
 
-hw_object_map hw_copy_structure(hw_inventory *source, const hw_storage_plan *plans, const char *path,
-                                const char *shown_as)
+hw_object_map hw_copy_structure(hw_inventory *source, const hw_storage_plan *plans, const char *history_line,
+                                const char *path, const char *shown_as)
 {
-    copier self = {.source = source, .plans = plans, .shown_as = shown_as, .map = {.source = source}};
+    copier self = {.source = source,
+                   .plans = plans,
+                   .shown_as = shown_as,
+                   .history_line = history_line,
+                   .map = {.source = source}};
     track_object(&self, 0); /* the root */
     for (size_t i = 1; i < source->object_count; i++)
         track_object(&self, i);
-    HW_SCOPED access = hw_file_access(source);
+    HW_SCOPED access = hw_file_access(source, history_line ? strlen(history_line) : 0);
     HW_SCOPED creation = hw_file_creation(source);
     hw_doing("create %s", shown_as);
     self.map.file = hw_must(H5Fcreate(path, H5F_ACC_TRUNC, creation, access));
@@ -181,6 +199,7 @@ hw_object_map hw_copy_structure(hw_inventory *source, const hw_storage_plan *pla
         copy_link(&self, &source->links[i]);
     for (size_t i = 0; i < source->object_count; i++)
         copy_annotations(&self, source->objects[i]);
+    add_history_line(&self); /* if the source has no history */
     for (size_t i = 0; i < source->object_count; i++)
         hw_close(&self.types[i]);
     free(self.types);

@@ -51,6 +51,7 @@ static void measure(hw_errors *total, const hw_validity *validity, const double 
         } else if (isfinite(original[i])) {
             double error = isnan(changed[i]) ? INFINITY : fabs(changed[i] - original[i]);
             errors.measured++;
+            errors.sum += error;
             errors.squares += (long double)error * error;
             errors.largest = error > errors.largest ? error : errors.largest;
             if (error > errors.largest_share * fabs(original[i]))
@@ -124,6 +125,7 @@ static void add_part(hw_comparison *result, const hw_box *box, const part *found
     total->measured += found->errors.measured;
     total->largest = fmax(total->largest, found->errors.largest);
     total->largest_share = fmax(total->largest_share, found->errors.largest_share);
+    total->sum += found->errors.sum;
     total->squares += found->errors.squares;
     total->range.least = fmin(total->range.least, found->errors.range.least);
     total->range.greatest = fmax(total->range.greatest, found->errors.range.greatest);

@@ -11,8 +11,8 @@ typedef struct hw_errors {
     uint64_t measured;    /* values that are data or have changed; the members below cover these */
     double largest;       /* absolute error */
     double largest_share; /* error as a fraction of the original value */
-    long double squares;  /* of the errors, which could overflow a double */
-    h5warp_range range;   /* of the original values */
+    long double sum, squares; /* of the absolute errors, which could overflow a double */
+    h5warp_range range;       /* of the original values */
 } hw_errors;
 
 typedef struct hw_comparison {

@@ -3,6 +3,7 @@
 
 #include "tools/cli/message.h"
 #include "tools/file/attributes.h"
+#include "tools/file/history.h"
 #include "tools/file/neighbours.h"
 #include "tools/file/references.h"
 #include "tools/file/stored.h"
@@ -88,18 +89,20 @@ static void pair_links(pairer *self)
 
 /* ---- Attributes ---- */
 
-/* The attributes in which a faithful copy may differ, since they tell how the file was written. Any that
- * repack adds or changes on purpose belongs here, or repack's own check refuses the copy. */
-static bool records_provenance(const char *name)
-{
-    return strstr(name, "h5warp") != NULL || strcmp(name, "_NCProperties") == 0;
-}
-
 typedef struct object_pair {
     pairer *pairer;
     const hw_object *object, *counterpart;
     hid_t original, copy;
 } object_pair;
+
+/* The attributes in which a faithful copy may differ, since they tell how the file was written. Any that
+ * repack adds or changes on purpose belongs here, or repack's own check refuses the copy. */
+static bool records_provenance(const object_pair *pair, const char *name)
+{
+    if (pair->object->index == 0 && strcmp(name, HW_HISTORY_ATTRIBUTE) == 0)
+        return hw_extends_history(pair->original, pair->copy);
+    return strstr(name, "h5warp") != NULL || strcmp(name, "_NCProperties") == 0;
+}
 
 static const char *attribute_difference(const object_pair *pair, const char *name)
 {
@@ -124,7 +127,7 @@ static herr_t compare_attribute(hid_t object, const char *name, const H5A_info_t
 {
     (void)object, (void)info;
     const object_pair *pair = context;
-    const char *what = records_provenance(name) ? NULL : attribute_difference(pair, name);
+    const char *what = records_provenance(pair, name) ? NULL : attribute_difference(pair, name);
     if (what)
         add_difference(pair->pairer, pair->object->path, name, what);
     return 0;
@@ -134,7 +137,7 @@ static herr_t note_if_added(hid_t object, const char *name, const H5A_info_t *in
 {
     (void)object, (void)info;
     const object_pair *pair = context;
-    if (!records_provenance(name) && !hw_must(H5Aexists(pair->original, name)))
+    if (!records_provenance(pair, name) && !hw_must(H5Aexists(pair->original, name)))
         add_difference(pair->pairer, pair->object->path, name, "not in the original");
     return 0;
 }

@@ -18,6 +18,17 @@ static h5warp_status bind_hdf5(const void *chosen, const void *caller, const hw_
     return global ? hw_bind_calls(global, h5) : status;
 }
 
+h5warp_status hw_transfer(const hw_request *request)
+{
+    hw_io_plan plan;
+    bool direct = hw_plan_io(request, &plan) && hw_direct_io_is_safe(request, &plan);
+    h5warp_status status = !direct         ? hw_transfer_through_hdf5(request)
+                           : plan.converts ? hw_transfer_converting(request, &plan)
+                                           : hw_transfer_directly(request, &plan);
+    hw_free_io_plan(&plan);
+    return status;
+}
+
 static h5warp_status carry_out(void *context)
 {
     const hw_request *request = context;
@@ -25,11 +36,7 @@ static h5warp_status carry_out(void *context)
      * uncompressed. H5close forgets a filter, so each call registers it; that takes one short search. */
     if (request->h5->H5Zregister(h5warp_filter_class()) < 0)
         return hw_hdf5_failed(request->h5, "H5Zregister");
-    hw_io_plan plan;
-    bool direct = hw_plan_io(request, &plan) && hw_direct_io_is_safe(request, &plan);
-    h5warp_status status = direct ? hw_transfer_directly(request, &plan) : hw_transfer_through_hdf5(request);
-    hw_free_io_plan(&plan);
-    return status;
+    return hw_transfer(request);
 }
 
 /* GPU memory looks like host memory wherever CUDA cannot be asked. An empty selection needs no buffer, and

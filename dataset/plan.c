@@ -75,11 +75,21 @@ static bool plan_blanks(const hw_request *request, hid_t creation, hid_t file_ty
 
 /* ---- Types ---- */
 
+static bool is_number(const hw_calls *h5, hid_t type)
+{
+    H5T_class_t type_class = h5->H5Tget_class(type);
+    return type_class == H5T_INTEGER || type_class == H5T_FLOAT;
+}
+
 static bool plan_types(const hw_request *request, hid_t file_type, hw_io_plan *plan)
 {
-    plan->element_size = request->h5->H5Tget_size(file_type);
-    plan->swap_width = hw_swap_width(request->h5, request->memory_type, file_type);
-    return plan->swap_width != 0;
+    const hw_calls *h5 = request->h5;
+    plan->element_size = h5->H5Tget_size(file_type);
+    plan->array_element_size = h5->H5Tget_size(request->memory_type);
+    plan->swap_width = hw_swap_width(h5, request->memory_type, file_type);
+    plan->converts = plan->swap_width == 0;
+    return !plan->converts || (h5->convert && request->device == HW_ON_HOST && is_number(h5, file_type) &&
+                               is_number(h5, request->memory_type));
 }
 
 /* ---- Selections ---- */
@@ -139,7 +149,7 @@ static bool pair_axes(const hw_bounds *memory, const uint64_t *memory_stride, hw
 static bool plan_array(const hw_request *request, hw_io_plan *plan)
 {
     plan->corner = request->buffer;
-    hw_dense_strides(plan->box.rank, plan->box.extent, plan->element_size, plan->array_stride);
+    hw_dense_strides(plan->box.rank, plan->box.extent, plan->array_element_size, plan->array_stride);
     if (request->memory_space == HW_DENSE_SPACE)
         return true;
 
@@ -149,7 +159,7 @@ static bool plan_array(const hw_request *request, hw_io_plan *plan)
     if (!memory.is_box || memory.selected != plan->box.selected)
         return false;
     uint64_t stride[HW_MAX_RANK] = {0};
-    hw_dense_strides(memory.rank, memory.dims, plan->element_size, stride);
+    hw_dense_strides(memory.rank, memory.dims, plan->array_element_size, stride);
     plan->corner += hw_offset_of(memory.rank, memory.start, stride);
     return is_one_run(&memory) || pair_axes(&memory, stride, plan);
 }
@@ -170,7 +180,8 @@ bool hw_plan_io(const hw_request *request, hw_io_plan *plan)
                    plan_array(request, plan) && plan_blanks(request, creation, file_type, plan);
     h5->H5Idec_ref(file_type);
     h5->H5Idec_ref(creation);
-    return planned;
+    /* A conversion would change the parts of the buffer that a read is to leave as they are. */
+    return planned && (!plan->converts || request->writing || plan->reads_blanks);
 }
 
 void hw_free_io_plan(hw_io_plan *plan)

@@ -9,6 +9,8 @@ typedef struct hw_io_plan {
     hw_filters filters;
     size_t element_size, chunk_bytes;
     size_t swap_width; /* 1 if memory and file agree in byte order */
+    bool converts;     /* the two types differ in more than that */
+    size_t array_element_size;
 
     uint8_t *blank;       /* the element that pads chunks and stands for unwritten ones */
     bool reads_blanks;    /* otherwise reading an unwritten chunk leaves the buffer as it is */

@@ -16,6 +16,7 @@ static const hw_symbol symbols[] = {
     {"H5Sselect_project_intersection", offsetof(hw_calls, project_intersection), true},
     {"H5Fget_mpi_atomicity", offsetof(hw_calls, get_mpi_atomicity), true},
     {"H5Pget_alloc_time", offsetof(hw_calls, get_alloc_time), true},
+    {"H5Tconvert", offsetof(hw_calls, convert), true},
     {"H5Eauto_is_v2", offsetof(hw_calls, auto_is_v2), true},
     {"H5Eget_auto1", offsetof(hw_calls, get_auto1), true},
     {"H5Eset_auto1", offsetof(hw_calls, set_auto1), true},

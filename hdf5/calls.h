@@ -16,6 +16,7 @@ typedef struct hw_calls {
     hid_t (*project_intersection)(hid_t, hid_t, hid_t);
     herr_t (*get_mpi_atomicity)(hid_t, hbool_t *);
     herr_t (*get_alloc_time)(hid_t, H5D_alloc_time_t *);
+    herr_t (*convert)(hid_t, hid_t, size_t, void *, void *, hid_t);
     herr_t (*auto_is_v2)(hid_t, unsigned *);
     herr_t (*get_auto1)(herr_t (**)(void *), void **);
     herr_t (*set_auto1)(herr_t (*)(void *), void *);

@@ -185,10 +185,10 @@ H5WARP_API void *h5warp_find_hdf5_function(const void *code, const char *name);
 #define H5WARP_HDF5_PARALLEL_FUNCTIONS(X)
 #endif
 #ifdef H5_NO_DEPRECATED_SYMBOLS
-#define H5WARP_HDF5_OPTIONAL_FUNCTIONS(X) X(H5Pget_alloc_time)
+#define H5WARP_HDF5_OPTIONAL_FUNCTIONS(X) X(H5Pget_alloc_time) X(H5Tconvert)
 #else
 #define H5WARP_HDF5_OPTIONAL_FUNCTIONS(X)                                                                    \
-    X(H5Pget_alloc_time) X(H5Eauto_is_v2) X(H5Eget_auto1) X(H5Eset_auto1)
+    X(H5Pget_alloc_time) X(H5Tconvert) X(H5Eauto_is_v2) X(H5Eget_auto1) X(H5Eset_auto1)
 #endif
 #if H5_VERSION_GE(1, 10, 3)
 #define H5WARP_ALL_HDF5_FUNCTIONS(X)                                                                         \

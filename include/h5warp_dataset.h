@@ -48,8 +48,9 @@ typedef struct h5warp_options {
  * `options` may be NULL. Both return once the work is done; h5warp_last_error() explains a failure.
  *
  * The fast path needs a dataset that has the h5warp filter or gzip, alone or with shuffle before it and
- * Fletcher32 after (or, for gzip, first); a memory type that is the dataset's, in either byte order; and
- * selections that are boxes of one shape. Any other request gives the same result through HDF5's own calls.
+ * Fletcher32 after (or, for gzip, first); a memory type that is the dataset's, in either byte order, or in
+ * host memory another type of number; and selections that are boxes of one shape. Any other request gives the
+ * same result through HDF5's own calls.
  */
 H5WARP_API h5warp_status h5warp_write(hid_t dataset, hid_t memory_type, hid_t memory_space, hid_t file_space,
                                       hid_t transfer_list, const void *buffer, const h5warp_options *options);

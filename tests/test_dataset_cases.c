@@ -81,14 +81,35 @@ static void other_storage_goes_through_hdf5(void **state)
     end_test(file);
 }
 
-static void conversions_go_through_hdf5(void **state)
+/* The limits give one slab, a row of chunks to a slab, and one chunk to a slab. */
+static void numbers_are_converted_as_hdf5_converts_them(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    const hid_t types[] = {H5T_NATIVE_DOUBLE, H5T_STD_I16BE, H5T_NATIVE_INT32};
+    const size_t limits[] = {0, 4 * sizeof(double) * chunk[0] * (dims[1] + chunk[1]), 100};
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        twins pair = float_twins(file, filtered(chunk));
+        call c = {.type = types[i], .bytes = H5Tget_size(types[i]) * COUNT}, inner = c;
+        inner.memory_space = inner.file_space = H5Dget_space(pair.ours);
+        H5Sselect_hyperslab(inner.file_space, H5S_SELECT_SET, (hsize_t[]){3, 2}, NULL,
+                            (hsize_t[]){dims[0] - 4, dims[1] - 5}, NULL);
+        for (size_t limit = 0; limit < sizeof limits / sizeof *limits; limit++) {
+            c.memory_limit = inner.memory_limit = limits[limit];
+            write_values(pair, &inner);
+            assert_reads_agree(pair, &c);
+            assert_int_equal(write_values(pair, &c), *(place *)*state == GPU ? 0 : CHUNKS);
+            assert_reads_agree(pair, &inner);
+        }
+        H5Sclose(inner.file_space);
+        close_twins(pair);
+    }
+    end_test(file);
+}
+
+static void a_data_transform_goes_through_hdf5(void **state)
 {
     hid_t file = begin_in(*(place *)*state, false);
     call c = whole_array();
-    c.type = H5T_NATIVE_INT32;
-    assert_right_through_hdf5(float_twins(file, filtered(chunk)), c);
-
-    c = whole_array();
     c.transfer_list = H5Pcreate(H5P_DATASET_XFER);
     twins pair = float_twins(file, filtered(chunk));
     assert_int_equal(write_values(pair, &c), CHUNKS);
@@ -508,7 +529,8 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         IN_EACH_PLACE(other_storage_goes_through_hdf5),
-        IN_EACH_PLACE(conversions_go_through_hdf5),
+        IN_EACH_PLACE(numbers_are_converted_as_hdf5_converts_them),
+        IN_EACH_PLACE(a_data_transform_goes_through_hdf5),
         IN_EACH_PLACE(only_records_that_are_reversed_throughout_are_swapped),
         IN_EACH_PLACE(other_selections_go_through_hdf5),
         IN_PLACE(pointers_in_a_record_go_through_hdf5, HOST),

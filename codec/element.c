@@ -116,6 +116,13 @@ bool hw_layout_takes_bound(const h5warp_layout *layout)
            field->count <= 2;
 }
 
+bool hw_layout_is_integer(const h5warp_layout *layout)
+{
+    const h5warp_field *field = &layout->fields[0];
+    return layout->field_count == 1 && (field->kind == H5WARP_UNSIGNED || field->kind == H5WARP_SIGNED) &&
+           field->count == 1;
+}
+
 bool hw_takes_fill(const h5warp_layout *layout, size_t size, bool takes_bound)
 {
     return takes_bound || (layout->fields[0].kind != H5WARP_OPAQUE && layout->fields[0].width == size);

@@ -17,6 +17,9 @@ bool hw_fields_fit(const h5warp_layout *layout);
 /* Whether the element is one float or a pair of them: all that the lossy modes can code. */
 bool hw_layout_takes_bound(const h5warp_layout *layout);
 
+/* Whether an element is one integer, which takes a bound only when that is asked for. */
+bool hw_layout_is_integer(const h5warp_layout *layout);
+
 /* Whether a fill value is heeded for elements of `size` bytes. */
 bool hw_takes_fill(const h5warp_layout *layout, size_t size, bool takes_bound);
 

@@ -1,6 +1,7 @@
 /* Format 1 as a coding. Numbers go to a back end, and chunks with opaque bytes are split first. */
 #include "base/error.h"
 #include "codec/coding.h"
+#include "codec/element.h"
 #include "codec/layout.h"
 #include "codec/split.h"
 #include "cpu/cpu.h"
@@ -65,12 +66,17 @@ h5warp_status hw_new_coding(const h5warp_params *params, const h5warp_settings *
         free(own);
         return status;
     }
+    if (checked.integers)
+        hw_bound_integers(params, plan);
     if (checked.has_limits && plan->params.mode != H5WARP_LOSSLESS && plan->columns == 1) {
         plan->has_limits = true;
         plan->valid_min = checked.valid_min;
         plan->valid_max = checked.valid_max;
     }
     plan->adds_no_loss = checked.adds_no_loss;
+    /* Only the default level has these two. */
+    if (plan->params.mode != H5WARP_LOSSLESS && (plan->adds_no_loss || hw_layout_is_integer(&params->layout)))
+        checked.level = H5WARP_LEVEL_DEFAULT;
     own->coding = (hw_coding){.plan = plan,
                               .raw_size = plan->raw_size,
                               .stored_bound = h5warp_encode_bound(plan->raw_size),

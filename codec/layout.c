@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "codec/element.h"
 #include "cpu/checksum.h"
+#include "format/integer_bins.h"
 
 /* Each column of a record has tables of its own, which a few rows cannot pay for. */
 enum { FEW_COLUMNS = 4, FEW_ROWS = 64, SHORTEST_CHUNK = 6 + HW_CRC_SIZE };
@@ -119,6 +120,17 @@ h5warp_status hw_make_plan(const h5warp_params *params, hw_plan *plan)
         memcpy(own->fill, params->fill, plan->element_size);
     }
     return H5WARP_OK;
+}
+
+void hw_bound_integers(const h5warp_params *params, hw_plan *plan)
+{
+    const h5warp_field *field = params->layout.fields;
+    if (params->mode != H5WARP_LOSSLESS && hw_layout_is_integer(&params->layout) &&
+        hw_set_bins(&(hw_bins){0}, hw_type_of(field->kind, field->width), params->mode == H5WARP_RELATIVE,
+                    params->bound)) {
+        plan->params.mode = params->mode;
+        plan->params.bound = params->bound;
+    }
 }
 
 bool hw_plan_is_numeric(const hw_plan *plan)

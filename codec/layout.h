@@ -6,6 +6,9 @@
 
 h5warp_status hw_make_plan(const h5warp_params *params, hw_plan *plan);
 
+/* Gives the plan of these parameters their bound, if the element is an integer and the bound can round it. */
+void hw_bound_integers(const h5warp_params *params, hw_plan *plan);
+
 /* Reads a stored chunk's header. It does not look at the checksum. */
 h5warp_status hw_read_plan(const uint8_t *stored, size_t stored_size, hw_plan *plan, hw_method *method);
 

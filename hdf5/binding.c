@@ -51,6 +51,8 @@ h5warp_status hw_bind(const void *address, const hw_symbol *symbols, size_t coun
 h5warp_status hw_bind_filter(const void *address, hw_filter_hdf5 *hdf5)
 {
 #define SYMBOL(name) {#name, offsetof(hw_filter_hdf5, name), false},
-    static const hw_symbol symbols[] = {H5WARP_HDF5_FUNCTIONS(SYMBOL)};
+    static const hw_symbol symbols[] = {
+        {"H5Tget_precision", offsetof(hw_filter_hdf5, H5Tget_precision), true},
+        H5WARP_HDF5_FUNCTIONS(SYMBOL)};
     return hw_bind(address, symbols, sizeof symbols / sizeof *symbols, hdf5);
 }

@@ -23,6 +23,7 @@ h5warp_status hw_bind(const void *address, const hw_symbol *symbols, size_t coun
 /* What the filter calls. */
 typedef struct hw_filter_hdf5 {
     H5WARP_HDF5_FUNCTIONS(HW_FUNCTION_MEMBER)
+    HW_FUNCTION_MEMBER(H5Tget_precision) /* NULL in a static program that was built against release 1.0 */
 } hw_filter_hdf5;
 
 h5warp_status hw_bind_filter(const void *address, hw_filter_hdf5 *hdf5);

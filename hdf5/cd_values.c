@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/os.h"
 #include "codec/element.h"
-#include "format/number.h"
+#include "format/integer_bins.h"
 #include "hdf5/stand_in.h"
 
 #include <limits.h>
@@ -32,7 +32,7 @@ enum {
 enum { TAG_MAGIC = 0x57525000, TAG_VERSION_MASK = 0xFF, NEWEST_VERSION = 2 };
 
 /* What may be added to the mode, in the first slot. Each needs version 2. */
-enum { MODE_OPTIONS = H5WARP_CD_FAST };
+enum { MODE_OPTIONS = H5WARP_CD_FAST | H5WARP_CD_INTEGERS };
 
 enum {
     FLAGS_FIELD_COUNT_MASK = 0xFF,
@@ -154,7 +154,8 @@ h5warp_status hw_read_request(size_t count, const unsigned *values, h5warp_mode 
         return hw_fail(
             H5WARP_ERROR_ARGUMENT,
             "unknown mode %u. The first of the cd_values is 0 for lossless, 1 or 3 for an absolute "
-            "bound, and 2 or 4 for a relative bound. Add 16 for the fast level",
+            "bound, and 2 or 4 for a relative bound. Add 16 for the fast level, and 32 for a bound on "
+            "integers",
             values[0]);
 
     bool decimal = code == H5WARP_CD_ABSOLUTE_DECIMAL || code == H5WARP_CD_RELATIVE_DECIMAL;
@@ -260,13 +261,30 @@ static double fill_value(const h5warp_params *params)
     hw_type type = hw_type_of(field->kind, field->width);
     uint64_t word = hw_load(params->fill, field->width);
     word = field->big_endian ? hw_swap_bytes(word, field->width) : word;
+    if (params->has_fill && !type.mantissa)
+        return (hw_is_negative(type, word) ? -1 : 1) * (double)hw_absolute_integer(type, word);
     return params->has_fill && hw_magnitude(type, word) < hw_infinity(type) ? hw_to_double(type, word) : NAN;
 }
 
+bool hw_is_netcdf_default(const h5warp_field *field, double fill)
+{
+    if (field->kind != H5WARP_SIGNED && field->kind != H5WARP_UNSIGNED)
+        return fill == HW_NETCDF_DEFAULT_FILL;
+    double half = hw_power_of_two(8 * field->width - 1);
+    return fill == (field->kind == H5WARP_SIGNED ? 1 - half : 2 * half - 1);
+}
+
+/* An integer type ignores a value that it does not have. */
 static void set_fill_value(h5warp_params *params, double value)
 {
     const h5warp_field *field = &params->layout.fields[0];
-    uint64_t word = hw_from_double(hw_type_of(field->kind, field->width), value);
+    hw_type type = hw_type_of(field->kind, field->width);
+    double end = hw_power_of_two(type.bits - type.is_signed);
+    if (!type.mantissa && (value != floor(value) || value < (type.is_signed ? -end : 0) || value >= end))
+        return;
+    uint64_t word = type.mantissa ? hw_from_double(type, value)
+                    : value < 0   ? (uint64_t)(int64_t)value & hw_low_mask(type.bits)
+                                  : (uint64_t)value;
     hw_store(params->fill, field->big_endian ? hw_swap_bytes(word, field->width) : word, field->width);
     params->has_fill = 1;
 }
@@ -302,7 +320,7 @@ h5warp_status hw_apply_guards(size_t count, const unsigned *values, hw_filter_se
     double declared = fill_value(&settings->params), missing = fill_value(&guarded);
     if (isnan(missing) || missing == 0 || missing == declared)
         return H5WARP_OK;
-    if (isnan(declared) || declared == 0 || declared == HW_NETCDF_DEFAULT_FILL)
+    if (isnan(declared) || declared == 0 || hw_is_netcdf_default(settings->params.layout.fields, declared))
         settings->params = guarded;
     else if (is_guarded(count, values))
         return hw_fail(
@@ -398,6 +416,7 @@ static bool read_array(const unsigned *values, hw_filter_settings *settings)
         hw_read_request(H5WARP_MAX_CD_VALUES, values, &params->mode, &params->bound);
         if (params->mode == H5WARP_LOSSLESS || settings->input != HW_INPUT_ARRAY)
             return false;
+        settings->codec.integers = (values[0] & H5WARP_CD_INTEGERS) != 0;
         settings->origin = params->layout.field_count == 1 ? marked_origin(values) : HW_ORIGIN_PROGRAM;
         settings->codec.adds_no_loss = settings->origin == HW_ORIGIN_INHERITED;
         if (params->layout.field_count == 1 && values[SLOT_MARKS] & MARK_LIMITS &&

@@ -40,6 +40,9 @@ typedef struct hw_filter_settings {
 /* The fill value of every netCDF float and double variable that names none; the same number in both types. */
 #define HW_NETCDF_DEFAULT_FILL 9.969209968386869e36
 
+/* Whether netCDF gives this fill value to the variables of a type, be it a float or an integer. */
+bool hw_is_netcdf_default(const h5warp_field *field, double fill);
+
 /* What a bound must not change the meaning of, in a dataset of real numbers. Each is NaN if there is none. */
 typedef struct hw_guards {
     double missing_value; /* it comes back exactly, and no other value turns into it */

@@ -173,6 +173,12 @@ h5warp_status hw_describe_chunk(const hw_filter_hdf5 *hdf5, hid_t type, int rank
     return status == H5WARP_OK ? h5warp_set_shape(layout, shape.rank, shape.extents) : status;
 }
 
+bool hw_is_plain_integer(const hw_filter_hdf5 *hdf5, hid_t type, const h5warp_layout *layout)
+{
+    return hdf5->H5Tget_class(type) == H5T_INTEGER && hw_layout_is_integer(layout) &&
+           hdf5->H5Tget_precision && hdf5->H5Tget_precision(type) == 8 * (size_t)layout->fields[0].width;
+}
+
 bool hw_may_hold_floats(const hw_filter_hdf5 *hdf5, hid_t type, const h5warp_layout *layout)
 {
     int type_class = hdf5->H5Tget_class(type);

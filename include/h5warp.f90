@@ -9,6 +9,7 @@ module h5warp
   integer(c_int), parameter :: h5warp_filter_id = 41700
   integer(c_int), parameter :: cd_lossless = 0, cd_absolute_double = 3, cd_relative_double = 4
   integer(c_int), parameter :: mandatory = 0
+  integer(c_int), parameter :: cd_integers = 32
   integer, parameter :: hid = c_int64_t
 
   abstract interface
@@ -52,20 +53,30 @@ contains
   end subroutine
 
   ! |error| <= bound
-  subroutine h5warp_set_absolute_f(dcpl, bound, hdferr)
+  subroutine h5warp_set_absolute_f(dcpl, bound, hdferr, integers)
     integer(hid), intent(in) :: dcpl
     real(c_double), intent(in) :: bound
     integer, intent(out) :: hdferr
-    hdferr = set_filter(dcpl, cd_absolute_double, bound)
+    logical, intent(in), optional :: integers
+    hdferr = set_filter(dcpl, with_integers(cd_absolute_double, integers), bound)
   end subroutine
 
   ! |error| <= bound * |value|
-  subroutine h5warp_set_relative_f(dcpl, bound, hdferr)
+  subroutine h5warp_set_relative_f(dcpl, bound, hdferr, integers)
     integer(hid), intent(in) :: dcpl
     real(c_double), intent(in) :: bound
     integer, intent(out) :: hdferr
-    hdferr = set_filter(dcpl, cd_relative_double, bound)
+    logical, intent(in), optional :: integers
+    hdferr = set_filter(dcpl, with_integers(cd_relative_double, integers), bound)
   end subroutine
+
+  ! With integers = .true., the bound also applies if the dataset's type is an integer.
+  integer(c_int) function with_integers(mode, integers)
+    integer(c_int), intent(in) :: mode
+    logical, intent(in), optional :: integers
+    with_integers = mode
+    if (present(integers)) with_integers = mode + merge(cd_integers, 0_c_int, integers)
+  end function
 
   integer function set_filter(dcpl, mode, bound)
     integer(hid), intent(in) :: dcpl

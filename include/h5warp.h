@@ -27,7 +27,8 @@ enum {
     H5WARP_CD_RELATIVE_DECIMAL = 2,
     H5WARP_CD_ABSOLUTE_DOUBLE = 3, /* the low and the high word of a double */
     H5WARP_CD_RELATIVE_DOUBLE = 4,
-    H5WARP_CD_FAST = 16 /* added to any of those, it chooses the fast level */
+    H5WARP_CD_FAST = 16,    /* added to any of those, it chooses the fast level */
+    H5WARP_CD_INTEGERS = 32 /* added, it lets the bound apply to an integer type too */
 };
 
 /* ---- Setting the filter ---- */
@@ -72,19 +73,30 @@ static inline herr_t h5warp_set_relative(hid_t dcpl, double bound)
     return h5warp_set_filter(dcpl, H5WARP_RELATIVE, bound);
 }
 
-/* Changes the level of the setting that one of the calls above has made. Each of those sets the default
- * level, so this comes after it. Returns a negative number on failure. */
-static inline herr_t h5warp_set_level(hid_t dcpl, h5warp_level level)
+/* Adds H5WARP_CD_FAST or H5WARP_CD_INTEGERS to the setting that one of the calls above has made, or takes it
+ * away. Each of those clears both, so this comes after it. Returns a negative number on failure. */
+static inline herr_t h5warp_set_option(hid_t dcpl, unsigned option, int wanted)
 {
     unsigned flags, values[H5WARP_MAX_CD_VALUES] = {0};
     size_t count = H5WARP_MAX_CD_VALUES;
-    if ((unsigned)level > H5WARP_LEVEL_FAST ||
-        H5Pget_filter_by_id2(dcpl, H5WARP_FILTER_ID, &flags, &count, values, 0, NULL, NULL) < 0 ||
+    if (H5Pget_filter_by_id2(dcpl, H5WARP_FILTER_ID, &flags, &count, values, 0, NULL, NULL) < 0 ||
         count > H5WARP_MAX_CD_VALUES)
         return -1;
-    values[0] &= ~(unsigned)H5WARP_CD_FAST;
-    values[0] |= level == H5WARP_LEVEL_FAST ? H5WARP_CD_FAST : 0;
+    values[0] = wanted ? values[0] | option : values[0] & ~option;
     return H5Pmodify_filter(dcpl, H5WARP_FILTER_ID, flags, count ? count : 1, values);
+}
+
+static inline herr_t h5warp_set_level(hid_t dcpl, h5warp_level level)
+{
+    if ((unsigned)level > H5WARP_LEVEL_FAST)
+        return -1;
+    return h5warp_set_option(dcpl, H5WARP_CD_FAST, level == H5WARP_LEVEL_FAST);
+}
+
+/* Whether the bound also applies if the dataset's type is an integer. */
+static inline herr_t h5warp_set_integers(hid_t dcpl, int bounded)
+{
+    return h5warp_set_option(dcpl, H5WARP_CD_INTEGERS, bounded);
 }
 
 /* ---- Reading a dataset's setting ---- */
@@ -185,10 +197,10 @@ H5WARP_API void *h5warp_find_hdf5_function(const void *code, const char *name);
 #define H5WARP_HDF5_PARALLEL_FUNCTIONS(X)
 #endif
 #ifdef H5_NO_DEPRECATED_SYMBOLS
-#define H5WARP_HDF5_OPTIONAL_FUNCTIONS(X) X(H5Pget_alloc_time) X(H5Tconvert)
+#define H5WARP_HDF5_OPTIONAL_FUNCTIONS(X) X(H5Pget_alloc_time) X(H5Tconvert) X(H5Tget_precision)
 #else
 #define H5WARP_HDF5_OPTIONAL_FUNCTIONS(X)                                                                    \
-    X(H5Pget_alloc_time) X(H5Tconvert) X(H5Eauto_is_v2) X(H5Eget_auto1) X(H5Eset_auto1)
+    X(H5Pget_alloc_time) X(H5Tconvert) X(H5Tget_precision) X(H5Eauto_is_v2) X(H5Eget_auto1) X(H5Eset_auto1)
 #endif
 #if H5_VERSION_GE(1, 10, 3)
 #define H5WARP_ALL_HDF5_FUNCTIONS(X)                                                                         \

@@ -74,7 +74,7 @@ typedef struct h5warp_layout {
 } h5warp_layout;
 
 /* A lossy mode applies where the element is one floating-point field with a count of 1, or of 2 for a
- * complex number. All other elements are stored losslessly. */
+ * complex number. All other elements are stored losslessly, but see `integers` in h5warp_settings. */
 typedef struct h5warp_params {
     h5warp_layout layout;
     h5warp_mode mode;

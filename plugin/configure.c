@@ -104,7 +104,7 @@ static h5warp_status describe_dataset(const hw_filter_hdf5 *hdf5, hid_t dcpl, hi
     h5warp_status status = hw_describe_chunk(hdf5, type, rank, extents, &params->layout, &floating);
     if (status != H5WARP_OK)
         return status;
-    if (!floating) {
+    if (!floating && !(settings->codec.integers && hw_is_plain_integer(hdf5, type, &params->layout))) {
         if (params->mode != H5WARP_LOSSLESS && settings->origin == HW_ORIGIN_PROGRAM &&
             hw_may_hold_floats(hdf5, type, &params->layout))
             fputs("h5warp: warning: the bound does not apply to this dataset's type, so it is lossless. "
@@ -127,6 +127,7 @@ h5warp_status hw_configure(const hw_filter_hdf5 *hdf5, hid_t dcpl, hid_t type)
         status = hw_read_request(line.count, line.values, &params->mode, &params->bound);
     if (status != H5WARP_OK)
         return status;
+    line.settings.codec.integers = (line.values[0] & H5WARP_CD_INTEGERS) != 0;
     line.settings.origin = hw_origin_of_new_dataset(line.count, line.values);
     if (params->mode != H5WARP_LOSSLESS && line.settings.input != HW_INPUT_ARRAY)
         return refuse_obstacle(line.obstacle);

@@ -136,3 +136,12 @@ def test_other_programs_add_no_loss(converted, command, expected):
     run_command(need_program(program), *words, converted, converted.with_name("derived.nc"))
     derived = read(converted.with_name("derived.nc"), "t").squeeze()
     assert largest_error(derived, expected(read(converted, "t").astype("f8"))) < 1e-4
+
+
+def test_integers_under_a_bound_are_inherited_alike(tmp_path):
+    values = (100 * field()).astype("i4")
+    packed = repack(write(tmp_path / "in.h5", {"t": values}), "--integers", "--abs", "5")
+    assert np.array_equal(read(copy_with_properties(packed, tmp_path / "new.h5", values), "t"), values)
+    copy = copy_with_properties(packed, tmp_path / "copy.h5")
+    assert np.array_equal(read(copy, "t"), read(packed, "t"))
+    assert stored_bytes(copy) <= 1.01 * stored_bytes(packed)

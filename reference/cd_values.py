@@ -11,7 +11,7 @@ from .frame import Layout, decode
 from .reading import Reader, TooNewError, int32, must
 
 CHUNK, CHUNK_AND_FLETCHER32, ANY_BYTES = range(3)
-FAST = 16
+FAST, INTEGERS = 16, 32
 
 
 def input_of(cd_values: Sequence[int]) -> int:
@@ -39,7 +39,7 @@ def layout_of(cd_values: Sequence[int]) -> Layout:
 def bound_of(cd_values: Sequence[int]) -> float:
     """0 if the setting has none."""
     mode, first, second = cd_values[:3]
-    mode &= ~FAST
+    mode &= ~(FAST | INTEGERS)
     if mode in (3, 4):
         return float(struct.unpack("<d", struct.pack("<II", first, second))[0])
     return float(f"{int32(first)}e-{second}") if mode in (1, 2) else 0

@@ -10,6 +10,7 @@ import numpy as np
 import zstandard
 
 from .fields import MANTISSAS, Field, Kind
+from .maps import MapKind
 from .reading import DamagedError, Reader, Shape, TooNewError, divide_up, must, round_up
 from .unit import decode_unit
 
@@ -88,12 +89,13 @@ def rotation_of(shape: Shape) -> list[int]:
     return axes
 
 
-def decode_coded(layout: Layout, body: bytes) -> bytes:
+def decode_coded(version: int, layout: Layout, body: bytes) -> bytes:
     must(sum(field.count for field in layout.fields) <= 1024, "there are too many columns")
     columns = [field for field in layout.fields for _ in range(field.count)]
     array = np.zeros(layout.shape, [("", f"{'>' if c.big_endian else '<'}u{c.width}") for c in columns])
     units = list(product(boxes_of(layout.shape), enumerate(columns)))
     for (box, (column, field)), piece in zip(units, Reader(body).directory(len(units)), strict=True):
+        must(version >= 2 or piece[0] % 16 <= MapKind.RELATIVE, "the map is unknown in version 1")
         values = array[f"f{column}"][box]
         values = values.transpose(rotation_of(values.shape))
         values[...] = decode_unit(piece, field, values.shape).reshape(values.shape)
@@ -134,7 +136,7 @@ def decode(stored: bytes, raw_size: int | None = None) -> bytes:
     method, layout, body = read_frame(stored)
     must(raw_size in (None, layout.raw_size), "the array has another size than expected")
     if method == Method.CODED:
-        return decode_coded(layout, body)
+        return decode_coded(stored[3], layout, body)
     if method == Method.SPLIT:
         return decode_split(stored[3], layout, body)
     repeats = math.prod(layout.shape) if method == Method.CONSTANT else 1

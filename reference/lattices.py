@@ -48,6 +48,18 @@ def relative(field: Field, bound: float, indices: Words) -> Words:
     return np.minimum(exponents * binade + np.minimum(fractions, binade - 1), field.infinity - 1)
 
 
+def centres(relative: bool, size: int, indices: Words) -> Words:
+    """The centres of an integer's bins, modulo 2^64, as are the indices."""
+    negative = indices.view(np.int64) < 0
+    i = np.where(negative, -indices, indices)
+    if relative:
+        dropped = np.clip(i >> np.uint64(size), np.uint64(1), np.uint64(64)) - np.uint64(1)
+        magnitudes = i - (dropped << np.uint64(size)) << dropped
+    else:
+        magnitudes = i * np.uint64(2 * size + 1)
+    return np.where(negative, -magnitudes, magnitudes)
+
+
 def _relative_points(binade: int, n: int, indices: Words) -> tuple[Words, Words]:
     j = (indices % n).astype(np.float64)
     return indices // np.uint64(n), np.rint(12 * j / (17 * n - 5 * j) * binade).astype(np.uint64)

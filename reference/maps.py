@@ -21,6 +21,7 @@ class MapKind(IntEnum):
     RANKS = 5
     ABSOLUTE = 6
     RELATIVE = 7
+    BINNED = 8
 
 
 SIGNS_IN_SYMBOLS = 2
@@ -35,6 +36,9 @@ class Map:
     decimals: int = 0
     signs: int = 0
     bound: float = 0
+    relative_bins: bool = False
+    bin_size: int = 0
+    end_words: tuple[int, int] = (0, 0)
     step: int = 1
     least: int = 0
     span: int = 0
@@ -72,7 +76,9 @@ class Map:
 
 def read_map(header: Reader, kind: MapKind, type_: Field) -> Map:
     m, mantissa = Map(kind, type_), type_.mantissa
-    must(mantissa > 0 or kind in (MapKind.ORDERED, MapKind.RANKS), "the map is for floats only")
+    if kind not in (MapKind.ORDERED, MapKind.RANKS):
+        must(mantissa > 0 or kind == MapKind.BINNED, "the map is for floats only")
+        must(mantissa == 0 or kind != MapKind.BINNED, "the map is for integers only")
     if kind in (MapKind.ORDERED, MapKind.FIXED):
         m.zeros = header.number(0, mantissa or type_.bits - 1)
     if kind == MapKind.FIXED:
@@ -87,6 +93,10 @@ def read_map(header: Reader, kind: MapKind, type_: Field) -> Map:
         (m.bound,) = struct.unpack("<d", struct.pack("<Q", header.bits(64)))
         must(0 < m.bound < math.inf, "the bound is invalid")
         m.step = 5 if header.bits(1) else 1
+    if kind == MapKind.BINNED:
+        m.relative_bins, m.bin_size = bool(header.bits(1)), header.sized()
+        must(m.bin_size <= (56 if m.relative_bins else 2**61), "the bins are too wide or too fine")
+        m.end_words = header.bits(type_.bits), header.bits(type_.bits)
     if kind != MapKind.RANKS:
         m.least = unzigzag(header.sized())
     m.span = header.sized()
@@ -133,6 +143,11 @@ def words_of_indices(m: Map, indices: Words, dictionary: Words) -> Words:
             return type_.rounded(i.astype(np.float64) / math.ldexp(10**m.decimals, m.exponent))
         case MapKind.RANKS:
             return type_.unorder(dictionary[indices])
+        case MapKind.BINNED:
+            words = lattices.centres(m.relative_bins, m.bin_size, indices) & np.uint64(2**type_.bits - 1)
+            words[indices == np.uint64((m.least + m.span) % 2**64)] = m.end_words[1]
+            words[indices == np.uint64(m.least % 2**64)] = m.end_words[0]
+            return words
         case MapKind.ABSOLUTE:
             magnitudes = lattices.absolute(type_, m.bound, np.abs(i).view(np.uint64))
             return magnitudes | (i < 0) * np.uint64(type_.sign)

@@ -141,6 +141,21 @@ static hw_outcome judge(candidate *c)
 
 /* ---- Which bound ---- */
 
+static bool is_integer(const candidate *c)
+{
+    return c->h5->calls->H5Tget_class(c->call->type) == H5T_INTEGER;
+}
+
+/* The attributes that declare flags come only after the dataset, so its name must tell. */
+static bool is_named_like_flags(const char *path)
+{
+    static const char *const words[] = {"flag", "mask", "qc", "quality", "status"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (strcasestr(strrchr(path, '/'), words[i]))
+            return true;
+    return false;
+}
+
 /* Sets c->rule to the bound with no name if that applies. Otherwise it tells why not, or HW_COMPRESSED. */
 static hw_outcome choose_bound(candidate *c)
 {
@@ -154,7 +169,8 @@ static hw_outcome choose_bound(candidate *c)
     if (c->storage.rank == 1)
         return HW_SPARED_ONE_AXIS;
     /* PyTables keeps a table's sorted indexes in a group whose name starts so. */
-    if (hw_is_coordinate_name(c->path) || strstr(c->path, "/_i_"))
+    if (hw_is_coordinate_name(c->path) || strstr(c->path, "/_i_") ||
+        (hw_run.mode_offset & H5WARP_CD_INTEGERS && is_integer(c) && is_named_like_flags(c->path)))
         return HW_SPARED_COORDINATE;
     c->rule = unnamed;
     return HW_COMPRESSED;
@@ -199,7 +215,7 @@ static bool set_filters(const candidate *c)
         return hw_set_disguised_gzip(c->h5, c->creation);
     hw_register_filter(c->h5);
     return hw_set_disguised_h5warp(c->h5, c->creation, c->rule ? c->rule->mode : H5WARP_LOSSLESS,
-                                   c->rule ? c->rule->bound : 0, &c->storage.believed);
+                                   c->rule ? c->rule->bound : 0, is_integer(c), &c->storage.believed);
 }
 
 /* With the chunk cache that small writes need. */

@@ -74,7 +74,7 @@ bool hw_set_gzip_filters(const hw_hdf5 *h5, hid_t creation, const hw_gzip_filter
 /* The filter is optional, because HDF5 loads no plugin in order to write. A later program that appends with
  * only HDF5_PLUGIN_PATH would fail on a mandatory one. */
 bool hw_set_disguised_h5warp(const hw_hdf5 *h5, hid_t creation, h5warp_mode mode, double bound,
-                             const hw_gzip_filters *believed)
+                             bool is_integer, const hw_gzip_filters *believed)
 {
     unsigned note = 1 | believed->level << NOTE_LEVEL_SHIFT;
     for (int i = 0; i < believed->count; i++)
@@ -82,9 +82,11 @@ bool hw_set_disguised_h5warp(const hw_hdf5 *h5, hid_t creation, h5warp_mode mode
     unsigned code = mode == H5WARP_ABSOLUTE   ? H5WARP_CD_ABSOLUTE_DOUBLE
                     : mode == H5WARP_RELATIVE ? H5WARP_CD_RELATIVE_DOUBLE
                                               : H5WARP_CD_LOSSLESS;
+    /* Datasets that have no use for this option go without it, so that release 1.0 can read them. */
+    unsigned unused = mode == H5WARP_LOSSLESS || !is_integer ? H5WARP_CD_INTEGERS : 0;
     uint64_t bits = hw_bits_of_double(bound);
-    unsigned values[] = {code + (unsigned)hw_run.mode_offset, (unsigned)bits, (unsigned)(bits >> 32),
-                         (unsigned)HW_STAND_IN_TAG << HW_STAND_IN_BITS | note};
+    unsigned values[] = {code + ((unsigned)hw_run.mode_offset & ~unused), (unsigned)bits,
+                         (unsigned)(bits >> 32), (unsigned)HW_STAND_IN_TAG << HW_STAND_IN_BITS | note};
     return remove_filters(h5, creation) && h5->H5Pset_filter(creation, H5WARP_FILTER_ID, H5Z_FLAG_OPTIONAL,
                                                              sizeof values / sizeof *values, values) >= 0;
 }

@@ -38,7 +38,7 @@ bool hw_get_gzip_filters(const hw_hdf5 *h5, hid_t creation, hw_gzip_filters *fil
 bool hw_set_gzip_filters(const hw_hdf5 *h5, hid_t creation, const hw_gzip_filters *filters,
                          size_t element_size);
 bool hw_set_disguised_h5warp(const hw_hdf5 *h5, hid_t creation, h5warp_mode mode, double bound,
-                             const hw_gzip_filters *believed);
+                             bool is_integer, const hw_gzip_filters *believed);
 bool hw_set_disguised_gzip(const hw_hdf5 *h5, hid_t creation);
 
 /* The absolute path of `name` as seen from `location`, or of `location` itself for a NULL name. It is to be

@@ -22,7 +22,7 @@ enum {
 static const char *const headings[HW_OUTCOMES] = {
     [HW_LOSSY_OTHERS] = "lossy, other bounds",
     [HW_SPARED_ONE_AXIS] = "lossless, one-dimensional",
-    [HW_SPARED_COORDINATE] = "lossless, coordinates or indexes by name",
+    [HW_SPARED_COORDINATE] = "lossless, coordinates, indexes or flags by name",
     [HW_SPARED_UNNAMED] = "lossless, no name at creation (in h5py, use create_dataset)",
     [HW_SPARED_TYPE] = "lossless, the bound does not apply to the type",
     [HW_LEFT_SMALL] = "left alone, small or in tiny chunks",

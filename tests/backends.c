@@ -26,6 +26,9 @@ hw_plan plan_of(const h5warp_params *params)
 hw_plan plan_of_sample(const sample *s)
 {
     hw_plan plan = plan_of(&s->params);
+    if (s->integers)
+        hw_bound_integers(&s->params, &plan);
+    plan.adds_no_loss = s->adds_no_loss;
     plan.has_limits = s->has_limits;
     plan.valid_min = s->valid_min;
     plan.valid_max = s->valid_max;

@@ -72,11 +72,51 @@ static bool column_keeps_promises(const sample *s, const uint8_t *decoded, bool 
     return true;
 }
 
-bool keeps_promises(const sample *s, const uint8_t *decoded, bool written_whole)
+static quad integer_of(const h5warp_field *field, const uint8_t *at)
+{
+    uint64_t word = get_word(field, at), half = (uint64_t)1 << (8 * field->width - 1);
+    return field->kind == H5WARP_SIGNED && word >= half ? (quad)word - 2 * (quad)half : (quad)word;
+}
+
+static bool integers_keep_promises(const sample *s, const uint8_t *decoded, bool written_whole)
 {
     const h5warp_field *field = s->params.layout.fields;
-    if (s->params.mode == H5WARP_LOSSLESS || s->params.layout.field_count > 1 || field->kind < H5WARP_FLOAT ||
-        field->count > 2)
+    quad fill = s->params.has_fill ? integer_of(field, s->params.fill) : 0, least = INFINITY,
+         greatest = -INFINITY;
+    for (size_t at = 0; at < s->size; at += field->width) {
+        quad value = integer_of(field, s->raw + at);
+        least = value < least && (value != fill || fill == 0) ? value : least;
+        greatest = value > greatest && (value != fill || fill == 0) ? value : greatest;
+    }
+    for (size_t at = 0; at < s->size; at += field->width) {
+        quad written = integer_of(field, s->raw + at), read = integer_of(field, decoded + at);
+        quad limit = s->params.bound * (s->params.mode == H5WARP_RELATIVE ? HW_MAX(written, -written) : 1);
+        bool crosses = (written < s->valid_min) != (read < s->valid_min) ||
+                       (written > s->valid_max) != (read > s->valid_max);
+        const char *fault = written == read                                  ? NULL
+                            : written == 0 || written == fill                ? "a special value changed"
+                            : HW_MAX(read - written, written - read) > limit ? "the bound is broken"
+                            : written_whole && (written == least || written == greatest)
+                                ? "an extreme changed"
+                            : written_whole && (read < least || read > greatest) ? "a value passed an extreme"
+                            : written * read < 0                                 ? "a sign changed"
+                            : s->has_limits && crosses                           ? "a value crossed a limit"
+                            : fill != 0 && read == fill ? "a value turned into the fill value"
+                                                        : NULL;
+        if (fault)
+            return complain(s, "%s: value %zu was %.0Lf, and reads as %.0Lf (bound %g)", fault,
+                            at / field->width, (long double)written, (long double)read, s->params.bound);
+    }
+    return true;
+}
+
+bool keeps_promises(const sample *s, const uint8_t *decoded, bool written_whole)
+{
+    if (s->integers && !s->adds_no_loss && s->params.mode != H5WARP_LOSSLESS)
+        return integers_keep_promises(s, decoded, written_whole);
+    const h5warp_field *field = s->params.layout.fields;
+    if (s->params.mode == H5WARP_LOSSLESS || s->adds_no_loss || s->params.layout.field_count > 1 ||
+        field->kind < H5WARP_FLOAT || field->count > 2)
         return same_bytes(s, "a lossless round trip", s->raw, s->size, decoded, s->size);
     return column_keeps_promises(s, decoded, written_whole, 0) &&
            (field->count == 1 || column_keeps_promises(s, decoded, written_whole, 1));

@@ -1,5 +1,7 @@
 #include "tests/samples.h"
 
+#include "format/integer_bins.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -157,6 +159,9 @@ static double draw_limit(const sample *s, uint64_t *random, double none)
     hw_type type = hw_type_of(field->kind, field->width);
     uint64_t word = get_word(field, s->raw + next_random(random) % (s->size / field->width) * field->width);
     uint64_t how = next_random(random) % 8;
+    if (s->integers && how > 0)
+        return (hw_is_negative(type, word) ? -1 : 1) * (double)hw_absolute_integer(type, word) +
+               (how == 1) * 0.5;
     if (!type.mantissa || hw_magnitude(type, word) >= hw_infinity(type) || how == 0)
         return none;
     return how == 1 ? 0 : hw_to_double(type, word) * (how == 2 ? 1 - 0x1p-30 : 1);
@@ -170,6 +175,23 @@ sample with_limits(const sample *s, uint64_t seed)
     limited.valid_min = fmin(low, high);
     limited.valid_max = fmax(low, high);
     return limited;
+}
+
+sample make_integer_sample(unsigned number)
+{
+    static const double bounds[] = {1, 1, 2, 3.5, 10, 127, 1e4, 3e9, 1e19};
+    uint64_t random = number;
+    recipe r = {.layout = {.field_count = 1, .fields = {integers[number % COUNT(integers)]}}, .seed = number};
+    r.layout.fields[0].big_endian = next_random(&random) % 4 == 0;
+    memcpy(r.layout.shape, PICK(shapes, &random), sizeof r.layout.shape);
+    r.pattern = (pattern)(next_random(&random) % DECIMAL);
+    r.blemish = (blemish)(next_random(&random) % REWRITTEN);
+    sample s = cook(&r);
+    s.integers = true;
+    s.params.mode = next_random(&random) % 4 ? H5WARP_ABSOLUTE : H5WARP_RELATIVE;
+    s.params.bound =
+        s.params.mode == H5WARP_ABSOLUTE ? PICK(bounds, &random) : PICK(relative_bounds, &random);
+    return next_random(&random) % 3 ? s : with_limits(&s, random);
 }
 
 void free_sample(sample *s)

@@ -60,6 +60,7 @@ typedef struct sample {
     char description[200];
     bool has_limits; /* as in hw_plan; only with_limits() sets them */
     double valid_min, valid_max;
+    bool integers, adds_no_loss; /* as in h5warp_settings */
 } sample;
 
 /* The small samples come first. The large ones have millions of values. Later numbers give more small ones,
@@ -69,6 +70,11 @@ enum { SMALL_SAMPLES = 279, SAMPLES = SMALL_SAMPLES + 6 };
 recipe sample_recipe(unsigned number);
 sample cook(const recipe *from);
 sample make_sample(unsigned number);
+
+/* Integers under a bound. There is no end to them, and this many reach every part of their map. */
+enum { INTEGER_BOUND_SAMPLES = 96 };
+sample make_integer_sample(unsigned number);
+
 void free_sample(sample *s);
 
 /* The same array, not a copy, with valid limits that lie among its values, or at zero or infinity. */

@@ -13,7 +13,8 @@ static h5warp_status decode_unit(void *context, hw_cpu *cpu, const hw_place *pla
 {
     const chunk *c = context;
     uint32_t start, size;
-    if (!hw_find_piece(c->body, c->body_size, c->plan->units, unit, &start, &size))
+    if (!hw_find_piece(c->body, c->body_size, c->plan->units, unit, &start, &size) ||
+        hw_unit_version(c->body + start) > c->plan->version)
         return H5WARP_ERROR_DAMAGED;
     return hw_decode_unit(cpu, place, c->body + start, size, c->raw);
 }

@@ -34,15 +34,17 @@ static size_t frame_units(const chunk *c, uint8_t *stored)
 {
     const hw_plan *plan = c->plan;
     uint64_t total = 0;
+    uint32_t version = 1;
     bool constant = true;
     for (uint32_t unit = 0; unit < plan->units; unit++) {
         total += c->sizes[unit];
+        version = HW_MAX(version, hw_unit_version(c->bytes + hw_staging_offset(plan, unit)));
         constant = constant && hw_unit_repeats(plan, c->bytes, unit, c->sizes[unit]);
     }
     hw_method method = hw_choose_method(plan, constant, total);
     if (method != HW_METHOD_CODED)
         return hw_cpu_store(plan, method, c->raw, stored);
-    hw_write_header(plan, 1, method, stored);
+    hw_write_header(plan, version, method, stored);
     uint8_t *directory = stored + plan->header_size, *units = directory + hw_directory_size(plan);
     for (uint32_t unit = 0, end = 0; unit < plan->units && plan->units > 1; unit++) {
         memcpy(units + end, c->bytes + hw_staging_offset(plan, unit), c->sizes[unit]);

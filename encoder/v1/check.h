@@ -4,7 +4,7 @@
 #ifndef H5WARP_ENCODER_V1_CHECK_H
 #define H5WARP_ENCODER_V1_CHECK_H
 
-#include "encoder/v1/keys.h"
+#include "encoder/v1/check_bins.h"
 #include "format/v1/unit.h"
 
 /* A flag on a symbol: no symbol can stand for this value, so it must be listed verbatim. */
@@ -13,7 +13,8 @@
 /* Whether any value of the unit can need a symbol or a place in the list. */
 HW_HOT bool hw_map_needs_check(const hw_map *map)
 {
-    return map->hides || map->signs == HW_SIGNS_IN_SYMBOLS || map->kind == HW_MAP_SCALED || hw_map_lossy(map);
+    return map->hides || map->signs == HW_SIGNS_IN_SYMBOLS || map->kind == HW_MAP_SCALED ||
+           map->kind == HW_MAP_BINNED || hw_map_lossy(map);
 }
 
 /* The greatest patch that the encoder tries, to bring a value back across a limit. A bin is this many
@@ -65,6 +66,13 @@ HW_INLINE uint32_t hw_map_check(const hw_map *map, uint64_t word, uint64_t key)
     int shift = map->signs == HW_SIGNS_IN_SYMBOLS;
     uint32_t sign = shift && (word & hw_sign_bit(type));
     bool hidden = hw_map_hidden(map, word);
+    if (!hidden && map->kind == HW_MAP_BINNED) {
+        uint64_t centre = hw_map_value(map, hw_key_index(map, key));
+        if (hw_may_move_to(map, word, centre))
+            return 0;
+        uint32_t stop = hw_stop_symbol(map, word, centre);
+        return stop ? stop : HW_LISTED;
+    }
     if (!hidden && map->kind != HW_MAP_SCALED && !hw_map_lossy(map))
         return sign; /* the other maps are exact */
     uint64_t decoded = hidden ? ~word : hw_map_decode(map, key, sign, NULL, NULL);

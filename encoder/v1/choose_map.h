@@ -3,6 +3,7 @@
 #ifndef H5WARP_ENCODER_V1_CHOOSE_MAP_H
 #define H5WARP_ENCODER_V1_CHOOSE_MAP_H
 
+#include "encoder/v1/choose_bins.h"
 #include "encoder/v1/choose_bitmap.h"
 #include "encoder/v1/choose_float_map.h"
 #include "encoder/v1/choose_for_copy.h"
@@ -52,8 +53,10 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
     if (HW_FIRST_THREAD)
         choice->rank_limit = rank_limit;
     HW_SYNC();
-    if (lossy)
+    if (lossy && map->type.mantissa)
         hw_choose_lattice(choice, place, words, &scratch->tally);
+    else if (lossy)
+        hw_choose_bins(choice, place, plan, survey, words, samples, &scratch->tally);
     HW_SYNC();
     if (lossy && plan->adds_no_loss)
         hw_choose_for_copy(choice, place, words, samples, &scratch->tally);

@@ -53,6 +53,8 @@ HW_HOT uint64_t hw_map_index(const hw_map *map, uint64_t word)
         return word == magnitude ? index : 0 - index;
     case HW_MAP_RELATIVE:
         return hw_relative_index(&map->lattice, type, magnitude);
+    case HW_MAP_BINNED:
+        return hw_bin_of(&map->bins, type, word);
     default:
         return (type.mantissa ? magnitude : hw_order(type, word)) >> map->zeros;
     }

@@ -34,9 +34,10 @@ typedef struct hw_map_tally {
     int32_t visible, distinct, doubled, adjacent;
     /* hw_sample_lattice. */
     int32_t on_bins, on_points, at_ends, blank, saving, usable, narrow_bins;
-    int32_t errors, error_bits;    /* of simple predictions, in steps of the lossless map */
-    int32_t off_lattice;           /* hw_choose_for_copy */
-    hw_bitmap_tally bitmaps[2][2]; /* for the lossless and the lossy map, by `bitmap_bit` */
+    int32_t errors, error_bits;                /* of simple predictions, in steps of the lossless map */
+    int32_t real_zeros, beside_zero, on_ramps; /* hw_sample_integers */
+    int32_t off_lattice;                       /* hw_choose_for_copy */
+    hw_bitmap_tally bitmaps[2][2];             /* for the lossless and the lossy map, by `bitmap_bit` */
     uint8_t repeated[2 * HW_MAP_SAMPLES];
 } hw_map_tally;
 
@@ -67,19 +68,20 @@ HW_INLINE void hw_add_to_palette(hw_map *map, bool present, uint64_t word)
         map->palette[map->palette_size++] = word;
 }
 
-/* Starts a map: sets what it hides, and its palette. It hides whatever is not ordinary, magnitudes under
- * `smallest`, and an extreme that is further from the rest than they are wide, which is probably a
- * sentinel such as -999. */
-HW_INLINE void hw_map_begin(hw_map *map, hw_map_kind kind, const hw_place *place, const hw_survey *survey,
-                            uint64_t smallest)
+HW_INLINE void hw_clear_map(hw_map *map, hw_map_kind kind, const hw_place *place)
 {
-    hw_type type = hw_type_of(place->kind, place->width);
     memset(map, 0, sizeof *map);
-    map->type = type;
+    map->type = hw_type_of(place->kind, place->width);
     map->kind = (uint8_t)kind;
     map->step = 1;
     map->fill = place->fill;
-    map->smallest = smallest;
+}
+
+/* Leaves out an extreme that is further from the rest than they are wide, which is probably a sentinel such
+ * as -999. */
+HW_INLINE void hw_set_visible_range(hw_map *map, const hw_survey *survey)
+{
+    hw_type type = map->type;
     uint32_t saw = survey->saw;
     uint64_t least = survey->least[0], greatest = ~survey->greatest[0];
     map->lowest = saw & HW_SAW_ORDINARY ? least : 1;
@@ -90,6 +92,19 @@ HW_INLINE void hw_map_begin(hw_map *map, hw_map_kind kind, const hw_place *place
         map->lowest = hw_order_distance(type, least, low) > range ? low : least;
         map->highest = hw_order_distance(type, high, greatest) > range ? high : greatest;
     }
+}
+
+/* Starts a map: sets what it hides, and its palette. It hides whatever is not ordinary, magnitudes under
+ * `smallest`, and sentinels. */
+HW_INLINE void hw_map_begin(hw_map *map, hw_map_kind kind, const hw_place *place, const hw_survey *survey,
+                            uint64_t smallest)
+{
+    hw_clear_map(map, kind, place);
+    hw_set_visible_range(map, survey);
+    map->smallest = smallest;
+    hw_type type = map->type;
+    uint32_t saw = survey->saw;
+    uint64_t least = survey->least[0], greatest = ~survey->greatest[0];
     if (!type.mantissa && map->lowest <= map->highest && type.bits >= 32 &&
         map->highest - map->lowest >= hw_sign_bit(type) / 2) {
         /* The keys need their sign bit, which marks a hole, so nothing can be hidden. */

@@ -91,6 +91,13 @@
  * whole bins before, and stays on them. */
 #define HW_ON_BINS_PERCENT 40
 
+/* How far along its row a sampled zero looks for another value, to prove that it is not padding. That finds
+ * one in a frame where one pixel in ten thousand has a count. */
+#define HW_PADDING_LOOKAHEAD 16U
+
+/* Integers under a bound are tried losslessly too if over one in so many continue a straight line. */
+#define HW_RAMP_PARTS 3
+
 /* Where no value may move, those off the lattice are listed verbatim. From one in the first number of them,
  * lossless coding may be smaller; from one in the second, it is. */
 #define HW_FEW_OFF_LATTICE_PARTS 32

@@ -11,6 +11,7 @@
 #ifndef H5WARP_FORMAT_V1_MAP_H
 #define H5WARP_FORMAT_V1_MAP_H
 
+#include "format/integer_bins.h"
 #include "format/lattice.h"
 #include "format/v1/plane.h"
 
@@ -30,6 +31,7 @@ typedef enum hw_map_kind {
     HW_MAP_RANKS,    /* the place in a sorted dictionary */
     HW_MAP_ABSOLUTE,
     HW_MAP_RELATIVE,
+    HW_MAP_BINNED, /* version 2: an integer under a bound */
 } hw_map_kind;
 
 typedef enum hw_signs { HW_POSITIVE, HW_NEGATIVE, HW_SIGNS_IN_SYMBOLS } hw_signs;
@@ -44,6 +46,8 @@ typedef struct hw_map {
     uint64_t least;   /* indices run from here to least + span; for a constant, the word */
     uint64_t span;
     double bound;
+    hw_bins bins;
+    uint64_t end_words[2]; /* binned: what the first and the last index stand for */
     bool symbol_plane;
     uint8_t bitmap_bit; /* the bit of each symbol that the bitmap supplies, 1 or 2; or 0 with no bitmap */
     bool transposed;    /* the bitmap's slices run along axis 0 */
@@ -67,11 +71,14 @@ typedef struct hw_map {
      * ends test in bulk. Any other goes through hw_map_check. */
     double screen_low, screen_high;
     double valid_min, valid_max; /* lossy: no value may cross these; infinite where there is none */
+    /* Binned: the extremes, which must not move, and the order just past each limit's edge, or 0 for none. */
+    uint64_t kept_words[2], limit_orders[2];
 } hw_map;
 
+/* Whether it rounds floats to a lattice. */
 HW_HOT bool hw_map_lossy(const hw_map *map)
 {
-    return map->kind >= HW_MAP_ABSOLUTE;
+    return map->kind == HW_MAP_ABSOLUTE || map->kind == HW_MAP_RELATIVE;
 }
 
 /* Derives the lattice, or the scale, from the fields of the header. */
@@ -160,6 +167,10 @@ HW_HOT uint64_t hw_map_value(const hw_map *map, uint64_t index)
                                   : hw_absolute_value(&map->lattice, type, index);
     case HW_MAP_RELATIVE:
         return hw_relative_value(&map->lattice, type, index);
+    case HW_MAP_BINNED:
+        return index == map->least               ? map->end_words[0]
+               : index == map->least + map->span ? map->end_words[1]
+                                                 : hw_bin_centre(&map->bins, type, index);
     default:
         return type.mantissa ? index << map->zeros : hw_unorder(type, index << map->zeros);
     }

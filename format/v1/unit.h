@@ -131,7 +131,8 @@ HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
 {
     hw_type type = map->type;
     uint32_t kind = map->kind;
-    hw_bits_require(bits, type.mantissa || kind == HW_MAP_ORDERED || kind == HW_MAP_RANKS);
+    hw_bits_require(bits, kind == HW_MAP_ORDERED || kind == HW_MAP_RANKS ||
+                              (kind == HW_MAP_BINNED) == !type.mantissa);
     if (kind == HW_MAP_ORDERED || kind == HW_MAP_FIXED)
         map->zeros =
             (uint8_t)hw_bits_number(bits, map->zeros, 0, type.mantissa ? type.mantissa : type.bits - 1U);
@@ -149,6 +150,14 @@ HW_INLINE void hw_map_fields(hw_bits *bits, hw_map *map)
         map->bound = hw_double_of_bits(hw_bits_wide(bits, hw_bits_of_double(map->bound), 64));
         map->step = hw_bits_fixed(bits, map->step == HW_BIN, 1) ? HW_BIN : 1;
         hw_bits_require(bits, hw_bound_valid(map->bound));
+    }
+    if (kind == HW_MAP_BINNED) {
+        map->bins.relative = hw_bits_fixed(bits, map->bins.relative, 1);
+        map->bins.size = hw_bits_sized(bits, map->bins.size);
+        hw_bits_require(bits, map->bins.size <=
+                                  (map->bins.relative ? HW_MAX_KEPT_BITS : (uint64_t)1 << HW_MAX_REACH_BITS));
+        for (int i = 0; i < 2; i++)
+            map->end_words[i] = hw_bits_wide(bits, map->end_words[i], type.bits);
     }
     if (kind != HW_MAP_RANKS) {
         /* hw_zigzag, in 64 bits. */
@@ -179,7 +188,7 @@ HW_INLINE void hw_unit_header(hw_bits *bits, hw_unit *unit)
 {
     hw_map *map = &unit->map;
     map->kind = (uint8_t)hw_bits_fixed(bits, map->kind, 4);
-    hw_bits_require(bits, map->kind <= HW_MAP_RELATIVE);
+    hw_bits_require(bits, map->kind <= HW_MAP_BINNED);
     if (map->kind == HW_MAP_CONSTANT)
         map->least = hw_bits_wide(bits, map->least, map->type.bits);
     if (hw_unit_has_planes(unit) && !bits->failed) {
@@ -215,6 +224,12 @@ HW_INLINE bool hw_fixed_unit_fits(const hw_unit *unit)
              first = map->least + limit;
     return first < 2 * limit && map->span < 2 * limit - first &&
            unit->sizes[HW_PART_TAILS] >= 2 * HW_DIVIDE_UP(unit->place.count, HW_TAIL_RUN);
+}
+
+/* The lowest version of the format that has a stored unit's map. */
+HW_HOT uint32_t hw_unit_version(const uint8_t *in)
+{
+    return (in[0] & 15) > HW_MAP_RELATIVE ? 2 : 1;
 }
 
 /* False if the unit is damaged. */

@@ -44,20 +44,22 @@ __global__ void __launch_bounds__(THREADS) plan_frame(WAVE)
     const hw_plan &plan = wave.plan;
     uint32_t *sizes = unit_sizes(wave);
     unsigned long long total = 0, end, added;
-    bool constant = true;
+    const uint8_t *staging = wave.staging + blockIdx.y * wave.staging_size;
+    bool constant = true, version_2 = false;
     for (uint32_t unit = threadIdx.x; unit - threadIdx.x < plan.units; unit += THREADS) {
         uint32_t size = unit < plan.units ? sizes[unit] : 0;
         size_scan(storage).InclusiveSum(size, end, added);
         if (size)
             sizes[unit] = (uint32_t)(total + end);
         total += added;
-        constant = __syncthreads_and(
-            constant &&
-            (!size || hw_unit_repeats(&plan, wave.staging + blockIdx.y * wave.staging_size, unit, size)));
+        version_2 |= size && hw_unit_version(staging + hw_staging_offset(&plan, unit)) == 2;
+        constant = __syncthreads_and(constant && (!size || hw_unit_repeats(&plan, staging, unit, size)));
     }
+    version_2 = !__syncthreads_and(!version_2);
     if (threadIdx.x == 0) {
         hw_device_chunk &chunk = wave.chunks[blockIdx.y];
         chunk.method = hw_choose_method(&plan, constant, total);
+        chunk.version = version_2 && chunk.method == HW_METHOD_CODED ? 2 : 1;
         uint64_t body = chunk.method == HW_METHOD_CODED      ? hw_directory_size(&plan) + total
                         : chunk.method == HW_METHOD_CONSTANT ? plan.element_size
                                                              : plan.raw_size;
@@ -74,7 +76,7 @@ __global__ void __launch_bounds__(THREADS) write_frame(WAVE)
                    threads = gridDim.x * THREADS;
     uint8_t *body = chunk.stored + plan.header_size;
     if (thread < plan.header_size)
-        chunk.stored[thread] = hw_header_byte(&plan, 1, chunk.method, thread);
+        chunk.stored[thread] = hw_header_byte(&plan, chunk.version, chunk.method, thread);
     if (chunk.method != HW_METHOD_CODED)
         return copy_bytes(body, chunk.raw, chunk.size - plan.header_size - HW_CRC_SIZE, thread, threads);
     copy_bytes(body, reinterpret_cast<const uint8_t *>(ends), hw_directory_size(&plan), thread, threads);

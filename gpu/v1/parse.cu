@@ -21,7 +21,8 @@ __global__ void __launch_bounds__(2 * HW_LANES) parse_unit(WAVE)
                                         unit_number(wave), &start, &size);
     if (threadIdx.x == 0) {
         place = hw_plan_place(&plan, unit_number(wave));
-        state.active = found && hw_read_unit_header(&unit, &place, body + start, size);
+        state.active = found && hw_unit_version(body + start) <= chunk.stored[HW_VERSION_OFFSET] &&
+                       hw_read_unit_header(&unit, &place, body + start, size);
         state.in = found ? body + start : nullptr;
         state.words = words_of(wave, place);
         if (coded && !state.active)

@@ -183,6 +183,9 @@ EVERY_FEATURE = {
 
     *(f"map {kind.name}" for kind in MapKind),
     *(f"map {kind} of {name}" for kind in ("ORDERED", "RANKS") for name in NUMBERS),
+    *(f"map BINNED of {name}" for name in NUMBERS if name not in FLOATS),
+    *(f"BINNED with {what}" for what in ("hidden values", "a visible palette", "a low plane", "a bitmap")),
+    "mode 33", "mode 36",
     *(f"map {kind} of {name}" for kind in ("FIXED", "SCALED", *LOSSY) for name in FLOATS),
     *(f"{kind} with hidden values" for kind in ("ORDERED", "FIXED", "SCALED", "RANKS", *LOSSY)),
     *(f"{kind} with {what}" for kind in ("SCALED", *LOSSY) for what in ("patches", "a visible palette")),

@@ -148,6 +148,11 @@ def absolute(bound=1.0, planes=1, **options):
     return of_unit(F64, kind=MapKind.ABSOLUTE, own=own, parts=[plane()] * planes, **options)
 
 
+def binned(size=1, relative=0, field=U8, version=2):
+    own = bits(relative, 1) + sized(size) + bits(7, 8 * field[1]) + bits(9, 8 * field[1])
+    return frame(unit(MapKind.BINNED, own), fields=[field], start=b"\x895W" + bytes([version]))
+
+
 def fixed(run=COUNT * 8 // 16, stated=None, **options):
     """Its one run of tails has `run` pairs of bytes. A value that is under 1 takes 8 bits."""
     tails = struct.pack("<H", run if stated is None else stated) + bytes(2 * run)
@@ -201,6 +206,10 @@ CHECKS = {
     "directory": (lambda v: of_columns(2, v), 0, -2, -1, 2, 4),
     "map": (lambda v: frame(pack(bits(v, 16))), MapKind.CONSTANT, max(MapKind) + 1),
     "map for floats": (lambda v: scaled(field=v), F32, U32),
+    "map for integers": (lambda v: binned(field=v), U32, F32),
+    "version of the binned map": (lambda v: binned(version=v), 2, 1),
+    "reach of the bins": (binned, 2**61, 2**61 + 1),
+    "bits of relative bins": (lambda v: binned(v, relative=1), 56, 57),
     "end of a raw unit": (lambda v: frame(bytes(2 + v)), COUNT, COUNT - 2, COUNT + 2),
     "end of a constant unit": (lambda v: frame(CONSTANT_UNIT + bytes(v)), 0, 2),
     "end of the parts": (lambda v: frame((unit() + bytes(2))[: len(unit()) + v]), 0, -2, 2),

@@ -26,6 +26,19 @@ def test_numbers_of_every_kind_are_compressed_without_loss(tmp_path):
     assert "compressed 13 new datasets" in summary
 
 
+def test_integers_take_a_bound_when_asked_but_flags_do_not(tmp_path):
+    code = """
+        with h5py.File("a.h5", "w") as f:
+            for name, kind in ("counts", "u2"), ("qc_flags", "u2"), ("t", "f4"):
+                f.create_dataset(name, data=(9 * field(300, 300)).astype(kind))
+    """
+    launch_python(tmp_path, code, "--integers", "--abs", "2")
+    with h5py.File(tmp_path / "a.h5") as file:
+        modes = {name: file[name].id.get_create_plist().get_filter(0)[2][0] for name in file}
+        assert modes == {"counts": 35, "qc_flags": 0, "t": 3}
+        assert largest_error(tmp_path / "a.h5", "counts", (9 * field(300, 300)).astype("u2")) == 2
+
+
 def test_the_summary_gives_the_bytes_and_the_files_ratio(tmp_path):
     code = """
         with h5py.File("a.h5", "w") as f:

@@ -26,6 +26,12 @@ def _attribute(array: Any, name: str) -> list[Any]:
     return numbers_in(getattr(array, name, None)) if hasattr(array, "ncattrs") else []
 
 
+def declares_flags(array: Any) -> bool:
+    """Whether its integers are categories or bits, or have a sign that is not the stored one."""
+    names = array.ncattrs() if hasattr(array, "ncattrs") else getattr(array, "attrs", ())
+    return not {"flag_values", "flag_masks", "flag_meanings", "_Unsigned"}.isdisjoint(names)
+
+
 def missing_values(array: Any) -> list[Any]:
     return _attribute(array, "missing_value")
 
@@ -60,6 +66,11 @@ def valid_limits(array: Any) -> tuple[float, float]:
     # With the infinity first, max and min pass over a NaN.
     least, greatest = max([-math.inf, *(x.real for x in lows)]), min([math.inf, *(x.real for x in highs)])
     return (float(least), float(greatest)) if least <= greatest else (-math.inf, math.inf)
+
+
+def is_packed(array: Any) -> bool:
+    """Whether xarray will store the variable as integers, although it shows floats."""
+    return np.dtype(_encoding(array).get("dtype", "f4")).kind in "iu" and not declares_flags(array)
 
 
 def packing(array: Any) -> tuple[float, float]:

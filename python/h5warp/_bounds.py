@@ -36,6 +36,14 @@ def choose_mode(absolute: float | None, relative: float | None) -> tuple[Mode, f
     return Mode.LOSSLESS, 0.0
 
 
+def check_integers(integers: object, bounded: bool) -> bool:
+    if not isinstance(integers, bool | np.bool_):
+        raise ValueError(f"integers must be True or False, not {integers!r}; the bound goes in abs or rel")
+    if integers and not bounded:
+        raise ValueError("integers lets a bound apply to integers, and none is given; add one, such as abs=2")
+    return bool(integers)
+
+
 def _blocks(array: Any, index: tuple[int, ...] = ()) -> Iterator[Any]:
     """Parts of bounded size, since the array may be on disk, or yet to be computed by Dask."""
     shape = tuple(array.shape)[len(index) :]
@@ -59,7 +67,7 @@ def _widen_on_host(found: Range, block: Any, markers: list[Any], valid: Range) -
         values, markers = values[~np.isin(values, np.array(markers, values.dtype))], []
     params = Params(mode=Mode.ABS, bound=1)
     set_type(params, values.dtype)
-    if params.mode != Mode.ABS:  # a kind of float that the library cannot read, such as long double
+    if params.mode != Mode.ABS:  # a kind of number that the library cannot read, such as long double
         _widen_in_place(found, values, markers, valid)
         return
     values = np.ascontiguousarray(values)
@@ -83,17 +91,17 @@ def _widen_in_place(found: Range, block: Any, markers: list[Any], valid: Range) 
             found.greatest = max(found.greatest, float(values.max()))
 
 
-def fraction_of_range(fraction: float, array: Any, fill: Any) -> float:
+def fraction_of_range(fraction: float, array: Any, fill: Any, integers: bool = False) -> float:
     """That fraction of the range of the finite, valid values that are not missing; 0 if they have none."""
     type_name = getattr(array.dtype, "name", str(array.dtype))
-    if ("float" not in type_name and "complex" not in type_name) or array.shape is None:
+    if not (integers or "float" in type_name or "complex" in type_name) or array.shape is None:
         return 0.0
     markers = [
         *_attributes.numbers_in(fill),
         *_attributes.missing_values(array),
         *_attributes.fill_values(array),
     ]
-    if array.dtype.itemsize >= np.dtype("f4").itemsize:  # a shorter float cannot hold it
+    if array.dtype.itemsize >= np.dtype("f4").itemsize and not integers:  # no other type can hold it
         markers.append(_attributes.NETCDF_DEFAULT_FILL)
     scale, offset = _attributes.packing(array)
     valid = Range(*sorted(limit * scale + offset for limit in _attributes.valid_limits(array)))

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._bounds import choose_mode
+from ._bounds import check_integers, choose_mode
 from ._dlpack import resolved
 from ._guards import rounded
 from ._library import Batch, Chunk, Layout, Params, Settings, library
-from ._types import dtype_of, set_type, warn_of_unused_bound
+from ._types import dtype_of, is_integer, set_type, warn_of_unused_bound
 
 
 def encode(
@@ -20,6 +20,7 @@ def encode(
     *,
     abs: float | None = None,
     rel: float | None = None,
+    integers: bool = False,
     fill: complex | None = None,
     valid_min: float = -math.inf,
     valid_max: float = math.inf,
@@ -30,6 +31,7 @@ def encode(
         array: The values.
         abs: No value's error is larger than this.
         rel: No value's error is larger than this fraction of the value.
+        integers: Lets the bound apply to integers too.
         fill: A value that must come back exactly.
         valid_min, valid_max: Limits that no real value may cross, in either direction.
     """
@@ -42,6 +44,8 @@ def encode(
     params = Params(mode=mode, bound=bound, has_fill=fill is not None)
     set_type(params, values.dtype)
     library.h5warp_set_shape(params.layout, values.ndim, (ctypes.c_uint64 * values.ndim)(*values.shape))
+    if check_integers(integers, bound > 0) and is_integer(values.dtype):
+        params.mode, params.bound = mode, bound
     if params.mode != mode:
         warn_of_unused_bound(values.dtype)
     if params.has_fill:
@@ -53,6 +57,7 @@ def encode(
     chunk = Chunk(values.ctypes.data, stored.ctypes.data)
     settings = Settings(
         size=ctypes.sizeof(Settings),
+        integers=bool(integers),
         has_limits=(valid_min, valid_max) != (-math.inf, math.inf),
         valid_min=rounded(valid_min, values.dtype),
         valid_max=rounded(valid_max, values.dtype),

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from . import _attributes
-from ._bounds import check_bound, choose_mode, fraction_of_range
+from ._bounds import check_bound, check_integers, choose_mode, fraction_of_range
 from ._guards import find_guards
 from ._library import FILTER_ID, Mode, library
-from ._types import takes_bound, warn_of_unused_bound
+from ._types import is_integer, takes_bound, warn_of_unused_bound
 
 _CD_MODE_WITH_DOUBLE = {Mode.ABS: 3, Mode.REL: 4}  # the first of the cd_values; see docs/settings.md
 _GUARDS_TAG = 0x57524744  # see docs/cd-values.md
+_CD_INTEGERS = 32  # added to the first of the cd_values
 _ACCESS_ANY = 0  # an h5warp_access
 
 
@@ -42,6 +43,7 @@ class Filter(Mapping[str, Any]):
         rel: No value's error is larger than this fraction of the value.
         range: As `abs`, for this fraction of the range of `of`. NaN, infinities, and masked, missing and
             invalid values do not count. Data with no range is stored losslessly.
+        integers: Lets the bound apply to integers too, but never to booleans, enums or the flags of `of`.
         of: The array or dataset to be stored. The filter then also supplies chunks that suit it, keeps
             the missing value that it declares, and moves no value across its valid limits.
         fill: One or more fill values for `range` to leave out, beside those that `of` declares.
@@ -53,6 +55,7 @@ class Filter(Mapping[str, Any]):
         abs: float | None = None,
         rel: float | None = None,
         range: float | None = None,
+        integers: bool = False,
         of: Any = None,
         fill: Any = None,
     ) -> None:
@@ -65,14 +68,21 @@ class Filter(Mapping[str, Any]):
         if fill is not None and (range is None or np.asarray(fill).dtype.kind not in "iufc"):
             raise ValueError("fill takes numbers, and goes with range; h5py's fillvalue declares a dataset's")
         bounded = any(bound is not None for bound in (abs, rel, range))
+        self._integers = check_integers(integers, bounded)
+        if of is not None and not _attributes.is_packed(of):  # other types stay readable by release 1.0
+            self._integers &= is_integer(of.dtype) and not _attributes.declares_flags(of)
+        if integers and of is not None and is_integer(of.dtype) and not self._integers:
+            warnings.warn(
+                "the variable holds flags or is marked _Unsigned, so it stays lossless", stacklevel=2
+            )
+        elif bounded and of is not None and not (self._integers or takes_bound(of.dtype)):
+            warn_of_unused_bound(of.dtype)
         if range is not None:
             fraction = check_bound("range", range)
             if of is None:
                 raise ValueError("range needs the data: Filter(range=..., of=array)")
-            abs = fraction_of_range(fraction, of, fill) or None
+            abs = fraction_of_range(fraction, of, fill, self._integers) or None
         self._mode, self._bound = choose_mode(abs, rel)
-        if bounded and of is not None and not takes_bound(of.dtype):
-            warn_of_unused_bound(of.dtype)
         if bounded and _attributes.packing(of)[0] != 1:
             warnings.warn(
                 "the variable has a scale_factor. If it is stored packed, the bound applies to the packed "
@@ -82,7 +92,7 @@ class Filter(Mapping[str, Any]):
 
         options: tuple[int, ...] = (0,)
         if self._mode != Mode.LOSSLESS:
-            options = (_CD_MODE_WITH_DOUBLE[self._mode], *_words(self._bound))
+            options = (_CD_MODE_WITH_DOUBLE[self._mode] + _CD_INTEGERS * self._integers, *_words(self._bound))
             if of is not None and (guards := find_guards(of)):
                 options += (_GUARDS_TAG, *_words(*guards))
         self._arguments: dict[str, Any] = {"compression": FILTER_ID, "compression_opts": options}

@@ -115,6 +115,8 @@ class Settings(ctypes.Structure):
         ("has_limits", c_int32),
         ("valid_min", c_double),
         ("valid_max", c_double),
+        ("integers", c_int32),
+        ("adds_no_loss", c_int32),
     )
 
 

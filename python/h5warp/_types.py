@@ -38,6 +38,13 @@ def set_type(params: Params, dtype: np.dtype[Any]) -> None:
     library.h5warp_set_type(params, _walk(dtype))
 
 
+def is_integer(dtype: Any) -> bool:
+    """Whether `integers=True` lets a bound apply. Booleans, times and h5py's enums are no such integers."""
+    if not isinstance(dtype, np.dtype):  # PyTorch's
+        return "int" in str(dtype)
+    return dtype.kind in "iu" and "enum" not in (dtype.metadata or ())
+
+
 def takes_bound(dtype: Any) -> bool:
     """Whether the filter applies a bound to the dataset that h5py makes for this type."""
     if not isinstance(dtype, np.dtype):  # PyTorch's. h5py cannot use it, so the user names the dataset's type
@@ -53,6 +60,7 @@ def warn_of_unused_bound(dtype: object) -> None:
     """The warning points at the line that called the caller."""
     warnings.warn(
         f"the bound does not apply to {dtype}, which is stored losslessly; "
+        f"{'give integers=True, ' if is_integer(dtype) else ''}"
         "convert the values to float16, float32 or float64, or leave the bound out",
         stacklevel=3,
     )

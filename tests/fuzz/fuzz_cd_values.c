@@ -66,7 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         count = 0;
     /* Half of the inputs get the right tag and small numbers, which chance would seldom give. */
     if (count == H5WARP_MAX_CD_VALUES && data[0] >= 128) {
-        values[0] = values[0] % 5 | (values[0] & H5WARP_CD_FAST);
+        values[0] = values[0] % 5 | (values[0] & (H5WARP_CD_FAST | H5WARP_CD_INTEGERS));
         values[TAG_SLOT] = TAG;
         values[TAG_SLOT + 1] &= 0x1F03;
         for (int slot = TAG_SLOT + 2; slot < TAG_SLOT + 7; slot++)

@@ -1,5 +1,6 @@
 /* The input is a recipe, and then edits to its array. The promises must hold for that array, and again once a
  * part of it has been rewritten; and scalar and vector code must write the same bytes. */
+#include "codec/element.h"
 #include "cpu/cpu.h"
 #include "tests/backends.h"
 #include "tests/promises.h"
@@ -35,6 +36,10 @@ static sample take_sample(hw_bits *input)
     if (flags & 2)
         put_word(r.layout.fields, s.params.fill, fill);
     s.params.has_fill ^= flags >> 2 & 1;
+    s.integers = flags & 8 && hw_layout_is_integer(&r.layout);
+    s.adds_no_loss = (flags & 48) == 48;
+    if (s.integers && r.mode == H5WARP_ABSOLUTE && !(flags & 1)) /* mostly small, and never under 1 */
+        s.params.bound = (double)(1 + (bound >> (1 + bound % 63)));
     return s;
 }
 

@@ -7,10 +7,9 @@
 /* A fuzzer gets through short inputs faster, and is likelier to hit their headers. */
 enum { LONGEST_SEED = 16384, SHORT_VALUES = 600 };
 
-static bool write_seed(const char *folder, const char *kind, const recipe *r)
+static bool write_seed(const char *folder, const char *kind, sample s)
 {
-    sample s = cook(r);
-    bytes stored = cpu_encoded(&s.params, s.raw);
+    bytes stored = cpu_encoded_like(&s, s.raw);
     char path[4096];
     snprintf(path, sizeof path, "%s/%s-%u", folder, kind, s.number);
     bool written = stored.size > LONGEST_SEED;
@@ -31,12 +30,14 @@ int main(int argc, char **argv)
     bool written = argc == 2;
     for (unsigned number = 0; number < SMALL_SAMPLES && written; number++) {
         recipe r = sample_recipe(number);
-        written = write_seed(argv[1], "sample", &r);
+        written = write_seed(argv[1], "sample", cook(&r));
         uint32_t *shape = r.layout.shape;
         for (int axis = 0; shape[0] * shape[1] * shape[2] * shape[3] > SHORT_VALUES;
              axis = (axis + 1) % H5WARP_AXES)
             shape[axis] -= shape[axis] / 4;
-        written = written && write_seed(argv[1], "short", &r);
+        written = written && write_seed(argv[1], "short", cook(&r));
     }
+    for (unsigned number = 0; number < INTEGER_BOUND_SAMPLES && written; number++)
+        written = write_seed(argv[1], "integers", make_integer_sample(number));
     return !written;
 }

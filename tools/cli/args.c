@@ -54,6 +54,8 @@ int hw_args(const hw_command_line *request)
                         "dataset's range, and give that to --abs");
     bool absolute = rule && rule->kind == HW_RULE_ABS;
     cd_values setting = rule ? spell_bound(absolute, rule->bound) : (cd_values){1, {H5WARP_CD_LOSSLESS}};
+    bool integers = rule && rule->integers;
+    setting.values[0] += integers ? H5WARP_CD_INTEGERS : 0;
     hw_words packed = hw_join(setting.count, setting.values, ",");
     hw_words bound = hw_exact_number(rule ? rule->bound : 0);
 
@@ -64,10 +66,12 @@ int hw_args(const hw_command_line *request)
             hw_format("compression=%d, compression_opts=(%s%s)", H5WARP_FILTER_ID,
                       hw_join(setting.count, setting.values, ", ").text, rule ? "" : ","));
     add_row(&table, "Python",
-            rule ? hw_format("**h5warp.Filter(%s=%s)", absolute ? "abs" : "rel", bound.text)
+            rule ? hw_format("**h5warp.Filter(%s=%s%s)", absolute ? "abs" : "rel", bound.text,
+                             integers ? ", integers=True" : "")
                  : hw_format("**h5warp.Filter()"));
     add_row(&table, "C",
-            rule ? hw_format("h5warp_set_%s(dcpl, %s);", absolute ? "absolute" : "relative", bound.text)
+            rule ? hw_format("h5warp_set_%s(dcpl, %s);%s", absolute ? "absolute" : "relative", bound.text,
+                             integers ? " h5warp_set_integers(dcpl, 1);" : "")
                  : hw_format("h5warp_set_lossless(dcpl);"));
     hw_table_print(&table);
     return HW_EXIT_SUCCESS;

@@ -38,6 +38,7 @@ static const char run_help[] =
     "  --abs [NAME=]E   keep each value within E of what the program wrote\n"
     "  --rel [NAME=]E   keep it within E times itself; 0.01 and 1% are the same\n"
     "  --lossless NAME  give these datasets no bound\n"
+    "  --integers       let the bounds apply to integers too\n"
     "  --exclude NAME   leave these datasets alone\n"
     "  --replace        put h5warp in place of the program's own gzip\n"
     "  --gzip           compress with gzip instead, which any HDF5 reads\n"
@@ -60,6 +61,7 @@ static const char repack_help[] =
     "  --abs [NAME=]E         keep each value within E of the original\n"
     "  --rel [NAME=]E         keep it within E times itself; 0.01 and 1% are the same\n"
     "  --range [NAME=]E       keep it within E times the range of its dataset\n"
+    "  --integers             let the bounds apply to integers too, but never to flags\n"
     "  --lossless NAME        add no loss to these datasets\n"
     "  --chunks [NAME=]SHAPE  use chunks such as 64x128x128, or 'keep' those of IN\n"
     "  --gzip                 write gzip, which any HDF5 reads; a bound then rounds\n"
@@ -108,7 +110,8 @@ static const char doctor_help[] =
 
 static const char args_help[] = "Usage: h5warp args [--abs E | --rel E]\n"
                                 "Print a setting as h5repack, nccopy, h5py and C take it.\n"
-                                "With no bound, the setting is lossless.\n"
+                                "With no bound, the setting is lossless. With --integers, the bound\n"
+                                "applies to integers too.\n"
                                 "\n"
                                 "Example:\n"
                                 "  h5warp args --abs 1e-3\n";

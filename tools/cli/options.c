@@ -33,6 +33,7 @@ static const option_row options[] = {
     {"abs", "repack run args", RULE(HW_RULE_ABS)},
     {"rel", "repack run args", RULE(HW_RULE_REL)},
     {"range", "repack run args", RULE(HW_RULE_RANGE)},
+    {"integers", "repack run args", FLAG(integers)},
     {"lossless", "repack run", RULE(HW_RULE_LOSSLESS)},
     {"exclude", "run", RULE(HW_RULE_EXCLUDE)},
     {"chunks", "repack", RULE(HW_RULE_CHUNKS)},
@@ -141,6 +142,8 @@ bool hw_parse_command_line(int count, char **words, hw_command_line *line)
                                       : find_option(command, (char[]){(char)code, '\0'}),
               line, optarg);
     }
+    if (line->integers)
+        hw_extend_to_integers(&line->bounds);
     line->files = words + optind;
     line->file_count = count - optind;
     return true;
@@ -179,6 +182,8 @@ char *hw_spell_options(const hw_command_line *line)
         hw_die_doing("out of memory");
     if (line->gzip)
         fputs(" --gzip", text);
+    if (line->integers)
+        fputs(" --integers", text);
     spell_rules(text, &line->bounds);
     spell_rules(text, &line->chunks);
     if (fclose(text) != 0)

@@ -149,6 +149,18 @@ void hw_add_rule(hw_rules *rules, hw_rule_kind kind, const char *argument)
     rules->items[rules->count++] = rule;
 }
 
+void hw_extend_to_integers(hw_rules *rules)
+{
+    bool bounded = false;
+    for (hw_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        rule->integers = rule->bound > 0;
+        bounded |= rule->integers;
+    }
+    if (!bounded)
+        hw_die_of_usage(
+            "--integers lets a bound apply to integers, and none is given; add one, such as --abs 2");
+}
+
 void hw_free_rules(hw_rules *rules)
 {
     for (size_t i = 0; i < rules->count; i++)
@@ -242,7 +254,7 @@ static void warn_of_unmet(const hw_rules *rules, const char *place)
                     hw_join(rule->chunk.rank, rule->chunk.extent, "x").text, place);
         else
             hw_warn("%s with no name applies to no dataset in %s; it is for floating-point data other than "
-                    "coordinates and flags",
+                    "coordinates and flags, and with --integers for integers too",
                     hw_rule_option(rule), place);
     }
 }

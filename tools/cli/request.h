@@ -18,6 +18,7 @@ typedef struct hw_rule {
     hw_rule_kind kind;
     char *name; /* a path or a glob; NULL for the default */
     double bound;
+    bool integers; /* the bound applies to integer datasets too */
     hw_shape chunk;
     bool keep_chunks; /* `--chunks keep`, which gives no shape */
     bool optional;    /* it is for many files, so one may have nothing that it applies to */
@@ -32,6 +33,7 @@ typedef struct hw_rules {
 typedef struct hw_command_line {
     const char *command;
     hw_rules bounds, chunks;
+    bool integers; /* --integers, which each of the bounds repeats */
     bool force, gzip, json, keep, quiet, record, replace;
     char **files;
     int file_count;
@@ -43,6 +45,9 @@ char *hw_trimmed(const char *text, size_t length);
 /* Parses an option's argument, or dies of bad usage. */
 void hw_add_rule(hw_rules *rules, hw_rule_kind kind, const char *argument);
 void hw_free_rules(hw_rules *rules);
+
+/* For --integers, once all the rules are known. Dies of bad usage if none is a bound. */
+void hw_extend_to_integers(hw_rules *rules);
 
 const char *hw_rule_option(const hw_rule *rule);
 

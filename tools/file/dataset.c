@@ -15,7 +15,7 @@
 static void describe_type(hw_dataset *dataset)
 {
 #define LINKED(name) .name = (name),
-    static const hw_filter_hdf5 hdf5 = {H5WARP_HDF5_FUNCTIONS(LINKED)};
+    static const hw_filter_hdf5 hdf5 = {H5WARP_HDF5_FUNCTIONS(LINKED) LINKED(H5Tget_precision)};
 #undef LINKED
     size_t size = dataset->array.element_size = H5Tget_size(dataset->type);
     dataset->indirect = hw_is_indirect(dataset->type);
@@ -24,6 +24,7 @@ static void describe_type(hw_dataset *dataset)
         return;
     if (dataset->floating || (H5Tget_class(dataset->type) == H5T_INTEGER && layout.fields[0].width == size))
         dataset->number = layout.fields[0];
+    dataset->integer = hw_is_plain_integer(&hdf5, dataset->type, &layout);
 }
 
 static bool changes_values(const hw_dataset *dataset, H5Z_filter_t id)
@@ -75,9 +76,11 @@ static void describe_loss(hw_dataset *dataset)
 {
     const char *other_filter =
         dataset->lossy_filter < 0 ? NULL : dataset->filters[dataset->lossy_filter].name;
-    if (dataset->floating || other_filter)
+    bool rounded = dataset->integer && (dataset->filter_setting.mode != H5WARP_LOSSLESS ||
+                                        hw_must(H5Aexists(dataset->id, HW_LOSS_ATTRIBUTE)));
+    if (dataset->floating || rounded || other_filter)
         dataset->loss = hw_find_loss(dataset->id, dataset->filter_setting, other_filter);
-    if (dataset->floating)
+    if (dataset->floating || rounded)
         dataset->setting = hw_bound_of_loss(dataset->loss.text);
 }
 

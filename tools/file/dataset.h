@@ -25,6 +25,7 @@ typedef struct hw_dataset {
 
     bool indirect;       /* its elements point elsewhere: variable-length values or references */
     bool floating;       /* the lossy modes apply to its type */
+    bool integer;        /* they do if that is asked for */
     h5warp_field number; /* the numbers in an element; of kind H5WARP_OPAQUE if it is no number */
 
     hw_filter filters[H5Z_MAX_NFILTERS];

@@ -20,7 +20,7 @@ typedef struct hw_setting {
 /* "lossless", "abs 0.01" or "rel 0.001". */
 hw_words hw_setting_words(hw_setting setting);
 
-/* The loss of a floating-point dataset, from its attributes, the setting of its h5warp filter, and the name
+/* The loss of a dataset of numbers, from its attributes, the setting of its h5warp filter, and the name
  * of any other lossy filter that it has (or NULL). */
 hw_words hw_find_loss(hid_t dataset, hw_setting h5warp_filter, const char *other_filter);
 

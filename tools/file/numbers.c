@@ -1,7 +1,9 @@
 /* Stored numbers of any kind, width and byte order, as doubles. */
 #include "tools/file/numbers.h"
 
-#include "format/number.h"
+#include "format/integer_bins.h"
+
+#include <float.h>
 
 static inline double from_bits(uint8_t kind, size_t width, uint64_t bits)
 {
@@ -43,11 +45,21 @@ void hw_load_numbers(const h5warp_field *field, const void *array, size_t first,
         load(*field, 1, bytes, count, values);
 }
 
+uint64_t hw_load_word(const h5warp_field *field, const void *array, size_t index)
+{
+    uint64_t word = hw_load((const uint8_t *)array + index * field->width, field->width);
+    return field->big_endian ? hw_swap_bytes(word, field->width) : word;
+}
+
+void hw_store_word(const h5warp_field *field, void *array, size_t index, uint64_t word)
+{
+    hw_store((uint8_t *)array + index * field->width,
+             field->big_endian ? hw_swap_bytes(word, field->width) : word, field->width);
+}
+
 void hw_store_number(const h5warp_field *field, void *array, size_t index, double value)
 {
-    uint64_t bits = hw_from_double(hw_type_of(field->kind, field->width), value);
-    hw_store((uint8_t *)array + index * field->width,
-             field->big_endian ? hw_swap_bytes(bits, field->width) : bits, field->width);
+    hw_store_word(field, array, index, hw_from_double(hw_type_of(field->kind, field->width), value));
 }
 
 double hw_nearest_number(const h5warp_field *field, double value)
@@ -55,6 +67,29 @@ double hw_nearest_number(const h5warp_field *field, double value)
     if (isnan(value) || (field->kind != H5WARP_FLOAT && field->kind != H5WARP_BFLOAT))
         return value;
     return from_bits(field->kind, field->width, hw_from_double(hw_type_of(field->kind, field->width), value));
+}
+
+uint64_t hw_integer_distance(const h5warp_field *field, uint64_t a, uint64_t b)
+{
+    hw_type type = hw_type_of(field->kind, field->width);
+    uint64_t first = hw_order(type, a), second = hw_order(type, b);
+    return HW_MAX(first, second) - HW_MIN(first, second);
+}
+
+bool hw_integer_is_within(const h5warp_field *field, h5warp_mode mode, double bound, uint64_t original,
+                          uint64_t changed)
+{
+    __extension__ typedef unsigned __int128 wide;
+    /* The bound is a whole number of 53 bits, over 2^shift. */
+    int exponent;
+    wide limit = (uint64_t)ldexp(frexp(bound, &exponent), DBL_MANT_DIG);
+    int shift = DBL_MANT_DIG - exponent;
+    if (mode == H5WARP_RELATIVE)
+        limit *= hw_absolute_integer(hw_type_of(field->kind, field->width), original);
+    uint64_t distance = hw_integer_distance(field, original, changed);
+    if (shift >= 0)
+        return distance <= limit >> HW_MIN(shift, 127);
+    return !distance || (wide)(distance - 1) >> HW_MIN(-shift, 127) < limit;
 }
 
 bool hw_error_is_within(h5warp_mode mode, double bound, double original, double changed)

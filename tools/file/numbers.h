@@ -25,6 +25,17 @@ void hw_store_number(const h5warp_field *field, void *array, size_t index, doubl
 /* The value that a floating-point field would hold in place of this one. An integer field changes nothing. */
 double hw_nearest_number(const h5warp_field *field, double value);
 
+/* The bits of number `index` of an array, whatever its byte order. */
+uint64_t hw_load_word(const h5warp_field *field, const void *array, size_t index);
+void hw_store_word(const h5warp_field *field, void *array, size_t index, uint64_t word);
+
+/* How far apart two integers are, given their bits. Doubles would lose the low bits of 64. */
+uint64_t hw_integer_distance(const h5warp_field *field, uint64_t a, uint64_t b);
+
+/* As hw_error_is_within(), for the bits of two integers. */
+bool hw_integer_is_within(const h5warp_field *field, h5warp_mode mode, double bound, uint64_t original,
+                          uint64_t changed);
+
 /* Tests |changed - original| against the bound, in exact arithmetic. Both values must be finite. */
 bool hw_error_is_within(h5warp_mode mode, double bound, double original, double changed);
 

@@ -77,20 +77,36 @@ static h5warp_range read_limits(const hw_dataset *dataset)
                           fmin(INFINITY, hw_nearest_number(&dataset->number, greatest))};
 }
 
+/* A limit of 2^63 or 2^64 stands for the end of the type, which nothing can cross. */
+static bool has_blurred(const hw_validity *validity, size_t first_marker)
+{
+    bool found = false;
+    for (size_t i = first_marker; i < validity->marker_count; i++)
+        found |= fabs(validity->markers[i]) >= validity->blurred_from && fabs(validity->markers[i]) <= 0x1p64;
+    double limits[] = {fabs(validity->valid.least), fabs(validity->valid.greatest)};
+    for (size_t i = 0; i < 2; i++)
+        found |= limits[i] >= validity->blurred_from && limits[i] < 0x1p64 && limits[i] != 0x1p63;
+    return found;
+}
+
 hw_validity hw_read_validity(const hw_dataset *dataset)
 {
-    hw_validity validity = {.missing_value = NAN, .valid = {-INFINITY, INFINITY}};
+    hw_validity validity = {.missing_value = NAN,
+                            .valid = {-INFINITY, INFINITY},
+                            .blurred_from = dataset->floating ? INFINITY : 0x1p53};
     if (dataset->number.kind == H5WARP_OPAQUE)
         return validity;
     add_hdf5_fill(&validity, dataset);
+    size_t fill_markers = validity.marker_count;
     add_declared_markers(&validity, dataset, "_FillValue");
     add_declared_markers(&validity, dataset, "missing_value");
     add_declared_markers(&validity, dataset, "flag_values");
     for (size_t i = 0; i < validity.marker_count && isnan(validity.missing_value); i++)
-        if (validity.markers[i] != 0 && validity.markers[i] != HW_NETCDF_DEFAULT_FILL)
+        if (validity.markers[i] != 0 && !hw_is_netcdf_default(&dataset->number, validity.markers[i]))
             validity.missing_value = validity.markers[i];
     add_marker(&validity, hw_nearest_number(&dataset->number, HW_NETCDF_DEFAULT_FILL));
     validity.valid = read_limits(dataset);
+    validity.has_blurred = dataset->number.width == sizeof(uint64_t) && has_blurred(&validity, fill_markers);
     return validity;
 }
 

@@ -20,6 +20,11 @@ typedef struct hw_validity {
      * which the codec mostly keeps without being told. */
     double missing_value;
     h5warp_range valid; /* infinite where there is no limit */
+    /* From this magnitude on, several of the type's values share a double, so a marker cannot be told from
+     * its neighbours. It is infinite for floats. */
+    double blurred_from;
+    bool
+        has_blurred; /* a marker or a limit there, apart from HDF5's fill value, which is known bit for bit */
 } hw_validity;
 
 hw_validity hw_read_validity(const hw_dataset *dataset);
@@ -44,8 +49,9 @@ static inline bool hw_keeps_meaning(const hw_validity *validity, double before, 
 {
     if (before == after)
         return true;
-    if (hw_is_marker(validity, before) ||
-        (hw_is_marker(validity, after) && (after != 0 || validity->zero_is_declared)))
+    if ((hw_is_marker(validity, before) && fabs(before) < validity->blurred_from) ||
+        (hw_is_marker(validity, after) && fabs(after) < validity->blurred_from &&
+         (after != 0 || validity->zero_is_declared)))
         return false;
     return (before < validity->valid.least) == (after < validity->valid.least) &&
            (before > validity->valid.greatest) == (after > validity->valid.greatest);

@@ -2,6 +2,7 @@
  */
 #include "tools/repack/bounds.h"
 
+#include "format/integer_bins.h"
 #include "tools/cli/message.h"
 #include "tools/cli/progress.h"
 #include "tools/file/attribute_values.h"
@@ -12,31 +13,43 @@
 
 /* ---- Whether a bound applies ---- */
 
-const char *hw_find_obstacle(const hw_dataset *dataset, hw_role role)
+static const char *find_obstacle(const hw_dataset *dataset, hw_role role, bool integers)
 {
     if (dataset->layout == H5D_VIRTUAL)
         return "virtual";
     if (role == HW_ROLE_PYTABLES_INDEX)
         return "part of a PyTables index";
-    if (!dataset->floating)
-        return "not floating-point";
+    if (!dataset->floating && !(integers && dataset->integer))
+        return integers ? "not floating-point or integer" : "not floating-point";
+    if (dataset->integer &&
+        (role == HW_ROLE_FLAGS || hw_has_attribute_like(dataset->id, "flag_@(values|meanings)")))
+        return "made of flags";
+    if (dataset->integer && hw_must(H5Aexists(dataset->id, "_Unsigned"))) /* -1 and 0 may then be far apart */
+        return "marked _Unsigned";
     if (dataset->array.shape.rank == 0)
         return "scalar";
     if (hw_must(H5Aexists(dataset->id, "flag_masks")))
         return "made of flag bits";
-    return hw_read_validity(dataset).too_many_markers ? "declared with too many missing values or flags"
-                                                      : NULL;
+    hw_validity validity = hw_read_validity(dataset);
+    if (validity.has_blurred)
+        return "declared with a missing value or a limit beyond 2^53";
+    return validity.too_many_markers ? "declared with too many missing values or flags" : NULL;
+}
+
+const char *hw_find_obstacle(const hw_dataset *dataset, hw_role role)
+{
+    return find_obstacle(dataset, role, false);
 }
 
 /* Readers unpack a value as stored * scale_factor + add_offset, and users think in unpacked units. */
-static void warn_if_packed(const hw_rule *rule, const hw_dataset *dataset)
+static void warn_if_packed(const hw_rule *rule, const hw_dataset *dataset, bool applies)
 {
     double scale = hw_attribute_number(dataset->id, "scale_factor", 1);
     double offset = hw_attribute_number(dataset->id, "add_offset", 0);
     const char *path = dataset->object->path, *option = hw_rule_option(rule);
     if (scale == 1 && offset == 0)
         return;
-    if (!dataset->floating)
+    if (!applies)
         hw_warn("%s is packed as integers, with a scale_factor of %g; %s does not apply to it, and it stays "
                 "exact",
                 path, scale, option);
@@ -55,12 +68,12 @@ bool hw_bound_applies(const hw_rule *rule, const hw_dataset *dataset, hw_role ro
     if (rule->kind == HW_RULE_LOSSLESS)
         return false;
     bool spared = !rule->name && role != HW_ROLE_DATA;
-    const char *obstacle = hw_find_obstacle(dataset, role);
+    const char *obstacle = find_obstacle(dataset, role, rule->integers);
     if (obstacle && hw_names_one_dataset(rule))
         hw_warn("%s is %s, so %s does not apply to it", dataset->object->path, obstacle,
                 hw_rule_option(rule));
     if (!spared && (!obstacle || !dataset->floating) && dataset->number.kind != H5WARP_OPAQUE)
-        warn_if_packed(rule, dataset);
+        warn_if_packed(rule, dataset, !obstacle);
     if (obstacle || spared)
         plan->note = obstacle ? obstacle : role == HW_ROLE_FLAGS ? "flags" : "coordinate";
     return !obstacle && !spared;
@@ -100,10 +113,14 @@ static double fraction_of_range(const hw_dataset *dataset, const hw_storage_plan
 void hw_set_bound(const hw_rule *rule, const hw_dataset *dataset, hw_storage_plan *plan)
 {
     double bound = rule->kind == HW_RULE_RANGE ? fraction_of_range(dataset, plan, rule->bound) : rule->bound;
-    if (bound > 0)
-        plan->setting = (hw_setting){rule->kind == HW_RULE_REL ? H5WARP_RELATIVE : H5WARP_ABSOLUTE, bound};
-    else
+    bool relative = rule->kind == HW_RULE_REL;
+    hw_type type = hw_type_of(dataset->number.kind, dataset->number.width);
+    if (!(bound > 0))
         plan->note = "no range";
+    else if (dataset->integer && !hw_set_bins(&(hw_bins){0}, type, relative, bound))
+        plan->note = "bound too tight for integers";
+    else
+        plan->setting = (hw_setting){relative ? H5WARP_RELATIVE : H5WARP_ABSOLUTE, bound};
 }
 
 /* ---- Earlier loss ---- */

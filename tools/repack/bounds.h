@@ -5,7 +5,7 @@
 #include "tools/repack/plan.h"
 #include "tools/repack/roles.h"
 
-/* What rules out every bound, in words that follow "is"; or NULL. */
+/* What rules out every bound without --integers, in words that follow "is"; or NULL. */
 const char *hw_find_obstacle(const hw_dataset *dataset, hw_role role);
 
 /* Whether the dataset can take the bound that `rule` gives. If not, it sets the plan's note, and warns if the

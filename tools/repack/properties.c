@@ -134,6 +134,8 @@ static void set_h5warp(const hw_dataset *source, const hw_storage_plan *plan, hi
     hw_guards guards = {validity.missing_value, validity.valid.least, validity.valid.greatest};
     unsigned values[H5WARP_MAX_CD_VALUES];
     size_t count = hw_write_request(setting.mode, setting.bound, &guards, values);
+    if (setting.mode != H5WARP_LOSSLESS && source->integer)
+        values[0] += H5WARP_CD_INTEGERS;
     if (setting.mode != H5WARP_LOSSLESS)
         count = hw_mark_as_repacking(count, plan->already_lossy && source->inherits_bound, values);
     hw_must(H5Pset_filter(to, H5WARP_FILTER_ID, H5Z_FLAG_OPTIONAL, count, values));

@@ -1,10 +1,11 @@
 /* Each value goes to a multiple of a power of two. The fine step is the largest that always meets the bound.
  * The coarse step is twice that, and saves one more bit for the values that lie near enough to a multiple of
- * it. So the whole bound is used, although it is seldom a power of two. */
+ * it. So the whole bound is used, although it is seldom a power of two. Integers go to the codec's bins. */
 #include "tools/repack/rounding.h"
 
 #include "base/inline.h"
 #include "base/threads.h"
+#include "format/integer_bins.h"
 
 #define DOUBLE_EXPONENT_BITS 0x7FF0000000000000
 
@@ -74,6 +75,37 @@ static void round_task(void *context, size_t task)
     }
 }
 
+static bool holds_data(const rounder *self, size_t index, double *value)
+{
+    hw_load_numbers(self->number, self->numbers, index, 1, value);
+    return hw_is_data(self->validity, *value);
+}
+
+/* Data stays between its own extremes, and so within the valid limits. */
+static void round_integers(const rounder *self)
+{
+    hw_type type = hw_type_of(self->number->kind, self->number->width);
+    hw_bins bins;
+    hw_set_bins(&bins, type, self->setting.mode == H5WARP_RELATIVE, self->setting.bound);
+    uint64_t lowest = UINT64_MAX, highest = 0;
+    double value, rounded;
+    for (size_t i = 0; i < self->count; i++) {
+        uint64_t order = hw_order(type, hw_load_word(self->number, self->numbers, i));
+        if ((order < lowest || order > highest) && holds_data(self, i, &value)) {
+            lowest = HW_MIN(lowest, order);
+            highest = HW_MAX(highest, order);
+        }
+    }
+    for (size_t i = 0; i < self->count; i++) {
+        uint64_t word = hw_load_word(self->number, self->numbers, i), order = hw_order(type, word);
+        if (order <= lowest || order >= highest || !holds_data(self, i, &value))
+            continue;
+        hw_store_word(self->number, self->numbers, i, hw_toward_centre(&bins, type, word, lowest, highest));
+        if (!holds_data(self, i, &rounded) && (rounded != 0 || self->validity->zero_is_declared))
+            hw_store_word(self->number, self->numbers, i, word);
+    }
+}
+
 void hw_round_values(const hw_dataset *dataset, const hw_validity *validity, hw_setting setting,
                      void *elements, size_t count)
 {
@@ -84,6 +116,10 @@ void hw_round_values(const hw_dataset *dataset, const hw_validity *validity, hw_
                     .range = HW_EMPTY_RANGE,
                     .numbers = elements,
                     .count = count * dataset->number.count};
+    if (dataset->integer) {
+        round_integers(&self);
+        return;
+    }
     hw_widen_to_data(dataset, validity, elements, count, &self.range);
     hw_parallel(HW_DIVIDE_UP(self.count, HW_NUMBERS_PER_TASK), round_task, &self);
 }

@@ -5,7 +5,7 @@
 
 #include "tools/file/validity.h"
 
-/* Rounds `count` floating-point elements of the dataset in place. NaN, infinities, zeros, markers and the
+/* Rounds `count` elements of the dataset in place. NaN, infinities, zeros, markers and the
  * least and greatest data among the elements stay as they are. Rounding the result again changes nothing. */
 void hw_round_values(const hw_dataset *dataset, const hw_validity *validity, hw_setting setting,
                      void *elements, size_t count);

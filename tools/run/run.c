@@ -1,5 +1,6 @@
 /* `h5warp run`: checks the options, sets the environment up for the shim in run/, and becomes the program. */
 #include "base/environment.h"
+#include "h5warp.h"
 #include "run/ledger.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/locations.h"
@@ -69,6 +70,7 @@ static hw_run_options options_of(const hw_command_line *line)
         const char *name = rule->name ? hw_trimmed(rule->name, strlen(rule->name)) : "";
         if (rule->name && !*name)
             hw_die_of_usage("%s: the dataset's name is missing", hw_rule_option(rule));
+        options.mode_offset |= rule->integers ? H5WARP_CD_INTEGERS : 0;
         options.rules[i] = (hw_run_rule){name, rule->kind == HW_RULE_EXCLUDE, mode, rule->bound};
     }
     return options;

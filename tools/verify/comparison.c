@@ -20,6 +20,7 @@ typedef struct part {
 typedef struct comparer {
     const hw_dataset *original, *copy;
     hw_validity validity;
+    uint64_t integer_fill; /* the bits of HDF5's fill value */
     hw_comparison result;
     uint8_t *copy_values;
     size_t capacity; /* of copy_values */
@@ -36,8 +37,9 @@ static void count_mismatch(part *self, size_t element)
         self->first_mismatch = element;
 }
 
+/* `distances` is NULL, or has the exact errors. */
 static void measure(hw_errors *total, const hw_validity *validity, const double *original,
-                    const double *changed, size_t count)
+                    const double *changed, const double *distances, size_t count)
 {
     hw_errors errors = *total; /* a copy stays in registers */
     for (size_t i = 0; i < count; i++) {
@@ -46,10 +48,12 @@ static void measure(hw_errors *total, const hw_validity *validity, const double 
             errors.range.least = original[i];
         if (is_data && original[i] > errors.range.greatest)
             errors.range.greatest = original[i];
-        if (original[i] == changed[i]) {
+        if (distances ? distances[i] == 0 : original[i] == changed[i]) {
             errors.measured += is_data;
         } else if (isfinite(original[i])) {
-            double error = isnan(changed[i]) ? INFINITY : fabs(changed[i] - original[i]);
+            double error = distances           ? distances[i]
+                           : isnan(changed[i]) ? INFINITY
+                                               : fabs(changed[i] - original[i]);
             errors.measured++;
             errors.sum += error;
             errors.squares += (long double)error * error;
@@ -74,9 +78,17 @@ static bool is_acceptable(const comparer *self, size_t index, double original, d
     hw_setting setting = self->copy->setting;
     if (setting.mode == H5WARP_LOSSLESS || !isfinite(original) || !isfinite(changed))
         return same_bits(self, index, 1);
-    if (!hw_error_is_within(setting.mode, setting.bound, original, changed))
-        return false;
     bool kept = hw_keeps_meaning(&self->validity, original, changed);
+    if (self->original->integer) {
+        const h5warp_field *number = &self->original->number;
+        uint64_t before = hw_load_word(number, self->values, index);
+        uint64_t after = hw_load_word(number, self->copy_values, index), fill = self->integer_fill;
+        if (!hw_integer_is_within(number, setting.mode, setting.bound, before, after))
+            return false;
+        kept &= !fill || (before == fill) == (after == fill);
+    } else if (!hw_error_is_within(setting.mode, setting.bound, original, changed)) {
+        return false;
+    }
     errors->changed_meanings += !kept;
     return kept;
 }
@@ -88,13 +100,18 @@ static void compare_numbers(void *context, size_t task)
     part found = {.errors.range = HW_EMPTY_RANGE};
     size_t end = hw_least(self->numbers, (task + 1) * HW_NUMBERS_PER_TASK);
     for (size_t first = task * HW_NUMBERS_PER_TASK; first < end; first += HW_NUMBERS_PER_LOAD) {
-        double original[HW_NUMBERS_PER_LOAD], changed[HW_NUMBERS_PER_LOAD];
+        double original[HW_NUMBERS_PER_LOAD], changed[HW_NUMBERS_PER_LOAD], distances[HW_NUMBERS_PER_LOAD];
         size_t count = hw_least(HW_NUMBERS_PER_LOAD, end - first);
         bool identical = same_bits(self, first, count);
         hw_load_numbers(number, self->values, first, count, original);
         if (!identical)
             hw_load_numbers(number, self->copy_values, first, count, changed);
-        measure(&found.errors, &self->validity, original, identical ? original : changed, count);
+        bool too_wide = !identical && self->original->integer && number->width == sizeof(uint64_t);
+        for (size_t i = 0; i < count && too_wide; i++)
+            distances[i] = (double)hw_integer_distance(number, hw_load_word(number, self->values, first + i),
+                                                       hw_load_word(number, self->copy_values, first + i));
+        measure(&found.errors, &self->validity, original, identical ? original : changed,
+                too_wide ? distances : NULL, count);
         for (size_t i = 0; i < count && !identical; i++)
             if (!is_acceptable(self, first + i, original[i], changed[i], &found.errors))
                 count_mismatch(&found, (first + i) / number->count);
@@ -212,6 +229,11 @@ hw_comparison hw_compare(const hw_dataset *original, const hw_dataset *copy)
         return self.result;
     hw_doing_read(original);
     self.validity = hw_read_validity(original);
+    uint8_t fill[sizeof(uint64_t)];
+    if (original->integer && hw_has_own_fill(original)) {
+        hw_must(H5Pget_fill_value(original->creation, original->type, fill));
+        self.integer_fill = hw_load_word(&original->number, fill, 0);
+    }
     hw_region written[2] = {find_readable(original), find_readable(copy)};
     self.sparse = !written[0].whole || !written[1].whole;
     const hw_shape *grain = copy->layout == H5D_CHUNKED              ? &copy->chunk

@@ -72,6 +72,17 @@ static void screen_floats(const hw_map *map, const hw_unit_range *piece, uint8_t
     }
 }
 
+/* For the map of bin_runs.h. */
+static void screen_bins(const hw_map *shared, const hw_unit_range *piece, uint8_t *restrict symbols)
+{
+    const hw_map map = *shared;
+    const uint32_t *words = piece->words;
+    uint32_t decoded[HW_PIECE];
+    bin_values(&map, piece->main, piece->count, decoded);
+    for (size_t i = 0, count = piece->count; i < count; i++)
+        symbols[i] = (uint8_t)(SUSPECT * !hw_may_move_to(&map, words[i], decoded[i]));
+}
+
 /* For the maps that hold every visible value exactly. */
 static void screen_signs(const hw_map *map, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
@@ -115,7 +126,9 @@ static void screen(const hw_map *map, const hw_unit_range *piece, uint8_t *symbo
         screen_even_doubles(map, piece, symbols);
     else if (SHORTCUTS && has_float_runs(map))
         screen_floats(map, piece, symbols);
-    else if (SHORTCUTS && map->kind != HW_MAP_SCALED && !hw_map_lossy(map))
+    else if (SHORTCUTS && has_bin_runs(map))
+        screen_bins(map, piece, symbols);
+    else if (SHORTCUTS && map->kind != HW_MAP_SCALED && map->kind != HW_MAP_BINNED && !hw_map_lossy(map))
         screen_signs(map, piece, symbols);
     else
         memset(symbols, SUSPECT, piece->count);

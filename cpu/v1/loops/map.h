@@ -99,6 +99,8 @@ static void map_narrow(const hw_map *map, const hw_unit_range *piece)
         map_fast(fast, HW_FAST_FIXED, 1, words, piece->count, piece->main);
     else if (fast.kind == HW_FAST_ORDERED)
         map_fast(fast, HW_FAST_ORDERED, 1, words, piece->count, piece->main);
+    else if (has_bin_runs(map))
+        bin_keys(map, words, piece->count, piece->main);
     else
         map_floats(map, words, piece->count, piece->main);
     if (map->hides)
@@ -134,7 +136,7 @@ static void map_even_doubles(const hw_map *map, const hw_unit_range *range)
 
 static void map_words(const hw_map *map, const hw_unit_range *range)
 {
-    if (SHORTCUTS && (hw_fast_map_of(map).kind || has_float_runs(map)))
+    if (SHORTCUTS && (hw_fast_map_of(map).kind || has_float_runs(map) || has_bin_runs(map)))
         for (uint32_t first = 0; first < range->count; first += HW_PIECE) {
             hw_unit_range piece = piece_of(map, range, first);
             hw_prefetch_piece(piece.words);

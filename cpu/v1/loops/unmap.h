@@ -52,6 +52,8 @@ static bool unmap_plainly(const hw_map *map, const hw_unit_range *range, const i
             ((uint32_t *)range->words)[i] =
                 (uint32_t)hw_unorder((hw_type){32, type.mantissa, type.is_signed}, order);
         }
+    else if (has_bin_runs(map))
+        bin_values(map, keys, count, range->words);
     else if (has_float_runs(map))
         for (uint32_t first = 0; first < count; first += HW_PIECE) {
             hw_unit_range piece = piece_of(map, range, first);

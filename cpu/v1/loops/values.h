@@ -2,6 +2,7 @@
  * the compiler to vectorise. The rest go one value at a time, through the functions that define the
  * format. */
 #include "cpu/v1/loops.h"
+#include "cpu/v1/loops/bin_runs.h"
 #include "cpu/v1/loops/float_runs.h"
 
 HW_HOT hw_unit_range piece_of(const hw_map *map, const hw_unit_range *range, uint32_t first)

@@ -14,6 +14,8 @@ program settings
   call show()
   call h5warp_set_lossless_f(properties, error)
   call show()
+  call h5warp_set_absolute_f(properties, 2d0, error, integers=.true.)
+  call show()
   call h5warp_set_lossless_f(-1_hid_t, error)
   if (error >= 0) error stop "a bad identifier was accepted"
 

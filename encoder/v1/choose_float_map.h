@@ -83,9 +83,10 @@ HW_HOT int32_t hw_wide_cost(uint64_t difference)
 
 /* By a thread block: estimates each candidate's bits, from its first and its second differences along the
  * rows. */
-HW_INLINE void hw_score_candidates(const void *words, uint32_t count, hw_map_scratch *scratch)
+HW_INLINE void hw_score_candidates(const void *words, uint32_t count, uint32_t probes,
+                                   hw_map_scratch *scratch)
 {
-    uint32_t probes = count < 3 ? 0 : hw_probe_count(count - 2);
+    probes = count < 3 ? 0 : HW_MIN(probes, count - 2);
     HW_EACH(task, HW_CANDIDATES * probes) {
         const hw_map *map = &scratch->candidates[task / probes];
         uint32_t at = hw_sample(task % probes, probes, count - 2);
@@ -141,10 +142,10 @@ HW_INLINE int32_t hw_find_common_step(hw_map *map, const hw_map_tally *tally)
 }
 
 /* By a thread block, once the candidates are prepared. */
-HW_INLINE void hw_choose_float_map(hw_map *map, const hw_place *place, const void *words,
+HW_INLINE void hw_choose_float_map(hw_map *map, const hw_place *place, const void *words, uint32_t probes,
                                    hw_map_scratch *scratch)
 {
-    hw_score_candidates(words, place->count, scratch);
+    hw_score_candidates(words, place->count, probes, scratch);
     if (HW_FIRST_THREAD) {
         int best = 0;
         int32_t least = INT32_MAX,

@@ -96,10 +96,9 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
 
 /* By a thread block, once the lossless map is chosen and the lossy one prepared. */
 HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, const void *words,
-                                 hw_map_tally *tally)
+                                 uint32_t probes, hw_map_tally *tally)
 {
     hw_map *map = &choice->lossy;
-    uint32_t probes = hw_probe_count(place->count);
     hw_sample_lattice(choice, place, words, probes, tally);
     if (!HW_FIRST_THREAD)
         return;
@@ -114,7 +113,8 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
     hw_map_complete(map);
     choice->exact = rewritten || map->step == HW_BIN;
     choice->try_lossy = (map->top >> map->low_bits) < (1U << 31);
-    choice->try_lossless = (uint64_t)tally->usable * place->count < (uint64_t)probes * HW_FEW_VALUES ||
+    uint32_t few = HW_CLAMP(place->count / 2, HW_FEWEST_VALUES, HW_FEW_VALUES);
+    choice->try_lossless = (uint64_t)tally->usable * place->count < (uint64_t)probes * few ||
                            tally->usable < HW_FEW_PROBES ||
                            tally->saving < HW_MIN_SAVED_BITS * HW_BIT * tally->usable ||
                            HW_PROBES_PER_NARROW_BIN * tally->narrow_bins > tally->usable;

@@ -19,7 +19,10 @@ typedef struct hw_level_scratch {
  * so on. */
 HW_INLINE void hw_measure_roughness(const hw_plane *plane, const int32_t *keys, hw_level_scratch *scratch)
 {
-    uint32_t samples = hw_cost_samples(plane->count) / 2;
+    uint32_t samples = hw_sample_count(plane->count, HW_VALUES_PER_ROUGHNESS_SAMPLE,
+                                       plane->count < HW_SMALL_UNIT ? HW_MIN_ROUGHNESS_SAMPLES / 2
+                                                                    : HW_MIN_ROUGHNESS_SAMPLES,
+                                       HW_MAX_ROUGHNESS_SAMPLES);
     const uint32_t parts = HW_SPLIT(H5WARP_AXES);
     HW_EACH(task, samples * parts) {
         uint32_t index = hw_sample(task % samples, samples, plane->count), at[H5WARP_AXES];

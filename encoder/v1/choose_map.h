@@ -11,9 +11,10 @@
 #include "encoder/v1/prepare_lattice.h"
 #include "encoder/v1/ranks.h"
 
-/* By a thread block. `choice` says which of the two maps to try; if both, the smaller result is kept. */
-HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const hw_plan *plan,
-                             const hw_survey *survey, const void *words, hw_map_scratch *scratch)
+/* By a thread block: hw_choose_map, from samples of these sizes. */
+HW_INLINE void hw_choose_map_from(hw_map_choice *choice, const hw_place *place, const hw_plan *plan,
+                                  const hw_survey *survey, const void *words, uint32_t samples,
+                                  uint32_t probes, hw_map_scratch *scratch)
 {
     hw_map *map = &choice->lossless;
     bool constant = hw_survey_constant(survey);
@@ -34,9 +35,6 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
     HW_SYNC();
     if (constant)
         return;
-    uint32_t fewest = place->count < HW_SMALL_UNIT ? HW_SMALL_MAP_SAMPLES : HW_MIN_MAP_SAMPLES;
-    uint32_t samples = HW_CLAMP(place->count / HW_VALUES_PER_MAP_SAMPLE, HW_MIN(place->count, fewest),
-                                (uint32_t)HW_MAP_SAMPLES);
     bool lossy = plan->params.mode != H5WARP_LOSSLESS;
     if (map->type.mantissa) {
         hw_sample_scales(map, words, place->count, samples, &scratch->tally);
@@ -47,14 +45,14 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
                 hw_prepare_lattice(&choice->lossy, place, plan, survey);
         }
         HW_SYNC();
-        hw_choose_float_map(map, place, words, scratch);
+        hw_choose_float_map(map, place, words, probes, scratch);
     }
     uint32_t rank_limit = hw_consider_ranks(map, words, place->count, samples, scratch);
     if (HW_FIRST_THREAD)
         choice->rank_limit = rank_limit;
     HW_SYNC();
     if (lossy && map->type.mantissa)
-        hw_choose_lattice(choice, place, words, &scratch->tally);
+        hw_choose_lattice(choice, place, words, probes, &scratch->tally);
     else if (lossy)
         hw_choose_bins(choice, place, plan, survey, words, samples, &scratch->tally);
     HW_SYNC();
@@ -63,6 +61,31 @@ HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const
     hw_choose_bitmap(map, place, words, samples, scratch->tally.bitmaps[0]);
     if (choice->try_lossy)
         hw_choose_bitmap(&choice->lossy, place, words, samples, scratch->tally.bitmaps[1]);
+}
+
+/* By a thread block. `choice` says which of the two maps to try; if both, the smaller result is kept.
+ *
+ * In a small unit on an even lattice, a thin sample is enough to show that the lossless map will not be
+ * needed. If it may be, the choice is made again as a lossless mode makes it. */
+HW_INLINE void hw_choose_map(hw_map_choice *choice, const hw_place *place, const hw_plan *plan,
+                             const hw_survey *survey, const void *words, hw_map_scratch *scratch)
+{
+    const uint32_t count = place->count;
+    bool thin = plan->params.mode == H5WARP_ABSOLUTE && place->kind >= H5WARP_FLOAT && !plan->adds_no_loss &&
+                count <= HW_MEDIUM_UNIT;
+    for (;; thin = false) {
+        uint32_t samples = hw_sample_count(count, HW_VALUES_PER_MAP_SAMPLE,
+                                           HW_MIN_MAP_SAMPLES >> (count < HW_SMALL_UNIT), HW_MAP_SAMPLES);
+        uint32_t probes = HW_PROBES >> (count <= HW_MEDIUM_UNIT);
+        if (thin) {
+            samples = hw_thinned(HW_THIN_MAP_SAMPLES, count);
+            probes = hw_thinned(HW_PROBES, count);
+        }
+        hw_choose_map_from(choice, place, plan, survey, words, HW_MIN(samples, count), HW_MIN(probes, count),
+                           scratch);
+        if (!thin || (choice->try_lossy && choice->lossy.even && !choice->try_lossless))
+            return;
+    }
 }
 
 #endif

@@ -16,8 +16,8 @@ HW_HOT uint32_t hw_stream_bytes(uint32_t count)
  * streams. `sums` is scratch, for the sampled residuals' bits and the number that are not zero. */
 HW_INLINE void hw_plan_streams(hw_plane *plane, const uint32_t *residuals, int32_t sums[2])
 {
-    uint32_t samples = HW_CLAMP(plane->count / HW_VALUES_PER_SIZE_SAMPLE,
-                                HW_MIN(plane->count, HW_MIN_SIZE_SAMPLES), HW_MAX_SIZE_SAMPLES);
+    uint32_t samples = hw_sample_count(plane->count, HW_VALUES_PER_SIZE_SAMPLE,
+                                       hw_thinned(HW_MIN_SIZE_SAMPLES, plane->count), HW_MAX_SIZE_SAMPLES);
     hw_clear_together(sums, 2 * sizeof *sums);
     HW_EACH(i, samples) {
         uint32_t residual = residuals[hw_sample(i, samples, plane->count)];

@@ -36,9 +36,9 @@ HW_HOT uint32_t hw_fit_pair(uint32_t row, uint32_t column)
 
 /* By a thread block: scales a round of samples of `count` features. Each thread takes the entries that it
  * filled, so no wait is needed first. This is a loop of its own so that it vectorises. */
-HW_HOT void hw_fit_scale(hw_fit *fit, int count)
+HW_HOT void hw_fit_scale(hw_fit *fit, int count, uint32_t samples)
 {
-    HW_EACH(entry, HW_FIT_ROUND) {
+    HW_EACH(entry, samples) {
         int32_t largest = 0; /* magnitudes sort as their bits do */
         HW_UNROLL
         for (int i = 0; i <= count; i++) {
@@ -56,18 +56,18 @@ HW_HOT void hw_fit_scale(hw_fit *fit, int count)
     HW_SYNC();
 }
 
-/* By a thread block: adds a round's products to the sums. */
-HW_INLINE void hw_fit_accumulate(hw_fit *fit, uint32_t count)
+/* By a thread block: adds a round's products to the sums. `samples` is a multiple of HW_FIT_RUN. */
+HW_INLINE void hw_fit_accumulate(hw_fit *fit, uint32_t count, uint32_t samples)
 {
     /* Of the scale's own row, only its square is needed. */
-    const uint32_t pairs = hw_fit_pair(count + 1, 1), parts = HW_SPLIT(HW_FIT_ROUND / HW_FIT_RUN);
+    const uint32_t pairs = hw_fit_pair(count + 1, 1), parts = HW_SPLIT(samples / HW_FIT_RUN);
     HW_EACH(task, pairs * parts) {
         /* The inverse of hw_fit_pair. */
         uint32_t pair = task % pairs, row = (uint32_t)(sqrtf((float)(2 * pair + 1)) - 0.5F);
         uint32_t column = row > count ? row : pair - hw_fit_pair(row, 0);
         const int16_t *a = fit->columns[row], *b = fit->columns[column];
         int64_t total = 0;
-        for (size_t first = (size_t)(task / pairs) * HW_FIT_RUN; first < HW_FIT_ROUND;
+        for (size_t first = (size_t)(task / pairs) * HW_FIT_RUN; first < samples;
              first += (size_t)parts * HW_FIT_RUN) {
             int32_t sum = 0;
             for (size_t i = first; i < first + HW_FIT_RUN; i++)

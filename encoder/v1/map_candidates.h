@@ -47,11 +47,6 @@ typedef struct hw_map_scratch {
     uint64_t set[2 * HW_MAP_SAMPLES];
 } hw_map_scratch;
 
-HW_INLINE uint32_t hw_probe_count(uint32_t count)
-{
-    return count > HW_FEW_PROBES_UNIT ? HW_PROBES : HW_MIN(count, (uint32_t)HW_PROBES / 2);
-}
-
 /* The distance between two values, given as orders. For floats it is halved, so that it cannot overflow. */
 HW_INLINE double hw_order_distance(hw_type type, uint64_t low, uint64_t high)
 {

@@ -19,6 +19,19 @@ HW_HOT uint32_t hw_sample(uint32_t i, uint32_t samples, uint32_t count)
     return i * interval + i * rest / samples + (uint32_t)((uint64_t)hw_hash(i + 1) * interval >> 32);
 }
 
+/* How many of `count` values to sample: one in `values_per_sample`, within the limits. */
+HW_HOT uint32_t hw_sample_count(uint32_t count, uint32_t values_per_sample, uint32_t fewest, uint32_t most)
+{
+    return HW_CLAMP(count / values_per_sample, HW_MIN(count, fewest), most);
+}
+
+/* Cuts down the least size of a sample for a unit of `count` values, so that in a small one choosing does
+ * not cost more than coding. */
+HW_HOT uint32_t hw_thinned(uint32_t samples, uint32_t count)
+{
+    return samples >> ((count <= HW_MEDIUM_UNIT) + (count <= HW_SMALL_UNIT) + (count <= HW_TINY_UNIT));
+}
+
 /* Estimates are in sixteenths of a bit. */
 #define HW_BIT 16
 

@@ -62,8 +62,8 @@ HW_INLINE int32_t hw_cost_per_value(const hw_cost *cost, uint32_t samples)
 
 HW_HOT uint32_t hw_cost_samples(uint32_t count)
 {
-    uint32_t fewest = count < HW_SMALL_UNIT ? HW_SMALL_COST_SAMPLES : HW_MIN_COST_SAMPLES;
-    return HW_CLAMP(count / HW_VALUES_PER_COST_SAMPLE, HW_MIN(count, fewest), HW_MAX_COST_SAMPLES);
+    uint32_t fewest = HW_MIN(hw_thinned(2 * HW_MIN_COST_SAMPLES, count), HW_MIN_COST_SAMPLES);
+    return hw_sample_count(count, HW_VALUES_PER_COST_SAMPLE, fewest, HW_MAX_COST_SAMPLES);
 }
 
 /* A key as differences and linear prediction see it. They cannot skip a hole or let a key move, so holes

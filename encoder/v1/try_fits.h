@@ -37,8 +37,8 @@ HW_HOT void hw_try_linear(hw_plane *plane, const int32_t *keys, hw_trials *trial
             for (int k = 0; k <= HW_LINEAR_WEIGHTS; k++)
                 fit->samples[k][entry] = steps[k];
         }
-        hw_fit_scale(fit, HW_LINEAR_WEIGHTS);
-        hw_fit_accumulate(fit, HW_LINEAR_WEIGHTS);
+        hw_fit_scale(fit, HW_LINEAR_WEIGHTS, HW_FIT_ROUND);
+        hw_fit_accumulate(fit, HW_LINEAR_WEIGHTS, HW_FIT_ROUND);
     }
     hw_fit_equations(fit, HW_LINEAR_WEIGHTS);
     hw_fit_solve(fit, HW_LINEAR_WEIGHTS, HW_LINEAR_PRECISION, plane->linear_weights);
@@ -66,9 +66,8 @@ HW_HOT int32_t hw_fit_point(int kind, const int32_t *point, hw_neighbours reach[
     return signs;
 }
 
-/* The CPU's faster way to sample a cluster. Away from the ends of a row its points have the same offsets
- * to their neighbours, so vectors can take them, along with the values between them, which are then
- * dropped. */
+/* Away from the ends of a row, a cluster's points have the same offsets to their neighbours. So the CPU
+ * takes them in vectors, along with the values between them, which are then dropped. */
 HW_HOT void hw_fit_cluster(int kind, const hw_plane *plane, int shift, const int32_t *point,
                            hw_neighbours reach[3], hw_fit *fit, uint32_t entry)
 {
@@ -87,32 +86,43 @@ HW_HOT void hw_fit_cluster(int kind, const hw_plane *plane, int shift, const int
     }
 }
 
+/* By a thread block: fills a round of a fit with the samples from number `first` on. */
+HW_HOT void hw_sample_band(int kind, const hw_plane *plane, const hw_band *band, const int32_t *keys,
+                           uint32_t first, uint32_t samples, hw_fit *fit)
+{
+    /* A GPU thread takes one point of a cluster, and the CPU all of them. */
+    const uint32_t points = HW_CLUSTER / HW_SPLIT(HW_CLUSTER);
+    hw_band_walk walk;
+    hw_prepare_walk(&walk, plane, band);
+    HW_EACH(task, HW_MIN(samples, (uint32_t)HW_FIT_ROUND) / points) {
+        uint32_t entry = task * points, at[H5WARP_AXES];
+        uint32_t cluster =
+            hw_sample((first + entry) / HW_CLUSTER, samples / HW_CLUSTER, band->count / HW_CLUSTER);
+        hw_coordinates(walk.shape, cluster * HW_CLUSTER + entry % HW_CLUSTER, at);
+        hw_neighbours reach[3];
+        if (points > 1 && band->shift[3] - 1U < 2 && at[3] >= 2 && at[3] + HW_CLUSTER + 3 < walk.shape[3]) {
+            hw_fit_cluster(kind, plane, band->shift[3], keys + hw_locate(kind, &walk, at, reach), reach, fit,
+                           entry);
+            continue;
+        }
+        for (uint32_t end = entry + points; entry < end; entry++, hw_advance(walk.shape, at, 1)) {
+            const int32_t *point = keys + hw_locate(kind, &walk, at, reach);
+            int32_t signs = hw_fit_point(kind, point, reach, (float *)fit->samples + entry, HW_FIT_ROUND);
+            fit->usable[entry] = !plane->holes || signs >= 0;
+        }
+    }
+}
+
 /* By a thread block: fits a band's weights. */
 HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const int32_t *keys, hw_fit *fit)
 {
     uint32_t count = (uint32_t)hw_feature_count(kind);
-    uint32_t samples =
-        HW_CLAMP(band->count / HW_VALUES_PER_FIT_SAMPLE / HW_FIT_ROUND, 1U, HW_MAX_FIT_ROUNDS) * HW_FIT_ROUND;
-    for (uint32_t first = 0; first < samples; first += HW_FIT_ROUND) {
-        HW_EACH(entry, HW_FIT_ROUND) {
-            hw_neighbours reach[3];
-            uint32_t cluster =
-                hw_sample((first + entry) / HW_CLUSTER, samples / HW_CLUSTER, band->count / HW_CLUSTER);
-            const int32_t *point =
-                keys + hw_locate(kind, plane, band, cluster * HW_CLUSTER + entry % HW_CLUSTER, reach);
-#ifndef HW_ON_GPU
-            uint32_t along = cluster * HW_CLUSTER % band->shape[3];
-            if (band->shift[3] - 1U < 2 && along >= 2 && along + HW_CLUSTER + 3 < band->shape[3]) {
-                hw_fit_cluster(kind, plane, band->shift[3], point, reach, fit, entry);
-                entry += HW_CLUSTER - 1;
-                continue;
-            }
-#endif
-            int32_t signs = hw_fit_point(kind, point, reach, (float *)fit->samples + entry, HW_FIT_ROUND);
-            fit->usable[entry] = !plane->holes || signs >= 0;
-        }
-        hw_fit_scale(fit, (int)count);
-        hw_fit_accumulate(fit, count);
+    uint32_t rounds = HW_CLAMP(band->count / HW_VALUES_PER_FIT_SAMPLE / HW_FIT_ROUND, 1U, HW_MAX_FIT_ROUNDS);
+    uint32_t each = band->count < HW_SMALL_BAND ? HW_SMALL_FIT_SAMPLES : HW_FIT_ROUND;
+    for (uint32_t round = 0; round < rounds; round++) {
+        hw_sample_band(kind, plane, band, keys, round * each, rounds * each, fit);
+        hw_fit_scale(fit, (int)count, each);
+        hw_fit_accumulate(fit, count, each);
     }
     hw_fit_equations(fit, count);
     /* The sample is of the original keys, but the decoder predicts from ones that carry the coding error.
@@ -143,11 +153,15 @@ HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_
             band->weights[i] = hw_round_weight(band->weights[i], plane->precision);
         HW_SYNC();
     }
-    uint32_t samples = HW_CLAMP(band->count / HW_VALUES_PER_COST_SAMPLE,
-                                HW_MIN(band->count, HW_MIN_BAND_SAMPLES), HW_MAX_BAND_SAMPLES);
+    uint32_t samples = hw_sample_count(band->count, HW_VALUES_PER_COST_SAMPLE,
+                                       hw_thinned(HW_MIN_BAND_SAMPLES, plane->count), HW_MAX_BAND_SAMPLES);
+    hw_band_walk walk;
+    hw_prepare_walk(&walk, plane, band);
     HW_EACH(i, samples) {
         hw_neighbours reach[3];
-        const int32_t *point = keys + hw_locate(kind, plane, band, hw_sample(i, samples, band->count), reach);
+        uint32_t at[H5WARP_AXES];
+        hw_coordinates(walk.shape, hw_sample(i, samples, band->count), at);
+        const int32_t *point = keys + hw_locate(kind, &walk, at, reach);
         int32_t signs = 0, prediction = hw_interpolate(kind, band->weights, point, reach, &signs).value;
         bool beside_hole = plane->holes && signs < 0;
         prediction = beside_hole ? HW_MAX(point[reach[0][1]], point[reach[0][2]])

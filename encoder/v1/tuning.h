@@ -7,34 +7,47 @@
 
 /* A sample grows with the unit, up to a cap. Its floor is most of the cost of a small unit. */
 
-/* Under this many values a unit takes the smaller floors below, since choosing would cost more than
- * coding. */
-#define HW_SMALL_UNIT 4096
+/* hw_thinned halves a floor for a unit of up to each of these many values: 128, 16 and 4 KiB of float32.
+ * Choosing then takes about as long as coding, and costs about 1% in size. */
+#define HW_MEDIUM_UNIT (1U << 15)
+#define HW_SMALL_UNIT (1U << 12)
+#define HW_TINY_UNIT (1U << 10)
 
 /* The sample that chooses the map. The cap also sizes a hash set that must fit a GPU's shared memory. */
 #define HW_VALUES_PER_MAP_SAMPLE 64
-#define HW_SMALL_MAP_SAMPLES 256U
 #define HW_MIN_MAP_SAMPLES 512U
 #define HW_MAP_SAMPLES 2048
 
-/* Probes are samples that read their neighbours too, so they cost more, and are fewer. Units up to the second
- * size get half as many. */
-#define HW_PROBES 128
-#define HW_FEW_PROBES_UNIT (1U << 15)
+/* The same for a small lossy unit's first look, before it is thinned. */
+#define HW_THIN_MAP_SAMPLES 256U
 
-/* The sample that estimates the cost of differences and of linear prediction. */
+/* Probes are samples that read their neighbours too, so they cost more, and are fewer. */
+#define HW_PROBES 128
+
+/* The sample that estimates the cost of differences and of linear prediction. Its floor is thinned a step
+ * later than the others, since the wrong predictor can cost a quarter of the ratio. */
 #define HW_VALUES_PER_COST_SAMPLE 256
-#define HW_SMALL_COST_SAMPLES 64U
 #define HW_MIN_COST_SAMPLES 128U
 #define HW_MAX_COST_SAMPLES 512U
 
-/* The same for one band. These counts are odd, so that the points differ from those that were fitted. */
+/* The sample that ranks the axes by roughness. It is not thinned, since a wrong order of levels costs far
+ * more than it saves; it is only halved under HW_SMALL_UNIT. */
+#define HW_VALUES_PER_ROUGHNESS_SAMPLE 512
+#define HW_MIN_ROUGHNESS_SAMPLES 64U
+#define HW_MAX_ROUGHNESS_SAMPLES 256U
+
+/* The sample that estimates the cost of one band. These counts are odd, so that the points differ from those
+ * that were fitted. */
 #define HW_MIN_BAND_SAMPLES 63U
 #define HW_MAX_BAND_SAMPLES 255U
 
 /* The sample for a least-squares fit, which is capped in rounds of HW_FIT_ROUND. */
 #define HW_VALUES_PER_FIT_SAMPLE 16
 #define HW_MAX_FIT_ROUNDS 8U
+
+/* A band of fewer points gets a shorter round. */
+#define HW_SMALL_BAND 2048
+#define HW_SMALL_FIT_SAMPLES 128U
 
 /* The sample of residuals that predicts a plane's coded size. */
 #define HW_VALUES_PER_SIZE_SAMPLE 128
@@ -104,8 +117,10 @@
 #define HW_MANY_OFF_LATTICE_PARTS 2
 
 /* Lossless coding is tried too where the sample cannot be trusted: for fewer non-zero values, or fewer
- * usable probes, than these. */
-#define HW_FEW_VALUES 2048
+ * usable probes, than these. A small unit needs only half of its values not to be zero, down to the second
+ * number. */
+#define HW_FEW_VALUES 2048U
+#define HW_FEWEST_VALUES 512U
 #define HW_FEW_PROBES 8
 
 /* And where the bound promises to save under this many bits a value. One probe counts for a factor of at

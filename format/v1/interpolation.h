@@ -151,29 +151,46 @@ HW_HOT uint32_t hw_band_index(const hw_plane *plane, const hw_band *band, const 
     return index;
 }
 
-/* Returns the index in the plane of a band's point, and sets the offsets of its neighbours along each
- * role. */
-HW_HOT uint32_t hw_locate(int kind, const hw_plane *plane, const hw_band *band, uint32_t point,
-                          hw_neighbours reach[3])
+/* The strides with which to find a band's points, and their neighbours, in the plane. */
+typedef struct hw_band_walk {
+    uint32_t shape[H5WARP_AXES], pitch[H5WARP_AXES], origin;
+    int32_t role_pitch[3], role_evens[3], role_axis[3];
+} hw_band_walk;
+
+HW_HOT void hw_prepare_walk(hw_band_walk *walk, const hw_plane *plane, const hw_band *band)
 {
-    uint32_t at[H5WARP_AXES];
-    hw_coordinates(band->shape, point, at);
+    const uint32_t zero[H5WARP_AXES] = {0, 0, 0, 0};
+    walk->origin = hw_band_index(plane, band, zero);
+    HW_UNROLL
+    for (int axis = 0; axis < H5WARP_AXES; axis++) {
+        walk->shape[axis] = band->shape[axis];
+        walk->pitch[axis] = hw_axis_stride(plane->shape, axis) << band->shift[axis];
+    }
     HW_UNROLL
     for (int role = 0; role < 3; role++) {
-        int axis = band->roles[role];
-        if (role >= kind && (kind > 1 || axis == H5WARP_AXES)) {
-            hw_sideways_neighbours(reach[role], 0, 1, 0);
-            continue;
-        }
-        int32_t pitch = (int32_t)(hw_axis_stride(plane->shape, axis) << band->shift[axis]);
-        int32_t evens = (int32_t)hw_grid_extent(plane->shape[axis], band->shift[axis]);
+        int axis = walk->role_axis[role] = band->roles[role];
+        bool used = axis < H5WARP_AXES;
+        walk->role_pitch[role] =
+            used ? (int32_t)(hw_axis_stride(plane->shape, axis) << band->shift[axis]) : 0;
+        walk->role_evens[role] = used ? (int32_t)hw_grid_extent(plane->shape[axis], band->shift[axis]) : 1;
+    }
+}
+
+/* Returns the index in the plane of the band's point `at`, and sets the offsets of its neighbours along each
+ * role. */
+HW_HOT uint32_t hw_locate(int kind, const hw_band_walk *walk, const uint32_t *at, hw_neighbours reach[3])
+{
+    HW_UNROLL
+    for (int role = 0; role < 3; role++) {
+        int32_t axis = walk->role_axis[role], pitch = walk->role_pitch[role];
         int32_t place = (int32_t)(axis == 0 ? at[0] : axis == 1 ? at[1] : axis == 2 ? at[2] : at[3]);
         if (role < kind)
-            hw_odd_neighbours(reach[role], place, evens, pitch, -pitch / 2);
+            hw_odd_neighbours(reach[role], place, walk->role_evens[role], pitch, -(pitch >> 1));
         else
-            hw_sideways_neighbours(reach[role], place, evens, pitch);
+            hw_sideways_neighbours(reach[role], place, walk->role_evens[role], pitch);
     }
-    return hw_band_index(plane, band, at);
+    return walk->origin + at[0] * walk->pitch[0] + at[1] * walk->pitch[1] + at[2] * walk->pitch[2] +
+           at[3] * walk->pitch[3];
 }
 
 /* How far a feature's neighbours lie along a role: 0 for not at all, 1 for the nearest, and so on. Each

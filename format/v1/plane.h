@@ -102,7 +102,10 @@ HW_HOT void hw_coordinates(const uint32_t *shape, uint32_t index, uint32_t *at)
 HW_HOT void hw_advance(const uint32_t *shape, uint32_t *at, uint32_t count)
 {
     at[3] += count;
-    for (int axis = H5WARP_AXES - 1; axis > 0 && at[axis] == shape[axis]; axis--) {
+    HW_UNROLL
+    for (int axis = H5WARP_AXES - 1; axis > 0; axis--) {
+        if (at[axis] != shape[axis])
+            return;
         at[axis] = 0;
         at[axis - 1]++;
     }

@@ -6,9 +6,7 @@
 #include "gpu/v1/common.cuh"
 
 /* A band, with the strides that walking through it needs, in a form for shared memory. */
-struct band_walk {
-    uint32_t shape[H5WARP_AXES], pitch[H5WARP_AXES], origin;
-    int32_t role_pitch[3], role_evens[3], role_axis[3];
+struct band_walk : hw_band_walk {
     uint32_t count, start, step;
     int32_t row_role; /* the role of the fastest axis, or 3 for none; -1 if the band cannot go by pairs */
     float weights[HW_BAND_WEIGHTS];
@@ -16,17 +14,7 @@ struct band_walk {
 
 DEVICE void prepare_walk(band_walk &walk, const hw_plane &plane, const hw_band &band)
 {
-    const uint32_t zero[H5WARP_AXES] = {0, 0, 0, 0};
-    walk.origin = hw_band_index(&plane, &band, zero);
-    for (int axis = 0; axis < H5WARP_AXES; axis++) {
-        walk.shape[axis] = band.shape[axis];
-        walk.pitch[axis] = hw_axis_stride(plane.shape, axis) << band.shift[axis];
-    }
-    for (int role = 0; role < 3; role++) {
-        int axis = walk.role_axis[role] = band.roles[role];
-        walk.role_pitch[role] = axis < H5WARP_AXES ? walk.pitch[axis] : 0;
-        walk.role_evens[role] = axis < H5WARP_AXES ? hw_grid_extent(plane.shape[axis], band.shift[axis]) : 1;
-    }
+    hw_prepare_walk(&walk, &plane, &band);
     bool by_pairs =
         !plane.flips_signs && band.shift[3] == 1 && plane.halved[band.level] >> 3 && plane.shape[3] % 4 == 0;
     walk.row_role = !by_pairs ? -1 : band.odd >> 3 ? band.kind - 1 : band.kind == 1 ? 1 : 3;
@@ -42,23 +30,6 @@ struct plane_view {
     int32_t floor, ceiling, holes;
     bool flips_signs;
 };
-
-/* The index of a band's point in the plane, and the offsets of its neighbours. */
-template <int kind>
-DEVICE uint32_t locate(const band_walk &walk, const uint32_t *at, hw_neighbours reach[3])
-{
-    HW_UNROLL
-    for (int role = 0; role < 3; role++) {
-        int32_t axis = walk.role_axis[role], pitch = walk.role_pitch[role];
-        int32_t place = axis == 0 ? at[0] : axis == 1 ? at[1] : axis == 2 ? at[2] : at[3];
-        if (role < kind)
-            hw_odd_neighbours(reach[role], place, walk.role_evens[role], pitch, -(pitch >> 1));
-        else
-            hw_sideways_neighbours(reach[role], place, walk.role_evens[role], pitch);
-    }
-    return walk.origin + at[0] * walk.pitch[0] + at[1] * walk.pitch[1] + at[2] * walk.pitch[2] +
-           at[3] * walk.pitch[3];
-}
 
 /* Takes the key when encoding and the residual when decoding, and leaves both as the decoder has them. */
 template <bool encoding>
@@ -83,7 +54,8 @@ DEVICE void code_points(const plane_view &plane, const band_walk &walk, uint32_t
                                   stored = encoding ? 0 : *place;
         hw_coordinates(walk.shape, point, at);
         hw_neighbours reach[3];
-        int32_t *key = plane.keys + locate<kind>(walk, at, reach), value = encoding ? *key : 0, unused = 0;
+        int32_t *key = plane.keys + hw_locate(kind, &walk, at, reach), value = encoding ? *key : 0,
+                unused = 0;
         code_value<encoding>(plane, walk.step, plane.flips_signs,
                              hw_interpolate(kind, walk.weights, key, reach, &unused), value, stored);
         *key = value;
@@ -151,7 +123,7 @@ DEVICE void code_pairs(const plane_view &plane, const band_walk &walk, uint32_t 
         uint32_t at[H5WARP_AXES], *place = plane.residuals + walk.start + point;
         hw_coordinates(walk.shape, point, at);
         hw_neighbours reach[3];
-        int32_t *row = plane.keys + locate<kind>(walk, at, reach) - odd;
+        int32_t *row = plane.keys + hw_locate(kind, &walk, at, reach) - odd;
         int32_t window[WINDOW_SIDE * WINDOW_SIDE * WINDOW_ROW], *own = window + WINDOW_MARGIN, unused = 0;
         HW_UNROLL
         for (int a = 0; a < (outer < kind ? WINDOW_SIDE : 3); a++) {

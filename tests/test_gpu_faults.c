@@ -335,6 +335,31 @@ TEST(a_batch_waits_once_and_launches_as_often_as_one_chunk)
     assert_logged(run_child("gpu", count_calls, 0), "gpu decoded 12 chunks", 1);
 }
 
+/* A chunk of zeros is a constant, which only the lossless attempt codes. */
+static void count_encoding_calls(int zeros)
+{
+    setenv("H5WARP_THREADS", "1", true);
+    sample s = cook(
+        &(recipe){plain_layout(H5WARP_FLOAT, 4, 1, 1, 512, 512), NOISY, CLEAN, H5WARP_ABSOLUTE, 1e-2, 1});
+    if (zeros)
+        memset(s.raw, 0, s.size);
+    bytes expected = cpu_encoded(&s.params, s.raw);
+    size_t bound = h5warp_encode_bound(s.size), size = 0;
+    uint8_t *stored = allocate(bound);
+    EXPECT(gpu_starts());
+    long launches = emulator_launches(), waits = emulator_waits();
+    EXPECT(h5warp_encode(&s.params, s.raw, stored, bound, &size) == H5WARP_OK);
+    EXPECT(size == expected.size && !memcmp(stored, expected.data, size));
+    EXPECT(emulator_waits() == waits + 1 + zeros);
+    EXPECT(zeros || emulator_launches() <= launches + 25);
+}
+
+TEST(a_lossy_plane_takes_25_launches_and_a_second_attempt_one_more_wait)
+{
+    for (int zeros = 0; zeros <= 1; zeros++)
+        assert_logged(run_child("gpu", count_encoding_calls, zeros), "gpu encoded 1 chunk", 1);
+}
+
 static void watch_memory(int unused)
 {
     (void)unused;
@@ -443,6 +468,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(chunks_are_stored_after_cuda_has_shut_down),
         cmocka_unit_test(cuda_is_not_started_during_the_exit),
         cmocka_unit_test(a_batch_waits_once_and_launches_as_often_as_one_chunk),
+        cmocka_unit_test(a_lossy_plane_takes_25_launches_and_a_second_attempt_one_more_wait),
         cmocka_unit_test(device_memory_stays_level),
         cmocka_unit_test(pooled_memory_can_be_given_back),
         cmocka_unit_test(the_settings_of_a_call_outrank_the_variable),

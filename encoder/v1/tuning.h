@@ -163,7 +163,7 @@
 #define HW_MIN_SIGN_PATCH 32
 
 /* A GPU waits for the slowest tile, and takes most of a microsecond for each edge in it. */
-#define HW_EDGES_PER_TILE 512
+#define HW_EDGES_PER_TILE 128
 
 /* The encoder's buffer for each row of a tile, in bytes. Pure noise takes little over 8. */
 #define HW_BITMAP_ROW_CAPACITY 12

@@ -1,4 +1,4 @@
-/* A batch from start to end: bring what is on the host to the device, queue the kernels, wait once. */
+/* A batch from start to end: bring what is on the host to the device, queue the kernels, and wait. */
 #include "base/copy.h"
 #include "base/inline.h"
 #include "gpu/gpu.h"
@@ -14,8 +14,8 @@
  * to learn its size. Beyond this, pinning takes longer than that saves. */
 #define MOST_MIRRORED_BYTES (40 * MIB)
 
-/* With the copies of the raw and the stored bytes, this keeps to 8 times the data plus 64 MiB. */
-#define SCRATCH_PER_BYTE 5
+/* With any copies of the raw and the stored bytes, this keeps to 8 times the data plus 64 MiB. */
+#define DEVICE_BYTES_PER_BYTE 7
 #define SCRATCH_ALLOWANCE (48 * MIB)
 #define MOST_SCRATCH (1024 * MIB)
 
@@ -52,7 +52,8 @@ static bool take_memory(run *r)
     r->round = batch->count;
     if (r->raw_on_host || r->stored_on_host)
         r->round = HW_CLAMP(ROUND_BYTES / r->raw_spacing, (size_t)1, batch->count);
-    size_t wanted = HW_MIN(SCRATCH_PER_BYTE * r->round * job->raw_size + SCRATCH_ALLOWANCE, MOST_SCRATCH);
+    size_t per_byte = DEVICE_BYTES_PER_BYTE - (size_t)r->raw_on_host - (size_t)r->stored_on_host;
+    size_t wanted = HW_MIN(per_byte * r->round * job->raw_size + SCRATCH_ALLOWANCE, MOST_SCRATCH);
     size_t least = job->kernels->scratch_size(job->plan, 0),
            most = job->kernels->scratch_size(job->plan, r->round);
     r->launch.scratch_size = batch->scratch ? batch->scratch_size : HW_CLAMP(wanted, least, most);
@@ -109,6 +110,15 @@ static bool receive_stored(run *r, h5warp_chunk *chunks, size_t count)
     return !downloading || (hw_finish_downloads(&r->staging) && hw_wait_for_stream(&r->guard));
 }
 
+static bool finish_encoding(run *r)
+{
+    hw_launch again = r->launch;
+    for (size_t i = 0; i < again.count; i++)
+        again.resuming |= r->results[i].status == HW_CHUNK_UNFINISHED;
+    return !again.resuming ||
+           (r->job->kernels->encode(r->job->plan, &again) && hw_wait_for_stream(&r->guard));
+}
+
 static bool run_round(run *r, h5warp_chunk *chunks, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -126,7 +136,7 @@ static bool run_round(run *r, h5warp_chunk *chunks, size_t count)
     for (size_t i = 0; i < count && !r->job->encoding && r->raw; i++)
         if (!hw_download(&r->staging, chunks[i].raw, r->list[i].raw, r->job->raw_size))
             return false;
-    if (!hw_finish_downloads(&r->staging) || !hw_wait_for_stream(&r->guard))
+    if (!hw_finish_downloads(&r->staging) || !hw_wait_for_stream(&r->guard) || !finish_encoding(r))
         return false;
     for (size_t i = 0; i < count; i++)
         chunks[i].status = (h5warp_status)r->results[i].status;

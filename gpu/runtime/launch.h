@@ -18,6 +18,10 @@ typedef struct hw_chunk_result {
     uint32_t size, status;
 } hw_chunk_result;
 
+/* An encoder's status for a chunk that needs kernels which are seldom worth queueing. The runtime then calls
+ * it once more, `resuming`, with the chunks and the scratch as it left them. */
+#define HW_CHUNK_UNFINISHED UINT32_MAX
+
 /* In device memory. `raw` and `stored` are aligned to 16 bytes. */
 typedef struct hw_device_chunk {
     uint8_t *raw, *stored;
@@ -25,7 +29,7 @@ typedef struct hw_device_chunk {
     hw_chunk_result *result;
     uint32_t size; /* for a decoder, the stored size, or 0 if that is too large to be valid */
     /* These start at zero, and are for the kernels to pass state along in. */
-    uint32_t version, method, crc, blocks_done, damaged;
+    uint32_t version, method, crc, blocks_done, units_done, unfinished, damaged;
 } hw_device_chunk;
 
 typedef struct hw_launch {
@@ -37,6 +41,7 @@ typedef struct hw_launch {
     hw_tuning tuning;
     uint32_t multiprocessors, shared_memory;
     bool early_launch; /* a kernel may be launched while the one before it still runs */
+    bool resuming;
 } hw_launch;
 
 /* Records a failure for hw_gpu_error(). */

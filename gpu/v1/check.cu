@@ -68,38 +68,39 @@ __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
     });
 }
 
-/* A thread for each tile. One scan sums both counts, in the halves of a 64-bit number, and gives each tile
- * its place in the list. */
-__global__ void __launch_bounds__(HW_MAX_TILES) choose_symbols(WAVE)
+/* Every block counts the exceptions and chooses for itself, so that it can go on to fill its part of a plane
+ * of symbols. One scan sums both counts, in the halves of a 64-bit number. The first block keeps the choice,
+ * and gives each tile its place in the list. */
+__global__ void __launch_bounds__(THREADS) choose_symbols(WAVE)
 {
     await_last_kernel();
-    using tile_scan = cub::BlockScan<unsigned long long, HW_MAX_TILES, cub::BLOCK_SCAN_WARP_SCANS>;
+    static_assert(HW_MAX_TILES == 4 * THREADS);
+    using tile_scan = cub::BlockScan<unsigned long long, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ tile_scan::TempStorage storage;
+    __shared__ hw_unit unit;
     hw_unit_state &state = unit_state(wave);
     if (!is_coding(state))
         return;
-    const uint32_t tiles = HW_DIVIDE_UP(state.unit.place.count, HW_TILE);
-    uint32_t counts = threadIdx.x < tiles ? state.exceptions[threadIdx.x] : 0;
-    unsigned long long through, total;
-    tile_scan(storage).InclusiveSum(((unsigned long long)(counts >> 16) << 32) | (counts & 0xffff), through,
-                                    total);
-    if (threadIdx.x == 0) {
-        hw_choose_symbols(&state.unit, &plane_state(wave, HW_MAIN).trials, (uint32_t)total,
-                          (uint32_t)(total >> 32));
-        state.exceptions[0] = 0;
-    }
+    const uint32_t count = state.unit.place.count, first = 4 * threadIdx.x;
+    const quad<uint32_t> some = load_quad(state.exceptions, first, HW_DIVIDE_UP(count, HW_TILE));
+    unsigned long long sums[5] = {0}, before, total;
+    HW_UNROLL
+    for (int k = 0; k < 4; k++)
+        sums[k + 1] = sums[k] + ((unsigned long long)(some.at[k] >> 16) << 32 | (some.at[k] & 0xffff));
+    copy_together(unit, state.unit);
+    tile_scan(storage).ExclusiveSum(sums[4], before, total);
+    if (threadIdx.x == 0)
+        hw_choose_symbols(blockIdx.x ? &unit : &state.unit, &plane_state(wave, HW_MAIN).trials,
+                          (uint32_t)total, (uint32_t)(total >> 32));
     __syncthreads();
-    state.exceptions[threadIdx.x + 1] = (uint32_t)(state.unit.map.symbol_plane ? through >> 32 : through);
-}
-
-__global__ void widen_symbols(WAVE)
-{
-    await_last_kernel();
-    if (!has_plane(wave, HW_SYMBOLS))
-        return;
+    const bool symbol_plane = (blockIdx.x ? unit : state.unit).map.symbol_plane;
+    HW_UNROLL
+    for (int k = 0; k < 5; k++)
+        if (blockIdx.x == 0 && (k || !first))
+            state.list_starts[first + k] = (uint32_t)((before + sums[k]) >> (symbol_plane ? 32 : 0));
     const uint8_t *symbols = in_slab<uint8_t>(wave, wave.slab.symbols);
     int32_t *keys = keys_of(wave, HW_SYMBOLS);
-    FOR_EACH_IN_ROW(i, unit_state(wave).unit.place.count)
+    FOR_EACH_IN_ROW(i, symbol_plane ? count : 0)
         keys[i] = symbols[i] & ~HW_LISTED;
 }
 
@@ -109,7 +110,6 @@ cudaError_t hw_launch_check(const hw_wave *wave)
 {
     launcher launch{*wave};
     launch(check_values, launch.over_tiles(), THREADS);
-    launch(choose_symbols, launch.per_unit(), HW_MAX_TILES);
-    launch(widen_symbols, launch.over_tiles(), THREADS);
+    launch(choose_symbols, launch.over_tiles(), THREADS);
     return launch.error;
 }

@@ -140,6 +140,24 @@ DEVICE void copy_together(T &to, const T &from, size_t size = sizeof(T))
     __syncthreads();
 }
 
+/* By a thread block: readies a unit for an attempt under `map`, or if not `active`, to sit it out. */
+DEVICE void reset_attempt(const hw_wave &wave, bool active, const hw_map &map, uint32_t rank_limit)
+{
+    hw_unit_state &state = unit_state(wave);
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        state.active = active;
+        state.wins = false;
+        state.rank_limit = rank_limit;
+        state.distinct = 0;
+    }
+    if (!active)
+        return;
+    copy_together(state.unit.map, map);
+    HW_EACH(tile, HW_DIVIDE_UP(wave.plan.box_values, HW_TILE))
+        state.exceptions[tile] = state.tails[tile] = 0;
+}
+
 DEVICE unsigned lane_number()
 {
     return threadIdx.x % HW_LANES;
@@ -221,31 +239,48 @@ DEVICE void for_each_quad(uint32_t count, Visit visit)
 #define FOR_EACH_IN_ROW(i, count)                                                                            \
     for (uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; i < (count); i += gridDim.x * blockDim.x)
 
-/* `threads` threads take part, and this is number `thread` of them. */
-template <typename Word>
-DEVICE void copy_words(uint8_t *to, const uint8_t *from, size_t bytes, size_t thread, size_t threads)
-{
-    size_t words = bytes / sizeof(Word);
-#pragma unroll 4
-    for (size_t i = thread; i < words; i += threads)
-        reinterpret_cast<Word *>(to)[i] = reinterpret_cast<const Word *>(from)[i];
-    for (size_t i = words * sizeof(Word) + thread; i < bytes; i += threads)
-        to[i] = from[i];
-}
+/* hw_map_tail_width, from registers and in the words' own width. */
+struct tail_rule {
+    const hw_type type;
+    const int exponent, zeros;
 
-/* Copies with the widest words that the alignment of both ends allows. */
+    __device__ __forceinline__ explicit tail_rule(const hw_map &map)
+        : type(map.type), exponent(map.exponent), zeros(map.zeros)
+    {
+    }
+
+    template <typename Word>
+    __device__ __forceinline__ uint32_t width(Word word) const
+    {
+        return hw_tail_width(type, exponent, zeros,
+                             (uint32_t)((word & (Word)(hw_sign_bit(type) - 1)) >> type.mantissa));
+    }
+};
+
+/* `threads` threads take part, and this is number `thread` of them. Between the ends they store 16 aligned
+ * bytes at a time, shifted into place from aligned loads. */
 DEVICE void copy_bytes(uint8_t *__restrict__ to, const uint8_t *__restrict__ from, size_t bytes,
                        size_t thread, size_t threads)
 {
-    uintptr_t both = reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from);
-    if (both % 16 == 0)
-        copy_words<uint4>(to, from, bytes, thread, threads);
-    else if (both % 4 == 0)
-        copy_words<uint32_t>(to, from, bytes, thread, threads);
-    else if (both % 2 == 0)
-        copy_words<uint16_t>(to, from, bytes, thread, threads);
-    else
-        copy_words<uint8_t>(to, from, bytes, thread, threads);
+    const uint32_t unaligned = -reinterpret_cast<uintptr_t>(to) % 16;
+    const uint32_t skew = (reinterpret_cast<uintptr_t>(from) + unaligned) % 4;
+    /* The ends are long enough that no load reaches outside the source. */
+    const size_t head = HW_MIN((size_t)unaligned + (unaligned < skew ? 16 : 0), bytes);
+    const size_t quads = (bytes - HW_MIN(head + (skew ? 4 : 0), bytes)) / 16;
+    const uint32_t *words = reinterpret_cast<const uint32_t *>(from + head - skew);
+#pragma unroll 2
+    for (size_t i = thread; i < quads; i += threads) {
+        quad<uint32_t> some;
+        HW_UNROLL
+        for (size_t k = 0; k < 4; k++)
+            some.at[k] =
+                __funnelshift_r(words[4 * i + k], k < 3 || skew ? words[4 * i + k + 1] : 0, 8 * skew);
+        reinterpret_cast<quad<uint32_t> *>(to + head)[i] = some;
+    }
+    for (size_t i = thread; i < bytes - 16 * quads; i += threads) {
+        size_t at = i < head ? i : i + 16 * quads;
+        to[at] = from[at];
+    }
 }
 
 #endif

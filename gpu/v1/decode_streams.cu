@@ -1,7 +1,7 @@
 /* rANS decoding. A warp takes a stream, with a lane for each state, and the warps of a block share a
  * plane's tables in shared memory. Each step depends on the last, so the aim throughout is to keep memory
  * loads and branches off that chain. */
-#include "gpu/v1/common.cuh"
+#include "gpu/v1/bitmap.cuh"
 
 namespace
 {
@@ -13,7 +13,7 @@ constexpr uint32_t QUEUE = 512, FETCH = 128, SUMS = 3 * 256, GROUP_STEPS = HW_GR
 constexpr uint32_t RESERVE = HW_GROUP;
 /* After a group with raw bits, this many more are expected to have them. */
 constexpr int GROUPS_PER_GUESS = 4;
-constexpr uint32_t FEW_UNITS = 8, WARP_SCHEDULERS = 4;
+constexpr uint32_t FEW_UNITS = 8, WARP_SCHEDULERS = 4, BLOCKS_PER_SM = 2;
 static_assert(RESERVE + FETCH <= QUEUE);
 
 struct alignas(16) warp_memory {
@@ -21,6 +21,10 @@ struct alignas(16) warp_memory {
     uint16_t queue[QUEUE];
     uint8_t table_of_sum[SUMS];
 };
+
+static_assert(HW_MOST_STREAM_WARPS * (sizeof(bitmap_memory) - sizeof(warp_memory)) <=
+                  sizeof(hw_search_tables),
+              "each warp of a block can hold a bitmap's tile instead");
 
 struct decoder {
     const hw_search_tables &search;
@@ -291,7 +295,7 @@ DEVICE uint32_t decode_plane(const hw_wave &wave, int plane_id, uint32_t block, 
     return HW_DIVIDE_UP(streams, warps);
 }
 
-__global__ void __launch_bounds__(HW_MOST_STREAM_WARPS *HW_LANES, 2) decode_streams(WAVE)
+__global__ void __launch_bounds__(HW_MOST_STREAM_WARPS *HW_LANES, BLOCKS_PER_SM) decode_streams(WAVE)
 {
     await_last_kernel();
     DYNAMIC_SHARED(shared);
@@ -300,6 +304,12 @@ __global__ void __launch_bounds__(HW_MOST_STREAM_WARPS *HW_LANES, 2) decode_stre
     for (int plane_id = 0; plane_id < (int)wave.slab.planes; plane_id++)
         if (has_plane(wave, plane_id))
             block = (block + gridDim.x - decode_plane(wave, plane_id, block, shared) % gridDim.x) % gridDim.x;
+    if (!has_bitmap(unit_state(wave)))
+        return;
+    __syncthreads();
+    const uint32_t warps = blockDim.x / HW_LANES, warp = threadIdx.x / HW_LANES;
+    decode_bitmap(wave, block * warps + warp, gridDim.x * warps,
+                  reinterpret_cast<bitmap_memory *>(shared)[warp]);
 }
 
 } // namespace
@@ -315,6 +325,7 @@ cudaError_t hw_launch_decode_streams(const hw_wave *wave)
                                         (int)wave->shared_memory);
     launch.shared_memory = sizeof(hw_search_tables) + warps * sizeof(warp_memory);
     uint32_t streams = HW_DIVIDE_UP(wave->plan.box_values, HW_MIN_STREAM);
-    launch(decode_streams, launch.per_unit(HW_DIVIDE_UP(streams, warps) + 1), warps * HW_LANES);
+    uint32_t tiles = bitmap_warps(*wave, BLOCKS_PER_SM * wave->multiprocessors * warps);
+    launch(decode_streams, launch.per_unit(HW_DIVIDE_UP(streams + tiles, warps) + 1), warps * HW_LANES);
     return launch.error;
 }

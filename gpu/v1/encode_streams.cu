@@ -1,12 +1,12 @@
 /* rANS encoding. A warp takes a stream, with a lane for each state, and works from its last step to its
  * first. */
-#include "gpu/v1/common.cuh"
+#include "gpu/v1/bitmap.cuh"
 
 namespace
 {
 
 /* Small blocks spread a few streams over many multiprocessors. */
-constexpr unsigned ENCODER_WARPS = 2, GROUP_STEPS = HW_GROUP / HW_LANES;
+constexpr unsigned ENCODER_WARPS = 2, BLOCKS_PER_SM = 12, GROUP_STEPS = HW_GROUP / HW_LANES;
 
 struct encoder {
     uint16_t *buffer;
@@ -147,10 +147,9 @@ DEVICE void encode_stream(const hw_wave &wave, int plane_id, uint32_t stream)
 }
 
 /* No stream needs the headers, so the first block writes those while the others code. */
-OUT_OF_LINE void write_headers(const hw_wave &wave)
+OUT_OF_LINE void write_headers(const hw_wave &wave, hw_plane &plane)
 {
     __shared__ hw_record_scratch records;
-    __shared__ hw_plane plane;
 #pragma unroll 1
     for (int plane_id = 0; plane_id < (int)wave.slab.planes; plane_id++) {
         if (!has_plane(wave, plane_id))
@@ -164,18 +163,31 @@ OUT_OF_LINE void write_headers(const hw_wave &wave)
     }
 }
 
-__global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES, 12) encode_streams(WAVE)
+/* After the first block come `stream_blocks` for the streams. Any others take the bitmap's tiles. */
+__global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES, BLOCKS_PER_SM)
+    encode_streams(WAVE, uint32_t stream_blocks)
 {
     await_last_kernel();
+    __shared__ union {
+        hw_plane plane;
+        bitmap_memory bitmap;
+    } memory;
     if (blockIdx.x == 0)
-        return write_headers(wave);
+        return write_headers(wave, memory.plane);
+    if (blockIdx.x > stream_blocks) {
+        /* The warp varies, or the tiles on a multiprocessor would compete for the same schedulers. */
+        const uint32_t warp = hw_hash(blockIdx.x + gridDim.x * blockIdx.y) % ENCODER_WARPS;
+        if (has_bitmap(unit_state(wave)) && threadIdx.x / HW_LANES == warp)
+            encode_bitmap(wave, blockIdx.x - 1 - stream_blocks, gridDim.x - 1 - stream_blocks, memory.bitmap);
+        return;
+    }
     /* The streams of all the unit's planes are numbered in one sequence, and dealt out to the warps. */
     uint32_t stream = (blockIdx.x - 1) * ENCODER_WARPS + threadIdx.x / HW_LANES;
 #pragma unroll 1
     for (int plane_id = 0; plane_id < (int)wave.slab.planes; plane_id++) {
         const hw_plane &plane = plane_state(wave, plane_id).plane;
         const uint32_t streams = has_plane(wave, plane_id) && plane.table_count ? hw_stream_count(&plane) : 0;
-        for (; stream < streams; stream += (gridDim.x - 1) * ENCODER_WARPS)
+        for (; stream < streams; stream += stream_blocks * ENCODER_WARPS)
             encode_stream(wave, plane_id, stream);
         stream -= streams;
     }
@@ -187,7 +199,9 @@ cudaError_t hw_launch_encode_streams(const hw_wave *wave)
 {
     launcher launch{*wave};
     uint32_t streams = HW_DIVIDE_UP(wave->plan.box_values, HW_MIN_STREAM) + 1;
-    launch(encode_streams, launch.per_unit(1 + HW_DIVIDE_UP(streams, ENCODER_WARPS)),
-           ENCODER_WARPS * HW_LANES);
+    uint32_t stream_blocks = HW_DIVIDE_UP(streams, ENCODER_WARPS);
+    uint32_t bitmap_blocks = bitmap_warps(*wave, BLOCKS_PER_SM * wave->multiprocessors);
+    launch(encode_streams, launch.per_unit(1 + stream_blocks + bitmap_blocks), ENCODER_WARPS * HW_LANES,
+           stream_blocks);
     return launch.error;
 }

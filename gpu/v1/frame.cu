@@ -1,11 +1,11 @@
 /* The kernels for whole chunks: joining the units, the stored and constant methods, and the checksum. Here
- * each row of the grid, blockIdx.y, is a chunk and not a unit. */
+ * each row of the grid, blockIdx.y, is a chunk and not a unit. An encoded chunk of size 0 awaits another
+ * attempt. */
 #include "gpu/v1/common.cuh"
 
 #include "format/crc.h"
 
 #include <cub/block/block_reduce.cuh>
-#include <cub/block/block_scan.cuh>
 
 namespace
 {
@@ -35,38 +35,6 @@ DEVICE uint32_t *unit_sizes(const hw_wave &wave)
     return reinterpret_cast<uint32_t *>(wave.staging + blockIdx.y * wave.staging_size + wave.sizes_offset);
 }
 
-/* Chooses the method, and turns the units' sizes into ends. */
-__global__ void __launch_bounds__(THREADS) plan_frame(WAVE)
-{
-    await_last_kernel();
-    using size_scan = cub::BlockScan<unsigned long long, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
-    __shared__ size_scan::TempStorage storage;
-    const hw_plan &plan = wave.plan;
-    uint32_t *sizes = unit_sizes(wave);
-    unsigned long long total = 0, end, added;
-    const uint8_t *staging = wave.staging + blockIdx.y * wave.staging_size;
-    bool constant = true, version_2 = false;
-    for (uint32_t unit = threadIdx.x; unit - threadIdx.x < plan.units; unit += THREADS) {
-        uint32_t size = unit < plan.units ? sizes[unit] : 0;
-        size_scan(storage).InclusiveSum(size, end, added);
-        if (size)
-            sizes[unit] = (uint32_t)(total + end);
-        total += added;
-        version_2 |= size && hw_unit_version(staging + hw_staging_offset(&plan, unit)) == 2;
-        constant = __syncthreads_and(constant && (!size || hw_unit_repeats(&plan, staging, unit, size)));
-    }
-    version_2 = !__syncthreads_and(!version_2);
-    if (threadIdx.x == 0) {
-        hw_device_chunk &chunk = wave.chunks[blockIdx.y];
-        chunk.method = hw_choose_method(&plan, constant, total);
-        chunk.version = version_2 && chunk.method == HW_METHOD_CODED ? 2 : 1;
-        uint64_t body = chunk.method == HW_METHOD_CODED      ? hw_directory_size(&plan) + total
-                        : chunk.method == HW_METHOD_CONSTANT ? plan.element_size
-                                                             : plan.raw_size;
-        chunk.size = (uint32_t)(plan.header_size + body + HW_CRC_SIZE);
-    }
-}
-
 __global__ void __launch_bounds__(THREADS) write_frame(WAVE)
 {
     await_last_kernel();
@@ -75,6 +43,8 @@ __global__ void __launch_bounds__(THREADS) write_frame(WAVE)
     const uint32_t *ends = unit_sizes(wave), thread = blockIdx.x * THREADS + threadIdx.x,
                    threads = gridDim.x * THREADS;
     uint8_t *body = chunk.stored + plan.header_size;
+    if (!chunk.size)
+        return;
     if (thread < plan.header_size)
         chunk.stored[thread] = hw_header_byte(&plan, chunk.version, chunk.method, thread);
     if (chunk.method != HW_METHOD_CODED)
@@ -162,6 +132,11 @@ __global__ void __launch_bounds__(THREADS) seal_chunk(WAVE, const __grid_constan
 {
     await_last_kernel();
     hw_device_chunk &chunk = wave.chunks[blockIdx.y];
+    if (!chunk.size) {
+        if (blockIdx.x == 0 && threadIdx.x == 0)
+            *chunk.result = {0, HW_CHUNK_UNFINISHED};
+        return;
+    }
     const uint32_t covered = chunk.size - HW_CRC_SIZE;
     if (!sum_chunk(chunk, factors, covered))
         return;
@@ -209,7 +184,6 @@ dim3 over_chunks(const launcher &launch)
 cudaError_t hw_launch_frame(const hw_wave *wave)
 {
     launcher launch{*wave};
-    launch(plan_frame, dim3(1, wave->chunk_count), THREADS);
     launch(write_frame, over_chunks(launch), THREADS);
     launch(seal_chunk, over_chunks(launch), THREADS, factors_on_host);
     return launch.error;

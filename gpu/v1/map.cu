@@ -23,25 +23,15 @@ DEVICE bool has_ranks(const hw_unit_state &state)
     return state.rank_limit && state.distinct <= state.rank_limit;
 }
 
+/* For the last attempt. choose_map has begun any that comes before. */
 __global__ void begin_attempt(WAVE)
 {
     await_last_kernel();
     hw_unit_state &state = unit_state(wave);
     const hw_map_choice &choice = state.choice;
-    bool active = wave.lossy ? choice.try_lossy : hw_wants_lossless(&choice, &state.unit, state.size);
-    uint32_t rank_limit = active && !wave.lossy ? choice.rank_limit : 0;
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        state.active = active;
-        state.wins = false;
-        state.rank_limit = rank_limit;
-        state.distinct = 0;
-    }
-    if (!active)
-        return;
-    copy_together(state.unit.map, wave.lossy ? choice.lossy : choice.lossless);
-    HW_EACH(tile, HW_DIVIDE_UP(wave.plan.box_values, HW_TILE))
-        state.exceptions[tile] = state.tails[tile] = 0;
+    bool active = hw_wants_lossless(&choice, &state.unit, state.size);
+    uint32_t rank_limit = active ? choice.rank_limit : 0;
+    reset_attempt(wave, active, choice.lossless, rank_limit);
     uint64_t *set = ranking_of(wave).set;
     HW_EACH(bucket, rank_limit ? hw_rank_buckets(rank_limit) : 0)
         set[bucket] = HW_EMPTY_BUCKET;
@@ -142,14 +132,19 @@ DEVICE void map_fast(const hw_map &map, const uint32_t *__restrict__ words, int3
     });
 }
 
+template <typename Word>
 DEVICE void measure_tails(hw_unit_state &state, const hw_map &map, uint32_t count)
 {
+    const Word *words = static_cast<const Word *>(state.words);
+    const tail_rule rule(map);
+    const bool hides = map.hides;
     for_each_quad(count, [&](uint32_t first) {
+        const quad<Word> some = load_quad(words, first, count);
         uint32_t bits = 0;
-        for (uint32_t i = first; i < HW_MIN(first + 4, count); i++) {
-            uint64_t word = hw_word(state.words, map.type, i);
-            bits += map.hides && hw_map_hidden(&map, word) ? 0 : hw_map_tail_width(&map, word);
-        }
+        HW_UNROLL
+        for (uint32_t k = 0; k < 4; k++)
+            bits +=
+                first + k >= count || (hides && hw_map_hidden(&map, some.at[k])) ? 0 : rule.width(some.at[k]);
         bits = hw_warp_sum(bits);
         if (bits && lane_number() == 0)
             atomicAdd(&state.tails[first / HW_TILE], bits);
@@ -188,8 +183,10 @@ __global__ void __launch_bounds__(THREADS) map_words(WAVE)
             hw_split_key(&map, key, hidden, keys, keys_of(wave, HW_LOW), i);
         }
     }
-    if (map.kind == HW_MAP_FIXED)
-        measure_tails(state, map, count);
+    if (map.kind == HW_MAP_FIXED && map.type.bits == 64)
+        measure_tails<uint64_t>(state, map, count);
+    else if (map.kind == HW_MAP_FIXED)
+        measure_tails<uint32_t>(state, map, count);
 }
 
 } // namespace
@@ -197,8 +194,8 @@ __global__ void __launch_bounds__(THREADS) map_words(WAVE)
 cudaError_t hw_launch_map(const hw_wave *wave)
 {
     launcher launch{*wave};
-    launch(begin_attempt, launch.per_unit(), 1024);
     if (!wave->lossy) {
+        launch(begin_attempt, launch.per_unit(), 1024);
         uint32_t ranks = hw_plane_capacity(HW_HIGH, wave->plan.box_values, 8);
         launch(collect_values, launch.over_tiles(), THREADS);
         launch(sort_tiles, launch.striding(HW_DIVIDE_UP(ranks, HW_TILE), wave->units), THREADS);

@@ -1,5 +1,5 @@
 /* Works out an attempt's size and, if it is the best so far, puts its parts together in the staging
- * buffer. */
+ * buffer. After the last attempt it also plans each chunk's frame. */
 #include "gpu/v1/common.cuh"
 
 #include <cub/block/block_scan.cuh>
@@ -64,15 +64,18 @@ DEVICE void size_parts(const hw_wave &wave, hw_unit &unit, wide_scan::TempStorag
     }
 }
 
-__global__ void __launch_bounds__(HW_MAX_TILES) lay_out_unit(WAVE)
+DEVICE uint32_t *unit_sizes(const hw_wave &wave)
 {
-    await_last_kernel();
-    __shared__ wide_scan::TempStorage storage;
+    return reinterpret_cast<uint32_t *>(wave.staging + chunk_number(wave) * wave.staging_size +
+                                        wave.sizes_offset);
+}
+
+/* By a thread block: sizes the attempt, and stages its header if it wins. */
+DEVICE void judge_attempt(const hw_wave &wave, wide_scan::TempStorage &storage)
+{
     __shared__ hw_unit unit;
     __shared__ uint8_t header[HW_MAX_UNIT_HEADER];
     hw_unit_state &state = unit_state(wave);
-    if (!state.active)
-        return;
     copy_together(unit, state.unit);
     size_parts(wave, unit, storage);
     __syncthreads();
@@ -80,13 +83,69 @@ __global__ void __launch_bounds__(HW_MAX_TILES) lay_out_unit(WAVE)
         uint32_t size = hw_write_unit_header(&unit, header);
         state.wins = hw_attempt_wins(&unit, size, state.size);
         state.size = state.wins ? size : state.size;
-        reinterpret_cast<uint32_t *>(wave.staging + chunk_number(wave) * wave.staging_size +
-                                     wave.sizes_offset)[unit_number(wave)] = state.size;
+        if (!state.wins && state.size == hw_raw_unit_size(&unit.place))
+            staged_unit(wave)[0] = staged_unit(wave)[1] = HW_MAP_RAW;
     }
     __syncthreads();
     if (state.wins)
         hw_copy_together(staged_unit(wave), header, unit.starts[0]);
     copy_together(state.unit, unit);
+}
+
+/* By a thread block: chooses the chunk's method, and turns its units' sizes into ends. */
+DEVICE void plan_frame(const hw_wave &wave, wide_scan::TempStorage &storage)
+{
+    const hw_plan &plan = wave.plan;
+    const uint8_t *staging = wave.staging + chunk_number(wave) * wave.staging_size;
+    hw_device_chunk &chunk = chunk_of(wave);
+    uint32_t *sizes = unit_sizes(wave), total = 0, end, added;
+    const bool finished = !chunk.unfinished;
+    bool constant = finished, version_2 = false;
+    for (uint32_t unit = threadIdx.x; unit - threadIdx.x < plan.units; unit += blockDim.x) {
+        uint32_t size = unit < plan.units ? sizes[unit] : 0;
+        wide_scan(storage).InclusiveSum(size, end, added);
+        if (size)
+            sizes[unit] = total + end;
+        total += added;
+        version_2 |= finished && size && hw_unit_version(staging + hw_staging_offset(&plan, unit)) == 2;
+        constant = __syncthreads_and(constant && (!size || hw_unit_repeats(&plan, staging, unit, size)));
+    }
+    version_2 = !__syncthreads_and(!version_2);
+    if (threadIdx.x == 0) {
+        hw_method method = hw_choose_method(&plan, constant, total);
+        uint64_t body = method == HW_METHOD_CODED      ? hw_directory_size(&plan) + total
+                        : method == HW_METHOD_CONSTANT ? plan.element_size
+                                                       : plan.raw_size;
+        chunk.method = method;
+        chunk.version = version_2 && method == HW_METHOD_CODED ? 2 : 1;
+        chunk.size = finished ? (uint32_t)(plan.header_size + body + HW_CRC_SIZE) : 0;
+        chunk.crc = chunk.blocks_done = chunk.unfinished = 0;
+    }
+}
+
+/* The block of a chunk's last unit to finish also plans the frame. */
+__global__ void __launch_bounds__(HW_MAX_TILES) lay_out_unit(WAVE)
+{
+    await_last_kernel();
+    __shared__ wide_scan::TempStorage storage;
+    __shared__ bool last;
+    const hw_unit_state &state = unit_state(wave);
+    hw_device_chunk &chunk = chunk_of(wave);
+    if (state.active)
+        judge_attempt(wave, storage);
+    if (!wave.frames)
+        return;
+    if (threadIdx.x == 0) {
+        unit_sizes(wave)[unit_number(wave)] = state.size;
+        if (wave.lossy && hw_wants_lossless(&state.choice, &state.unit, state.size))
+            atomicOr(&chunk.unfinished, 1U);
+        __threadfence();
+        last = (atomicAdd(&chunk.units_done, 1U) + 1) % wave.plan.units == 0;
+        __threadfence();
+    }
+    __syncthreads();
+    if (last)
+        plan_frame(wave, storage);
 }
 
 DEVICE void pack_list(const hw_wave &wave, const hw_unit_state &state, uint8_t *out,
@@ -97,14 +156,14 @@ DEVICE void pack_list(const hw_wave &wave, const hw_unit_state &state, uint8_t *
     if (blockIdx.x == 0 && threadIdx.x == 0 && unit.listed * hw_list_entry_size(&unit.place) % 2)
         out[unit.sizes[HW_PART_LIST] - 1] = 0;
     for (uint32_t tile = blockIdx.x; tile * HW_TILE < unit.place.count; tile += gridDim.x) {
-        if (state.exceptions[tile] == state.exceptions[tile + 1])
+        if (state.list_starts[tile] == state.list_starts[tile + 1])
             continue;
         uint32_t first = tile * HW_TILE + threadIdx.x * PER_THREAD, listed = 0, entry;
         uint64_t eight = first < unit.place.count ? *reinterpret_cast<const uint64_t *>(symbols + first) : 0;
         for (uint32_t k = 0; eight; k++, eight >>= 8)
             listed |= (first + k < unit.place.count && hw_is_listed(&unit.map, eight & 0xff)) << k;
         tile_scan(storage).ExclusiveSum(__popc(listed), entry);
-        for (entry += state.exceptions[tile]; listed; listed &= listed - 1) {
+        for (entry += state.list_starts[tile]; listed; listed &= listed - 1) {
             uint32_t i = first + __ffs(listed) - 1;
             hw_write_listed(out, &unit.place, entry++, i, hw_word(state.words, unit.map.type, i));
         }
@@ -130,35 +189,52 @@ DEVICE void pack_plane(const hw_wave &wave, int plane_id, uint8_t *out)
     }
 }
 
-/* A scan of the widths gives each tail its place, and threads OR them into shared memory. */
-DEVICE void pack_tails(const hw_unit_state &state, uint8_t *out, tile_scan::TempStorage &storage)
+/* A scan of the widths gives each thread's tails their place, and it ORs them into `packed`, in shared
+ * memory, a word at a time. */
+template <typename Word>
+DEVICE void pack_tails(const hw_unit_state &state, uint8_t *out, uint32_t *packed,
+                       tile_scan::TempStorage &storage)
 {
-    __shared__ uint32_t packed[2 * HW_TAIL_RUN + 2];
     const hw_map &map = state.unit.map;
+    const Word *words = static_cast<const Word *>(state.words);
+    const tail_rule rule(map);
+    const bool hides = map.hides;
     const uint32_t count = state.unit.place.count, runs = HW_DIVIDE_UP(count, HW_TAIL_RUN);
     for (uint32_t run = blockIdx.x; run < runs; run += gridDim.x) {
         const uint32_t first = run * HW_TAIL_RUN + threadIdx.x * PER_THREAD,
                        size = state.tails[run + 1] - state.tails[run];
-        uint64_t tails[PER_THREAD];
+        quad<Word> some[PER_THREAD / 4];
         uint32_t widths[PER_THREAD], bits = 0, at;
         HW_UNROLL
+        for (uint32_t k = 0; k < PER_THREAD; k += 4)
+            some[k / 4] = load_quad(words, first + k, count);
+        HW_UNROLL
         for (uint32_t k = 0; k < PER_THREAD; k++) {
-            uint64_t word = first + k < count ? hw_word(state.words, map.type, first + k) : 0;
-            bits += widths[k] = first + k >= count || (map.hides && hw_map_hidden(&map, word))
-                                    ? 0
-                                    : hw_map_tail_width(&map, word);
-            tails[k] = (word >> map.zeros) & hw_low_mask(widths[k]);
+            Word word = some[k / 4].at[k % 4];
+            bits += widths[k] =
+                first + k >= count || (hides && hw_map_hidden(&map, word)) ? 0 : rule.width(word);
         }
         hw_clear_together(packed, HW_ROUND_UP(size, 4));
         tile_scan(storage).ExclusiveSum(bits, at);
+        uint32_t *next = packed + at / 32, held = at % 32;
+        uint64_t pending = 0;
+        auto append = [&](uint32_t part, uint32_t width) {
+            pending |= (uint64_t)part << held;
+            if ((held += width) >= 32) {
+                atomicOr(next++, (uint32_t)pending);
+                pending >>= 32;
+                held -= 32;
+            }
+        };
         HW_UNROLL
-        for (uint32_t k = 0; k < PER_THREAD; at += widths[k++]) {
-            uint32_t *word = packed + at / 32, low = (uint32_t)tails[k] << at % 32;
-            if (low)
-                atomicOr(word, low);
-            for (uint64_t rest = tails[k] >> (32 - at % 32); rest; rest >>= 32)
-                atomicOr(++word, (uint32_t)rest);
+        for (uint32_t k = 0; k < PER_THREAD; k++) {
+            Word tail = (some[k / 4].at[k % 4] >> rule.zeros) & (((Word)1 << widths[k]) - 1);
+            append((uint32_t)tail, HW_MIN(widths[k], 32U));
+            if (sizeof(Word) == 8 && widths[k] > 32)
+                append((uint32_t)((uint64_t)tail >> 32), widths[k] - 32);
         }
+        if (pending)
+            atomicOr(next, (uint32_t)pending);
         __syncthreads();
         if (threadIdx.x == 0)
             hw_store(out + 2 * run, size / 2, 2);
@@ -184,17 +260,14 @@ DEVICE void pack_bitmap(const hw_wave &wave, const hw_unit_state &state, uint8_t
 DEVICE void store_words(const hw_unit_state &state, uint8_t *out)
 {
     const hw_place &place = state.unit.place;
-    if (blockIdx.x == 0 && threadIdx.x == 0) {
-        out[0] = out[1] = HW_MAP_RAW;
-        if (place.count * place.width % 2)
-            out[hw_raw_unit_size(&place) - 1] = 0;
-    }
+    if (blockIdx.x == 0 && threadIdx.x == 0 && place.count * place.width % 2)
+        out[hw_raw_unit_size(&place) - 1] = 0;
     FOR_EACH_IN_ROW(i, place.count)
         hw_store(out + HW_RAW_HEADER + (size_t)i * place.width, hw_word(state.words, state.unit.map.type, i),
                  place.width);
 }
 
-__global__ void __launch_bounds__(THREADS) pack_unit(WAVE)
+__global__ void __launch_bounds__(THREADS, 4) pack_unit(WAVE)
 {
     await_last_kernel();
     __shared__ tile_scan::TempStorage storage;
@@ -213,8 +286,11 @@ __global__ void __launch_bounds__(THREADS) pack_unit(WAVE)
     for (int plane_id = 0; plane_id < HW_PLANES; plane_id++)
         if (hw_unit_has_plane(&unit, plane_id))
             pack_plane(wave, plane_id, out + unit.starts[HW_PART_PLANES + plane_id]);
-    if (unit.map.kind == HW_MAP_FIXED)
-        pack_tails(state, out + unit.starts[HW_PART_TAILS], storage);
+    __shared__ uint32_t packed[2 * HW_TAIL_RUN];
+    if (unit.map.kind == HW_MAP_FIXED && unit.map.type.bits == 64)
+        pack_tails<uint64_t>(state, out + unit.starts[HW_PART_TAILS], packed, storage);
+    else if (unit.map.kind == HW_MAP_FIXED)
+        pack_tails<uint32_t>(state, out + unit.starts[HW_PART_TAILS], packed, storage);
     if (unit.map.bitmap_bit)
         pack_bitmap(wave, state, out + unit.starts[HW_PART_BITMAP]);
 }

@@ -17,7 +17,13 @@ static size_t place(size_t *end, size_t size)
     return start;
 }
 
-static void lay_out(const hw_plan *plan, hw_wave *wave)
+static uint32_t plane_values(const hw_plan *plan, uint32_t plane_id)
+{
+    return HW_ROUND_UP(hw_plane_capacity((int)plane_id, plan->box_values, plan->widest), HW_GROUP);
+}
+
+/* The decoder needs under two thirds of what the encoder does. */
+static void lay_out(const hw_plan *plan, hw_wave *wave, bool encoding)
 {
     hw_slab *slab = &wave->slab;
     size_t values = plan->box_values, ranks = hw_plane_capacity(HW_HIGH, plan->box_values, 8);
@@ -25,19 +31,26 @@ static void lay_out(const hw_plan *plan, hw_wave *wave)
     place(&slab->size, sizeof(hw_unit_state));
     if (plan->units > 1 || !hw_plan_place(plan, 0).dense)
         slab->words = place(&slab->size, values * HW_MAX(plan->widest, 4U));
-    slab->symbols = place(&slab->size, values);
+    for (uint32_t plane_id = 0; plane_id < slab->planes; plane_id++) {
+        uint32_t count = plane_values(plan, plane_id);
+        slab->states[plane_id] = place(&slab->size, sizeof(hw_plane_state));
+        slab->keys[plane_id] =
+            place(&slab->size, encoding ? 2 * hw_streams_capacity(count) : count * sizeof(int32_t));
+    }
+    slab->ranks = slab->symbols = place(&slab->size, values);
+    for (uint32_t plane_id = 0; plane_id < slab->planes; plane_id++)
+        slab->residuals[plane_id] = place(&slab->size, plane_values(plan, plane_id) * sizeof(uint32_t));
+    if (!encoding)
+        return;
     slab->bitmap = place(&slab->size, hw_bitmap_capacity(plan->box_values));
     for (uint32_t plane_id = 0; plane_id < slab->planes; plane_id++) {
-        uint32_t count =
-            HW_ROUND_UP(hw_plane_capacity((int)plane_id, plan->box_values, plan->widest), HW_GROUP);
-        slab->states[plane_id] = place(&slab->size, sizeof(hw_plane_state));
-        slab->keys[plane_id] = place(&slab->size, 2 * hw_streams_capacity(count));
-        slab->residuals[plane_id] = place(&slab->size, count * sizeof(uint32_t));
-        slab->contexts[plane_id] = place(&slab->size, count);
+        slab->contexts[plane_id] = place(&slab->size, plane_values(plan, plane_id));
         slab->histograms[plane_id] =
             place(&slab->size, hw_histogram_size(hw_section_capacity((int)plane_id, plan->box_values)));
     }
-    slab->ranks = place(&slab->size, (2 * ranks + hw_rank_buckets((uint32_t)ranks)) * sizeof(uint64_t));
+    size_t ranks_end = slab->ranks;
+    place(&ranks_end, (2 * ranks + hw_rank_buckets((uint32_t)ranks)) * sizeof(uint64_t));
+    slab->size = HW_MAX(slab->size, ranks_end);
     wave->staging_size = 0;
     place(&wave->staging_size, hw_staging_offset(plan, plan->units));
     wave->sizes_offset = place(&wave->staging_size, plan->units * sizeof(uint32_t));
@@ -47,33 +60,44 @@ static size_t scratch_for(const void *own_plan, size_t count)
 {
     const hw_plan *plan = own_plan;
     hw_wave wave;
-    lay_out(plan, &wave);
+    lay_out(plan, &wave, true);
     size_t each = wave.staging_size + plan->units * wave.slab.size;
     if (count > (SIZE_MAX - ALIGNMENT) / each)
         return SIZE_MAX;
     return ALIGNMENT + (count ? count * each : wave.staging_size + wave.slab.size);
 }
 
-static bool queue_attempt(const hw_wave *shared, bool lossy)
+static bool queue_attempt(const hw_wave *shared, bool lossy, bool frames)
 {
     hw_wave own = *shared, *wave = &own;
     own.lossy = lossy;
+    own.frames = frames;
     if (!lossy && own.plan.params.mode)
         own.tuning.blocks_per_sm = HW_DIVIDE_UP(own.tuning.blocks_per_sm, SECOND_ATTEMPT_DIVISOR);
     return HW_CUDA(hw_launch_map, wave) && HW_CUDA(hw_launch_predict, wave) &&
            HW_CUDA(hw_launch_check, wave) && HW_CUDA(hw_launch_difference, wave) &&
            HW_CUDA(hw_launch_model, wave) && HW_CUDA(hw_launch_encode_streams, wave) &&
-           HW_CUDA(hw_launch_encode_bitmap, wave) && HW_CUDA(hw_launch_pack, wave);
+           HW_CUDA(hw_launch_pack, wave);
 }
 
-static bool queue_wave(const hw_wave *wave, bool encoding)
+/* Most lossy units need no second attempt. A batch that is one wave keeps its slabs, so it is framed without,
+ * and resumed if a chunk turns out unfinished. */
+static bool encode_wave(const hw_wave *wave, bool only_wave, bool resuming)
 {
-    if (encoding)
-        return HW_CUDA(hw_launch_survey, wave) && (!wave->plan.params.mode || queue_attempt(wave, true)) &&
-               queue_attempt(wave, false);
+    if (resuming)
+        return queue_attempt(wave, false, true);
+    if (!HW_CUDA(hw_launch_survey, wave))
+        return false;
+    if (wave->plan.params.mode == H5WARP_LOSSLESS)
+        return queue_attempt(wave, false, true);
+    return queue_attempt(wave, true, only_wave) && (only_wave || queue_attempt(wave, false, true));
+}
+
+static bool decode_wave(const hw_wave *wave)
+{
     return HW_CUDA(hw_launch_parse, wave) && HW_CUDA(hw_launch_decode_streams, wave) &&
            HW_CUDA(hw_launch_interpolate, wave) && HW_CUDA(hw_launch_restore, wave) &&
-           HW_CUDA(hw_launch_decode_bitmap, wave) && HW_CUDA(hw_launch_unmap, wave);
+           HW_CUDA(hw_launch_unmap, wave);
 }
 
 static bool queue_chunks(const hw_plan *plan, const hw_launch *launch, bool encoding)
@@ -84,7 +108,7 @@ static bool queue_chunks(const hw_plan *plan, const hw_launch *launch, bool enco
                                .shared_memory = launch->shared_memory,
                                .early_launch = launch->early_launch,
                                .cuda_stream = launch->stream};
-    lay_out(plan, wave);
+    lay_out(plan, wave, encoding);
     size_t count = launch->count, scratch_size = launch->scratch_size - ALIGNMENT;
     size_t together = scratch_size / (wave->staging_size + plan->units * wave->slab.size);
     together = HW_CLAMP(together, (size_t)1, HW_MIN(count, (size_t)MAX_GRID_ROWS));
@@ -98,7 +122,8 @@ static bool queue_chunks(const hw_plan *plan, const hw_launch *launch, bool enco
         uint32_t units = wave->chunk_count * plan->units;
         for (wave->first_unit = 0; wave->first_unit < units; wave->first_unit += wave->units) {
             wave->units = (uint32_t)HW_MIN(slabs, (size_t)(units - wave->first_unit));
-            if (!queue_wave(wave, encoding))
+            bool only_wave = wave->units == count * plan->units;
+            if (!(encoding ? encode_wave(wave, only_wave, launch->resuming) : decode_wave(wave)))
                 return false;
         }
         if (!(encoding ? HW_CUDA(hw_launch_frame, wave) : HW_CUDA(hw_launch_close, wave)))

@@ -1,4 +1,4 @@
-/* Gathers each unit's words, surveys them, and chooses its maps. */
+/* Gathers each unit's words, surveys them, chooses its maps, and begins the lossy attempt. */
 #include "gpu/v1/common.cuh"
 
 #include <cub/block/block_reduce.cuh>
@@ -96,6 +96,8 @@ __global__ void __launch_bounds__(CHOOSING_THREADS) choose_map(WAVE, uint32_t pa
     __syncthreads();
     hw_choose_map(&choice, &place, &wave.plan, &whole, state.words, &scratch);
     copy_together(state.choice, choice);
+    if (wave.plan.params.mode != H5WARP_LOSSLESS)
+        reset_attempt(wave, choice.try_lossy, choice.lossy, 0);
 }
 
 } // namespace

@@ -6,7 +6,7 @@
 namespace
 {
 
-constexpr unsigned PLANNING_THREADS = 1024;
+constexpr unsigned PLANNING_THREADS = 1024, TRIAL_BLOCKS_PER_SM = 4;
 static_assert(THREADS <= HW_TARGET_PIECE);
 
 __global__ void __launch_bounds__(PLANNING_THREADS) plan_levels(WAVE)
@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(PLANNING_THREADS) plan_levels(WAVE)
     copy_together(plane_state(wave, HW_MAIN).plane, plane);
 }
 
-__global__ void __launch_bounds__(THREADS, 4) run_trials(WAVE)
+__global__ void __launch_bounds__(THREADS, TRIAL_BLOCKS_PER_SM) run_trials(WAVE)
 {
     await_last_kernel();
     __shared__ hw_trial_scratch scratch;
@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(THREADS, 4) run_trials(WAVE)
     if (hw_trial_applies(&own.plane, blockIdx.x))
         hw_run_trial(&own.plane, blockIdx.x, keys_of(wave, HW_MAIN), &own.trials, &scratch);
     if (hw_wants_hole_targets(&own.plane))
-        hw_set_hole_targets(&own.plane, keys_of(wave, HW_MAIN), blockIdx.x, gridDim.x);
+        hw_set_hole_targets(&own.plane, keys_of(wave, HW_MAIN), gridDim.x - 1 - blockIdx.x, gridDim.x);
 }
 
 __global__ void __launch_bounds__(THREADS) try_side_planes(WAVE)
@@ -58,7 +58,10 @@ __global__ void __launch_bounds__(THREADS) try_side_planes(WAVE)
 void launch_main_trials(launcher &launch)
 {
     launch(plan_levels, launch.per_unit(), PLANNING_THREADS);
-    launch(run_trials, launch.per_unit(HW_TRIALS), THREADS);
+    /* A few units leave the GPU idle, so they get more blocks, which take the first and slowest targets. */
+    uint32_t spare = HW_MIN(launch.wave.multiprocessors * TRIAL_BLOCKS_PER_SM / launch.wave.units,
+                            launch.wave.plan.box_values / HW_TILE);
+    launch(run_trials, launch.per_unit(HW_MAX(spare, (uint32_t)HW_TRIALS)), THREADS);
 }
 
 void launch_side_trials(launcher &launch)

@@ -65,14 +65,16 @@ typedef struct hw_unit_state {
     uint32_t rank_limit;
     hw_map_choice choice;
     hw_survey surveys[HW_SURVEY_BLOCKS];
-    /* These hold a size for each tile, until a scan turns the sizes into offsets. For exceptions, the low 16
-     * bits count them all, and the high 16 those that must be listed; then it is the tile's first entry in
-     * the list. For tails it is their bits, and then the byte at which the tile's run starts. */
-    uint32_t exceptions[HW_MAX_TILES + 1], tails[HW_MAX_TILES + 1];
+    /* For each tile, the low 16 bits count its exceptions, and the high 16 those that must be listed. */
+    alignas(16) uint32_t exceptions[HW_MAX_TILES];
+    uint32_t list_starts[HW_MAX_TILES + 1]; /* each tile's first entry in the list */
+    /* The bits in each tile's tails, until a scan turns them into the byte at which its run starts. */
+    uint32_t tails[HW_MAX_TILES + 1];
     uint32_t bitmap_ends[HW_MAX_BITMAP_TILES]; /* likewise, for the bitmap's own tiles */
 } hw_unit_state;
 
-/* Offsets in a slab. Once a plane has its residuals, its streams take the place of its keys. */
+/* Offsets in a slab. Once a plane has its residuals, its streams take the place of its keys. The ranks are
+ * done with before any residual exists, and share their memory. The decoder keeps a bitmap in `symbols`. */
 typedef struct hw_slab {
     size_t size, words, ranks, symbols, bitmap; /* words is 0 if every unit is used where it lies */
     size_t states[HW_PLANES], keys[HW_PLANES], residuals[HW_PLANES], contexts[HW_PLANES],
@@ -93,7 +95,8 @@ typedef struct hw_wave {
     uint32_t chunk_count, first_unit, units;
     uint8_t *staging; /* for each chunk, its encoded units and then their sizes */
     size_t staging_size, sizes_offset;
-    bool lossy; /* which attempt this is */
+    bool lossy;  /* which attempt this is */
+    bool frames; /* the chunks are framed after this attempt */
 
     hw_tuning tuning;
     uint32_t multiprocessors, shared_memory;
@@ -109,7 +112,6 @@ cudaError_t hw_launch_check(const hw_wave *wave);
 cudaError_t hw_launch_difference(const hw_wave *wave);
 cudaError_t hw_launch_model(const hw_wave *wave);
 cudaError_t hw_launch_encode_streams(const hw_wave *wave);
-cudaError_t hw_launch_encode_bitmap(const hw_wave *wave);
 cudaError_t hw_launch_pack(const hw_wave *wave);
 cudaError_t hw_launch_frame(const hw_wave *wave);
 
@@ -118,7 +120,6 @@ cudaError_t hw_launch_parse(const hw_wave *wave);
 cudaError_t hw_launch_decode_streams(const hw_wave *wave);
 cudaError_t hw_launch_interpolate(const hw_wave *wave);
 cudaError_t hw_launch_restore(const hw_wave *wave);
-cudaError_t hw_launch_decode_bitmap(const hw_wave *wave);
 cudaError_t hw_launch_unmap(const hw_wave *wave);
 cudaError_t hw_launch_close(const hw_wave *wave);
 

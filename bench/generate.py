@@ -14,6 +14,7 @@ from scipy import fft, ndimage
 from .arrays import Array, Shape, Values, blockwise, in_threads, share
 
 FRAME_EDGE = 1024
+MASKED_SHARE = 0.3
 
 
 def _from_spectrum(edge: int, plane: Callable[[int, Values], Values]) -> Values:
@@ -114,6 +115,12 @@ def texts(folder: Path, lines: int) -> list[Array]:
         "machine code": np.fromfile(inspect.getfile(np.random.mtrand), "V16", lines * 4),
     }
     return [share(folder, name, values) for name, values in samples.items()]
+
+
+def with_mask(folder: Path, array: Array) -> Array:
+    """A copy in which patches are NaN."""
+    values = np.where(patches(array.shape, MASKED_SHARE), np.nan, array.values()).astype(array.dtype)
+    return share(folder, f"{array.name}, masked", values, array.chunks, array.fill)
 
 
 def patches(shape: Shape, fraction: float) -> Values:

@@ -12,7 +12,6 @@ from .arrays import Array, Values, verify
 from .filters import SHUFFLE_ZSTD, Filter, blosc2, h5warp
 
 SLICES = 16
-MASKED_SHARE = 0.3
 
 
 def _read_back(image: io.BytesIO, values: Values, method: Filter) -> list[int]:
@@ -88,7 +87,7 @@ def tight_bounds(array: Array) -> dict[str, float]:
 
 def mask_cost(array: Array, bound: float) -> dict[str, float]:
     """Bits a value that the array gains when 30% of it is NaN, or a declared fill value."""
-    mask, method = generate.patches(array.shape, MASKED_SHARE), h5warp(bound)
+    mask, method = generate.patches(array.shape, generate.MASKED_SHARE), h5warp(bound)
     plain = sum(chunk_sizes(array, method))
     costs = {}
     for name, fill in ("NaN", math.nan), ("fill", float(np.finfo(array.dtype).max)):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from . import filters, nvcomp, trials
+from . import filters, generate, nvcomp, trials
 from .arrays import KIB, MIB, Array, size_text
 from .filters import BITSHUFFLE, CONTIGUOUS, NONE, SHUFFLE_GZIP, h5warp
 from .report import Row
@@ -67,6 +67,15 @@ def one_core(session: Session) -> None:
     race.compare(LOSSLESS, SHUFFLE_GZIP.name)
 
 
+def small_writes(session: Session) -> None:
+    """The field through h5py on one CPU core, lossy, in chunks of 4, 16 and 128 KiB"""
+    for nbytes in 4 * KIB, 16 * KIB, 128 * KIB:
+        part = session.field.chunked(nbytes).first(session.scaled(SLOW_PEER_BYTES))
+        methods = h5warp(session.bound), SHUFFLE_GZIP
+        contenders = [session.through_h5py(part, method, "cpu", one_core=True) for method in methods]
+        session.race(_label(part, "one core"), contenders).compare(LOSSY, SHUFFLE_GZIP.name)
+
+
 def all_cores(session: Session) -> None:
     """The field through h5py on every CPU core"""
     _against_no_filter(session, session.field, "cpu")
@@ -107,6 +116,21 @@ def kernels(session: Session) -> None:
     peers = [Contender(f"nvCOMP ANS {size_text(n)}", partial(run, n), peer=True) for n in (4 * MIB, 64 * KIB)]
     race = session.race(_label(session.field, "kernels alone"), _codec(session, "gpu", True) + peers)
     race.compare(LOSSY, *(peer.name for peer in peers))
+
+
+def masked_kernels(session: Session) -> None:
+    """The codec alone on the GPU, one chunk a call, with 30% of the field masked and without"""
+    session.need_gpu()
+    part = session.field.first(session.scaled(PART_BYTES))
+    masked = session.make(generate.with_mask, part)
+    run = partial(session.child("gpu").call, trials.through_codec)
+    for shape in part.chunks, (*[1] * (len(part.shape) - 2), *part.shape[-2:]):
+        plain, holed = (replace(array, chunks=shape) for array in (part, masked))
+        contenders = [
+            Contender(name, partial(run, array, session.bound, True, True))
+            for name, array in (("no mask", plain), ("a mask", holed))
+        ]
+        session.race(_label(plain, "kernels alone"), contenders).compare("no mask", "a mask")
 
 
 def transfers(session: Session) -> None:

@@ -43,6 +43,7 @@ def assert_all_measured(folder, suites):
 
 def test_speed_suites_give_tables_and_plots(tmp_path):
     suites = "filter", "chunks", "frames", "one-core", "all-cores", "auto", "transfers", "from-host"
+    suites += ("small-writes",)
     output = bench(tmp_path, *suites).stdout
     assert_all_measured(tmp_path, suites)
     ratios = {row["contender"]: row["ratio"] for row in rows_of(tmp_path, "filter")}
@@ -105,8 +106,8 @@ def test_gpu_suites(tmp_path):
         ctypes.CDLL("libnvcomp.so.5")
     except OSError:
         pytest.skip("nvCOMP 5 is not installed")
-    bench(tmp_path, "kernels", "gzip-kernels", "from-gpu")
-    assert_all_measured(tmp_path, ("kernels", "gzip-kernels", "from-gpu"))
+    bench(tmp_path, "kernels", "masked-kernels", "gzip-kernels", "from-gpu")
+    assert_all_measured(tmp_path, ("kernels", "masked-kernels", "gzip-kernels", "from-gpu"))
 
 
 @pytest.mark.gpu

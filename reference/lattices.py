@@ -52,12 +52,12 @@ def centres(relative: bool, size: int, indices: Words) -> Words:
     """The centres of an integer's bins, modulo 2^64, as are the indices."""
     negative = indices.view(np.int64) < 0
     i = np.where(negative, -indices, indices)
+    magnitudes: Words = i * np.uint64(2 * size + 1)
     if relative:
         dropped = np.clip(i >> np.uint64(size), np.uint64(1), np.uint64(64)) - np.uint64(1)
         magnitudes = i - (dropped << np.uint64(size)) << dropped
-    else:
-        magnitudes = i * np.uint64(2 * size + 1)
-    return np.where(negative, -magnitudes, magnitudes)
+    magnitudes[negative] = -magnitudes[negative]
+    return magnitudes
 
 
 def _relative_points(binade: int, n: int, indices: Words) -> tuple[Words, Words]:

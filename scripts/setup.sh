@@ -8,7 +8,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/h5warp-ci
 build_packages=(build-essential cmake ninja-build pkg-config libhdf5-dev libzstd-dev libdeflate-dev zlib1g-dev libjansson-dev liblzf-dev)
 test_packages=(libcmocka-dev hdf5-tools python3-venv)
 # A test is skipped if its client is missing.
-client_packages=(gfortran netcdf-bin libnetcdf-dev libhdf5-openmpi-dev openmpi-bin)
+client_packages=(gfortran nco netcdf-bin libnetcdf-dev libhdf5-openmpi-dev openmpi-bin)
 
 say() {
     printf '\n== %s\n' "$*"

@@ -83,7 +83,13 @@ class Filter(Mapping[str, Any]):
                 raise ValueError("range needs the data: Filter(range=..., of=array)")
             abs = fraction_of_range(fraction, of, fill, self._integers) or None
         self._mode, self._bound = choose_mode(abs, rel)
-        if bounded and _attributes.packing(of)[0] != 1:
+        if self._integers and (scale := _attributes.packing(of)[0]) != 1:
+            warnings.warn(
+                f"the variable has a scale_factor, and the bound applies to the packed integers; one step of "
+                f"those is {scale:g}",
+                stacklevel=2,
+            )
+        elif bounded and _attributes.packing(of)[0] != 1:
             warnings.warn(
                 "the variable has a scale_factor. If it is stored packed, the bound applies to the packed "
                 "values, or not at all if they are integers; drop the scale_factor, or leave the bound out",

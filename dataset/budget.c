@@ -74,8 +74,11 @@ hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
                   hw_gpu_expected(plan->filters.coding, plan->piece_count, request->writing);
     uint64_t wanted = wanted_chunks(request, plan, on_gpu);
     int cpu_workers = hw_thread_count() > 1 ? CPU_WORKERS : 0;
+    /* One each can be in a copy over PCIe, in the kernels and in the other copy. A host array adds the
+     * gather. */
+    int gpu_workers = request->device == HW_ON_HOST ? HW_MAX_WORKERS : HW_MAX_WORKERS - 1;
     hw_budget budget = {.batch_chunks = wanted,
-                        .workers = on_gpu ? HW_MAX_WORKERS : cpu_workers,
+                        .workers = on_gpu ? gpu_workers : cpu_workers,
                         .raw_spacing = hw_align_chunk(plan->chunk_bytes),
                         .stored_spacing = hw_align_chunk(hw_stored_capacity(plan))};
 
@@ -96,6 +99,11 @@ hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
     if (budget.batches == 1)
         budget.workers = 0;
     budget.workers = (int)HW_MIN((uint64_t)budget.workers, budget.batches);
+    /* A worker keeps its core busy while it waits for the GPU. A pool thread that had to share that core
+     * would hold up every copy that it had a part in. */
+    int threads = hw_thread_count();
+    bool only_copies = on_gpu && request->device == HW_ON_HOST;
+    budget.threads = only_copies ? HW_MAX(threads - budget.workers, (threads + 1) / 2) : threads;
     budget.pins = on_gpu && budget.batch_chunks * budget.raw_spacing <= LARGEST_PINNED_BYTES;
     return budget;
 }

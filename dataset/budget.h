@@ -11,6 +11,7 @@ typedef struct hw_budget {
     size_t batch_chunks;
     uint64_t batches;
     int workers;
+    int threads;                        /* of the pool */
     bool pins;                          /* host buffers are pinned */
     size_t raw_spacing, stored_spacing; /* bytes from one chunk to the next in a working buffer */
 } hw_budget;

@@ -328,6 +328,7 @@ h5warp_status hw_transfer_directly(const hw_request *request, const hw_io_plan *
     transfer t = {.request = request, .plan = plan, .budget = hw_make_budget(request, plan)};
     hw_pipeline pipeline = {.batches = t.budget.batches,
                             .workers = t.budget.workers,
+                            .threads = t.budget.threads,
                             .context = &t,
                             .load = load_batch,
                             .work = code_batch,

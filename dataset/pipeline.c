@@ -35,7 +35,7 @@ static int slot_of(const queue *q, uint64_t batch)
 static void *run_worker(void *argument)
 {
     queue *q = argument;
-    hw_use_threads(q->threads);
+    hw_use_threads(q->pipeline->threads);
     pthread_mutex_lock(&q->lock);
     int worker = q->workers_started++;
     while (!q->closed) {
@@ -116,7 +116,6 @@ static h5warp_status run_in_turn(const hw_pipeline *pipeline)
 h5warp_status hw_run_pipeline(const hw_pipeline *pipeline)
 {
     queue q = {.pipeline = pipeline,
-               .threads = hw_thread_count(),
                .lock = PTHREAD_MUTEX_INITIALIZER,
                .loaded_one = PTHREAD_COND_INITIALIZER,
                .worked_one = PTHREAD_COND_INITIALIZER};

@@ -5,7 +5,7 @@
 
 #include "h5warp_codec.h"
 
-#define HW_MAX_WORKERS 3
+#define HW_MAX_WORKERS 4
 #define HW_MAX_SLOTS (HW_MAX_WORKERS + 1)
 
 /* A batch holds one of `workers + 1` slots from its load to its store. With no workers the calling thread
@@ -13,6 +13,7 @@
 typedef struct hw_pipeline {
     uint64_t batches;
     int workers;
+    int threads; /* of the pool, for each worker's tasks */
     void *context;
     h5warp_status (*load)(void *context, uint64_t batch, int slot);
     h5warp_status (*work)(void *context, int slot, int worker);

@@ -50,11 +50,16 @@ static size_t wanted_bytes(const hw_storage *storage)
     int deep_axis = 0;
     while (deep_axis < storage->rank - 1 && storage->chunk[deep_axis] == 1)
         deep_axis++;
-    double left = (double)(CACHE_LIMIT_BYTES - HW_MIN(granted, CACHE_LIMIT_BYTES));
+    double left = (double)(CACHE_LIMIT_BYTES - hw_raised_bytes());
     double needed = bytes_across(storage, deep_axis + 1),
            spare = fmin(bytes_across(storage, 0), left / SPARE_SHARE);
     double wanted = needed <= left ? fmax(needed, spare) : spare;
     return (size_t)(wanted / (double)storage->chunk_bytes) * storage->chunk_bytes;
+}
+
+size_t hw_raised_bytes(void)
+{
+    return HW_MIN(granted, CACHE_LIMIT_BYTES);
 }
 
 size_t hw_cache_bytes(const hw_hdf5 *h5, hid_t dataset)

@@ -21,6 +21,9 @@ void hw_finish_raising_cache(hw_hdf5 *h5, const hw_raised_cache *cache, hid_t da
  * opened, and open it again. It returns the identifier for the program. */
 hid_t hw_reopen_with_cache(hw_hdf5 *h5, hid_t opened, hid_t location, const char *name, hid_t access);
 
+/* The size of all raised caches together. It may still count some that have been closed. */
+size_t hw_raised_bytes(void);
+
 /* The size of an open dataset's cache. */
 size_t hw_cache_bytes(const hw_hdf5 *h5, hid_t dataset);
 

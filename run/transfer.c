@@ -9,8 +9,8 @@
 /* Below this, planning a batch costs more than it saves. */
 #define LEAST_BATCHED_BYTES ((double)(64 << 10))
 
-/* With the chunk caches, this keeps the launcher's working memory under 1 GiB. */
-#define BATCH_MEMORY_LIMIT ((size_t)640 << 20)
+/* For a batch and the chunk caches together. The rest of a GiB is for the libraries themselves. */
+#define MEMORY_LIMIT ((size_t)960 << 20)
 
 /* ---- What is remembered of a dataset ---- */
 
@@ -151,7 +151,7 @@ static bool run_batched(const hw_hdf5 *h5, const hw_transfer_call *call, h5warp_
     const hw_library *library = hw_get_library();
     h5warp_options options = H5WARP_OPTIONS_INIT;
     options.hdf5 = h5->address;
-    options.memory_limit = BATCH_MEMORY_LIMIT;
+    options.memory_limit = MEMORY_LIMIT - hw_raised_bytes();
     options.report = report;
     h5warp_status status =
         call->writing ? library->h5warp_write(call->dataset, call->memory_type, call->memory_space,

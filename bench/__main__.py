@@ -21,6 +21,7 @@ from . import (
     arrays,
     deflate,
     deflate_kernels,
+    fast,
     fresh,
     memory,
     ratio,
@@ -63,6 +64,11 @@ GROUPS: dict[str, dict[str, Suite]] = {
         "from-host": speed.from_host,
         "from-gpu": speed.from_gpu,
         "repack": repack.repack,
+    },
+    "fast": {
+        "fast-chunks": fast.fast_chunks,
+        "levels-one-core": fast.levels_on_one_core,
+        "levels-gpu": fast.levels_on_gpu,
     },
     "scale": {
         "growth": speed.growth,

@@ -56,11 +56,13 @@ class Filter:
         verify(written, read, self.allowed_error, self.relative)
 
 
-def h5warp(bound: float = 0, relative: bool = False) -> Filter:
-    """Modes 3 and 4 take their bound as the two halves of a double."""
+def h5warp(bound: float = 0, relative: bool = False, fast: bool = False) -> Filter:
+    """Modes 3 and 4 take their bound as the two halves of a double. The fast level adds 16."""
     words = (4 if relative else 3, *struct.unpack("<II", struct.pack("<d", bound))) if bound else ()
+    if fast:
+        words = (16 + (words[0] if words else 0), *words[1:])
     keywords = {"compression": H5WARP_ID, "compression_opts": words}
-    name = "h5warp lossy" if bound else "h5warp lossless"
+    name = f"h5warp {'fast, ' * fast}{'lossy' if bound else 'lossless'}"
     return Filter(name, keywords, bound=bound, relative=relative, peer=False)
 
 

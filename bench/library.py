@@ -42,14 +42,13 @@ class Outcome(ctypes.Structure):
 def library() -> ctypes.CDLL:
     """Imports the build's package, which registers libh5warp's filter. Its calls raise on failure."""
     sys.path.insert(0, str(BUILD / "python"))
-    from h5warp._library import NATIVE_ROOT, Batch, Error, Layout, Params, declare, library
+    from h5warp._library import NATIVE_ROOT, Batch, Error, Layout, Params, Settings, declare, library
 
     if NATIVE_ROOT != BUILD:
         raise RuntimeError(f"there is no build in {BUILD}")
     declare("h5warp_probe", Error, POINTER(System))
     declare("h5warp_scratch_size", c_size_t, POINTER(Params), c_size_t)
-    declare("h5warp_encode_batch", Error, POINTER(Params), POINTER(Batch))
-    declare("h5warp_decode_batch", Error, POINTER(Layout), POINTER(Batch))
+    declare("h5warp_decode_with", Error, POINTER(Layout), POINTER(Batch), POINTER(Settings))
     return library
 
 

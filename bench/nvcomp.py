@@ -1,4 +1,4 @@
-"""nvCOMP 5's coders, through their batched C interface (nvcomp/ans.h and nvcomp/deflate.h)."""
+"""nvCOMP 5's coders, through their batched C interface (nvcomp/ans.h, deflate.h and lz4.h)."""
 
 import ctypes
 from collections.abc import Callable
@@ -17,8 +17,8 @@ class Options(ctypes.Structure):
     _fields_ = (("words", ctypes.c_int * 16),)
 
 
-def ans(array: Array, piece: int) -> Timing:
-    return round_trip("ANS", array.values(), piece)
+def of_array(array: Array, piece: int, coder: str = "ANS") -> Timing:
+    return round_trip(coder, array.values(), piece)
 
 
 def round_trip(coder: str, values: Values, piece: int, algorithm: int = 0) -> Timing:

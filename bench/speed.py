@@ -112,7 +112,7 @@ def _codec(session: Session, backend: str, device: bool) -> list[Contender]:
 def kernels(session: Session) -> None:
     """The codec alone, on data that stays on the GPU, against nvCOMP's ANS"""
     session.need_gpu()
-    run = partial(session.child("gpu").call, nvcomp.ans, session.field)
+    run = partial(session.child("gpu").call, nvcomp.of_array, session.field)
     peers = [Contender(f"nvCOMP ANS {size_text(n)}", partial(run, n), peer=True) for n in (4 * MIB, 64 * KIB)]
     race = session.race(_label(session.field, "kernels alone"), _codec(session, "gpu", True) + peers)
     race.compare(LOSSY, *(peer.name for peer in peers))

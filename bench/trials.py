@@ -6,7 +6,7 @@ import math
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from ctypes import pointer
+from ctypes import pointer, sizeof
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -244,12 +244,14 @@ def _chunk_rows(array: Array) -> Values:
     return rows
 
 
-def code_chunks(array: Array, bound: float, device: bool, singly: bool) -> tuple[Timing, Callable[[], int]]:
+def code_chunks(
+    array: Array, bound: float, device: bool, singly: bool, fast: bool = False
+) -> tuple[Timing, Callable[[], int]]:
     """The array's chunks in one batch, or one to a call. On the GPU, all buffers and the scratch are ours.
 
     The function that comes with the timing gives a checksum of the stored and the decoded bytes.
     """
-    from h5warp._library import Batch, Chunk
+    from h5warp._library import Batch, Chunk, Level, Settings
 
     rows, params = _chunk_rows(array), library.params(array, bound)
     count, per_call = len(rows), 1 if singly else len(rows)
@@ -265,6 +267,7 @@ def code_chunks(array: Array, bound: float, device: bool, singly: bool) -> tuple
     else:
         stored = blank(np.dtype(np.uint8), (count, slot))
     chunks = (Chunk * count)()
+    settings = Settings(size=sizeof(Settings), level=Level.FAST if fast else Level.DEFAULT)
 
     def run(function: Any, description: Any, raw: Any) -> Duration:
         for index, chunk in enumerate(chunks):
@@ -274,12 +277,12 @@ def code_chunks(array: Array, bound: float, device: bool, singly: bool) -> tuple
         def code() -> None:
             for first in firsts:
                 batch.chunks = first
-                function(description, batch)
+                function(description, batch, settings)
 
         return timed(code, calls=KERNEL_CALLS)
 
-    write = run(library.library().h5warp_encode_batch, params, source)
-    read = run(library.library().h5warp_decode_batch, params.layout, result)
+    write = run(library.library().h5warp_encode_with, params, source)
+    read = run(library.library().h5warp_decode_with, params.layout, result)
     size = math.prod(array.chunks)
     decoded = (from_device(result) if device else result)[:, :size]
     verify(rows[:, :size], decoded, bound)
@@ -295,5 +298,7 @@ def code_chunks(array: Array, bound: float, device: bool, singly: bool) -> tuple
     return Timing.of(count * array.chunk_bytes, stored_size, write, read), checksum
 
 
-def through_codec(array: Array, bound: float, device: bool, singly: bool = False) -> Timing:
-    return code_chunks(array, bound, device, singly)[0]
+def through_codec(
+    array: Array, bound: float, device: bool, singly: bool = False, fast: bool = False
+) -> Timing:
+    return code_chunks(array, bound, device, singly, fast)[0]

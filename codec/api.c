@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sized.h"
 #include "codec/coding.h"
+#include "codec/fast.h"
 #include "codec/gpu_state.h"
 #include "codec/layout.h"
 #include "cpu/cpu.h"
@@ -35,6 +36,8 @@ static h5warp_status code_batch(const h5warp_params *params, const h5warp_batch 
 {
     hw_coding *coding;
     h5warp_status status = hw_new_coding(params, settings, &coding);
+    if (!status && !encoding && hw_opens_with_fast_chunk(batch)) /* the choice of a back end depends on it */
+        coding->settings.level = H5WARP_LEVEL_FAST;
     status = status ? hw_fail_batch(batch, status) : hw_code_batch(coding, batch, encoding);
     free(coding);
     return status;

@@ -79,6 +79,9 @@ h5warp_status hw_check_backend(void)
 
 static bool suits_gpu(const hw_coding *coding, size_t count, bool encoding)
 {
+    /* At the fast level, the threads code data about as quickly as they would copy it for the GPU. */
+    if (coding->settings.level == H5WARP_LEVEL_FAST)
+        return false;
     size_t factor =
         encoding ? 1 : DECODING_SPEEDUP * (size_t)HW_MIN(hw_thread_count(), USEFUL_DECODING_THREADS);
     return coding->raw_size >= SMALLEST_GPU_CHUNK_BYTES &&

@@ -129,8 +129,9 @@ size_t hw_scratch_size(const hw_coding *coding, size_t count)
 
 bool hw_code_on_gpu(const hw_coding *coding, const h5warp_batch *batch, bool encoding, int device)
 {
-    return hw_gpu_run(&(hw_gpu_job){device, encoding, coding->kernels, coding->plan, coding->raw_size,
-                                    coding->stored_bound, batch});
+    hw_gpu_job job = {device, encoding, coding->kernels, coding->plan, coding->raw_size, coding->stored_bound,
+                      batch};
+    return !encoding && coding->decode_on_gpu ? coding->decode_on_gpu(&job) : hw_gpu_run(&job);
 }
 
 static bool takes_two_steps(const work *w)

@@ -21,6 +21,9 @@ typedef struct hw_coding {
                             uint8_t *raw);
 
     const hw_kernels *kernels; /* NULL if the host codes all such chunks */
+    /* NULL, or what runs in place of hw_gpu_run() to decode, where chunks may need other kernels than those.
+     */
+    bool (*decode_on_gpu)(const hw_gpu_job *job);
 
     /* Where no kernels decode, they may still finish a chunk that is bound for GPU memory. `begin` makes
      * halfway_size bytes of it on the host, which `finish` decodes. It is NULL if there is no such way. */

@@ -1,7 +1,9 @@
-/* Format 1 as a coding. Numbers go to a back end, and chunks with opaque bytes are split first. */
+/* h5warp's own format as a coding, at either level. Numbers go to a back end, and chunks with opaque bytes
+ * are split first. */
 #include "base/error.h"
 #include "codec/coding.h"
 #include "codec/element.h"
+#include "codec/fast.h"
 #include "codec/layout.h"
 #include "codec/split.h"
 #include "cpu/cpu.h"
@@ -25,6 +27,8 @@ static h5warp_status encode(const hw_coding *coding, const uint8_t *raw, uint8_t
 {
     if (!hw_plan_is_numeric(coding->plan))
         return hw_split_encode(coding->plan, &coding->settings, raw, stored, stored_size);
+    if (coding->settings.level == H5WARP_LEVEL_FAST)
+        return explain(hw_cpu_encode_fast(coding->plan, raw, stored, stored_size));
     return explain(hw_cpu_encode(coding->plan, raw, stored, stored_size));
 }
 
@@ -45,6 +49,8 @@ static h5warp_status decode(const hw_coding *coding, const uint8_t *stored, size
     size_t body_size = stored_size - plan.header_size - HW_CRC_SIZE;
     if (method == HW_METHOD_SPLIT)
         return hw_split_decode(&plan, &coding->settings, body, body_size, raw);
+    if (method == HW_METHOD_FAST)
+        return explain(hw_cpu_decode_fast(&plan, stored, stored_size - HW_CRC_SIZE, raw));
     return explain(hw_cpu_decode(&plan, method, body, body_size, raw));
 }
 
@@ -74,9 +80,10 @@ h5warp_status hw_new_coding(const h5warp_params *params, const h5warp_settings *
         plan->valid_max = checked.valid_max;
     }
     plan->adds_no_loss = checked.adds_no_loss;
-    /* Only the default level has these two. */
-    if (plan->params.mode != H5WARP_LOSSLESS && (plan->adds_no_loss || hw_layout_is_integer(&params->layout)))
+    /* Only the default level has bounds on integers. */
+    if (plan->params.mode != H5WARP_LOSSLESS && hw_layout_is_integer(&params->layout))
         checked.level = H5WARP_LEVEL_DEFAULT;
+    const hw_kernels *kernels = checked.level == H5WARP_LEVEL_FAST ? &hw_fast_kernels : &hw_v1_kernels;
     own->coding = (hw_coding){.plan = plan,
                               .raw_size = plan->raw_size,
                               .stored_bound = h5warp_encode_bound(plan->raw_size),
@@ -85,7 +92,8 @@ h5warp_status hw_new_coding(const h5warp_params *params, const h5warp_settings *
                               .settings = checked,
                               .encode = encode,
                               .decode = decode,
-                              .kernels = hw_plan_is_numeric(plan) ? &hw_v1_kernels : NULL};
+                              .kernels = hw_plan_is_numeric(plan) ? kernels : NULL,
+                              .decode_on_gpu = hw_decode_levels_on_gpu};
     *coding = &own->coding;
     return H5WARP_OK;
 }

@@ -177,7 +177,7 @@ h5warp_status hw_read_plan(const uint8_t *stored, size_t stored_size, hw_plan *p
     hw_bits bits = hw_bits_reader(stored, stored_size - HW_CRC_SIZE);
     hw_frame_header(&bits, &params.layout, &version, &number);
     if (bits.failed || hw_make_plan(&params, plan) || stored_size > h5warp_encode_bound(plan->raw_size) ||
-        (number == HW_METHOD_CODED && plan->columns > HW_MAX_COLUMNS))
+        ((number == HW_METHOD_CODED || number == HW_METHOD_FAST) && plan->columns > HW_MAX_COLUMNS))
         return hw_fail(H5WARP_ERROR_DAMAGED, "the chunk is damaged: its header is invalid or over the limit");
     plan->version = version;
     *method = (hw_method)number;

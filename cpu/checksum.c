@@ -24,10 +24,11 @@
 #endif
 
 /* A thread takes a piece, and within it three chains at a time. Both are long enough that combining their
- * checksums costs little. */
-enum { PIECE_BYTES = 384 << 10, CHAIN_BYTES = 8 << 10 };
+ * checksums costs little, and a chain is short enough for small chunks to have some. */
+enum { PIECE_BYTES = 384 << 10, CHAIN_BYTES = 512 };
 
-static uint32_t byte_table[256], chain_factor;
+static uint32_t byte_table[256];
+static uint32_t chain_tables[4][256]; /* each byte of a register, after a chain of zeros */
 static bool has_instruction;
 
 static void make_tables(void)
@@ -35,7 +36,9 @@ static void make_tables(void)
     has_instruction = hw_has_crc32c_instruction();
     for (uint32_t i = 0; i < 256; i++)
         byte_table[i] = hw_crc_shift(i, 8);
-    chain_factor = hw_crc_factor(CHAIN_BYTES);
+    uint32_t factor = hw_crc_factor(CHAIN_BYTES);
+    for (uint32_t i = 0; i < 4 * 256; i++)
+        chain_tables[i / 256][i % 256] = hw_crc_multiply(i % 256 << (i / 256 * 8), factor);
 }
 
 static uint32_t update_by_bytes(uint32_t crc, const uint8_t *bytes, size_t size)
@@ -53,6 +56,12 @@ static uint64_t word_at(const uint8_t *bytes)
     return word;
 }
 
+static uint32_t skip_chain(uint32_t crc)
+{
+    return chain_tables[0][crc & 0xff] ^ chain_tables[1][(crc >> 8) & 0xff] ^
+           chain_tables[2][(crc >> 16) & 0xff] ^ chain_tables[3][crc >> 24];
+}
+
 /* Three independent chains at once hide the instruction's latency. */
 CRC_TARGET static uint32_t update_by_words(uint32_t crc, const uint8_t *bytes, size_t size)
 {
@@ -64,7 +73,7 @@ CRC_TARGET static uint32_t update_by_words(uint32_t crc, const uint8_t *bytes, s
             second = CRC_WORD(second, word_at(bytes + chain + i));
             third = CRC_WORD(third, word_at(bytes + 2 * chain + i));
         }
-        crc = hw_crc_multiply(hw_crc_multiply(crc, chain_factor) ^ second, chain_factor) ^ third;
+        crc = skip_chain(skip_chain(crc) ^ second) ^ third;
     }
     for (; size >= 8; bytes += 8, size -= 8)
         crc = CRC_WORD(crc, word_at(bytes));

@@ -14,6 +14,11 @@ size_t hw_cpu_store(const hw_plan *plan, hw_method method, const uint8_t *raw, u
 h5warp_status hw_cpu_decode(const hw_plan *plan, hw_method method, const uint8_t *body, size_t body_size,
                             uint8_t *raw);
 
+/* The same for the fast level. Decoding takes the whole chunk, and its size without the checksum. */
+h5warp_status hw_cpu_encode_fast(const hw_plan *plan, const uint8_t *raw, uint8_t *stored,
+                                 size_t *stored_size);
+h5warp_status hw_cpu_decode_fast(const hw_plan *plan, const uint8_t *stored, size_t size, uint8_t *raw);
+
 /* Frees the working memory that is kept for reuse. */
 void hw_cpu_release_memory(void);
 

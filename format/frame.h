@@ -20,12 +20,14 @@ typedef enum hw_method {
     HW_METHOD_CONSTANT, /* one element */
     HW_METHOD_CODED,    /* where each unit ends, then the units */
     HW_METHOD_SPLIT,    /* the numeric fields as a chunk of their own, then the rest under zstd */
+    HW_METHOD_FAST,     /* from version 2: the tiles of the fast level */
     HW_METHOD_COUNT
 } hw_method;
 
 HW_INLINE bool hw_version_has_method(uint32_t version, uint32_t method)
 {
-    return version >= 1 && version <= HW_FORMAT_VERSION && method < HW_METHOD_COUNT;
+    return version >= 1 && version <= HW_FORMAT_VERSION &&
+           method < (version == 1 ? HW_METHOD_FAST : HW_METHOD_COUNT);
 }
 
 HW_INLINE bool hw_field_valid(const h5warp_field *field)

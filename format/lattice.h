@@ -40,12 +40,20 @@ typedef struct hw_lattice {
     uint64_t points, reach, bins;
 } hw_lattice;
 
-HW_INLINE void hw_absolute_lattice(hw_lattice *lattice, hw_type type, double bound)
+/* Sets `spacing` and `even` alone, and returns the bound that the lattice is built on. */
+HW_INLINE double hw_set_even_part(hw_lattice *lattice, hw_type type, double bound)
 {
-    uint64_t infinity = hw_infinity(type), fine = (uint64_t)1 << (type.mantissa - 6);
-    bound = HW_MIN(bound, hw_to_double(type, infinity - 1) / (double)fine);
+    uint64_t fine = (uint64_t)1 << (type.mantissa - 6);
+    bound = HW_MIN(bound, hw_to_double(type, hw_infinity(type) - 1) / (double)fine);
     lattice->spacing = HW_SPACING_PER_BOUND * bound;
     lattice->even = lattice->spacing >= 64 * hw_ulp(type, 0) ? fine / HW_BIN * HW_BIN : 0;
+    return bound;
+}
+
+HW_INLINE void hw_absolute_lattice(hw_lattice *lattice, hw_type type, double bound)
+{
+    uint64_t infinity = hw_infinity(type);
+    bound = hw_set_even_part(lattice, type, bound);
     lattice->density = lattice->even && type.bits < 64 ? 1 / lattice->spacing : 0;
 
     /* With no even part, index 0 takes all that is within the bound of zero. */

@@ -100,8 +100,10 @@ HW_INLINE void hw_place_rotate(hw_place *place)
     }
 }
 
-/* Units run through the columns of one box, then through the boxes in C order. */
-HW_INLINE hw_place hw_plan_place(const hw_plan *plan, uint32_t unit)
+/* For a grid of boxes with these extents. Units run through the columns of one box, then through the boxes in
+ * C order. */
+HW_INLINE hw_place hw_place_in_grid(const hw_plan *plan, const uint32_t *extents, const uint32_t *grid,
+                                    uint32_t unit)
 {
     const h5warp_layout *layout = &plan->params.layout;
     const h5warp_field *field = layout->fields;
@@ -121,22 +123,29 @@ HW_INLINE hw_place hw_plan_place(const hw_plan *plan, uint32_t unit)
     place.count = 1;
     uint32_t stride = plan->element_size;
     for (int axis = H5WARP_AXES - 1; axis >= 0; axis--) {
-        uint32_t origin = box % plan->grid[axis] * plan->box[axis];
-        box /= plan->grid[axis];
-        place.shape[axis] = HW_MIN(plan->box[axis], layout->shape[axis] - origin);
+        uint32_t origin = box % grid[axis] * extents[axis];
+        box /= grid[axis];
+        place.shape[axis] = HW_MIN(extents[axis], layout->shape[axis] - origin);
         place.stride[axis] = stride;
         place.start += origin * stride;
         place.dense &= place.shape[axis] == 1 || stride == place.count * field->width;
         place.count *= place.shape[axis];
         stride *= layout->shape[axis];
     }
-    hw_place_rotate(&place);
+    place.slice_axis = 0;
     place.fill = plan->params.has_fill ? hw_load(plan->params.fill + place.column_offset, field->width) : 0;
     place.other_fill = plan->params.has_fill && plan->columns == 2
                            ? hw_load(plan->params.fill + field->width - place.column_offset, field->width)
                            : 0;
     if (field->big_endian)
         place.fill = hw_swap_bytes(place.fill, field->width);
+    return place;
+}
+
+HW_INLINE hw_place hw_plan_place(const hw_plan *plan, uint32_t unit)
+{
+    hw_place place = hw_place_in_grid(plan, plan->box, plan->grid, unit);
+    hw_place_rotate(&place);
     return place;
 }
 

@@ -5,6 +5,7 @@
 // NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter)
 
 const bool hw_gpu_built = false;
+const hw_kernels hw_fast_kernels = {NULL, NULL, NULL};
 const hw_kernels hw_v1_kernels = {NULL, NULL, NULL};
 const hw_kernels hw_deflate_kernels = {0}, hw_deflate_all_kernels = {0}, hw_unshuffle_kernels = {0};
 

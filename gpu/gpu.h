@@ -50,11 +50,11 @@ typedef struct hw_kernels {
 } hw_kernels;
 
 /* Every member is NULL in a build without CUDA. */
-extern const hw_kernels hw_v1_kernels;
+extern const hw_kernels hw_fast_kernels, hw_v1_kernels;
 
-/* Their plan is an hw_deflate_plan. The first encodes chunks as zlib streams, but leaves to the host those that
- * it would code badly. The second, which tests use, leaves none. The third decodes chunks that the host has
- * inflated: it unshuffles them, and checks a Fletcher32 that came before the shuffle. */
+/* Their plan is an hw_deflate_plan. The first encodes chunks as zlib streams, but leaves to the host those
+ * that it would code badly. The second, which tests use, leaves none. The third decodes chunks that the host
+ * has inflated: it unshuffles them, and checks a Fletcher32 that came before the shuffle. */
 extern const hw_kernels hw_deflate_kernels, hw_deflate_all_kernels, hw_unshuffle_kernels;
 
 typedef struct hw_gpu_job {

@@ -137,7 +137,7 @@ static h5warp_status decode_into(const hw_filter_settings *settings, const hw_ch
     unsigned char *raw = shuffled ? work : result->bytes;
     size_t trailer = trailer_size(settings);
     size_t stored_size = stored->size - trailer, raw_size = result->size - trailer;
-    h5warp_status status = h5warp_decode(stored->bytes, stored_size, raw, raw_size);
+    h5warp_status status = hw_decode_single(&settings->codec, stored->bytes, stored_size, raw, raw_size);
     memcpy(raw + raw_size, (char *)stored->bytes + stored_size, trailer);
     if (status == H5WARP_OK && shuffled)
         move_bytes(settings, hw_shuffle, result->bytes, raw, result->size);

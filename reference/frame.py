@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 import zstandard
 
+from .fast import decode_fast
 from .fields import MANTISSAS, Field, Kind
 from .maps import MapKind
 from .reading import DamagedError, Reader, Shape, TooNewError, divide_up, must, round_up
@@ -20,6 +21,7 @@ class Method(IntEnum):
     CONSTANT = 1
     CODED = 2
     SPLIT = 3
+    FAST = 4
 
 
 @dataclass
@@ -61,7 +63,10 @@ def read_frame(stored: bytes) -> tuple[Method, Layout, bytes]:
     version, method = reader.take(2)
     if version > 2:
         raise TooNewError(f"the stored chunk has version {version}")
-    must(version >= 1 and method <= max(Method), "the version or the method is unknown")
+    must(
+        version >= 1 and method <= (max(Method) if version > 1 else Method.SPLIT),
+        "the version or the method is unknown",
+    )
     layout = Layout(tuple(reader.extent() for _ in range(4)), [])
     for _ in range(1 + reader.number(0, 19)):
         layout.fields.append(
@@ -137,6 +142,8 @@ def decode(stored: bytes, raw_size: int | None = None) -> bytes:
     must(raw_size in (None, layout.raw_size), "the array has another size than expected")
     if method == Method.CODED:
         return decode_coded(stored[3], layout, body)
+    if method == Method.FAST:
+        return decode_fast(layout.fields, layout.shape, len(stored) - 4 - len(body), body)
     if method == Method.SPLIT:
         return decode_split(stored[3], layout, body)
     repeats = math.prod(layout.shape) if method == Method.CONSTANT else 1

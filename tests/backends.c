@@ -1,6 +1,7 @@
 #include "tests/backends.h"
 
 #include "base/threads.h"
+#include "codec/coding.h"
 #include "codec/layout.h"
 #include "cpu/cpu.h"
 
@@ -53,9 +54,11 @@ bytes cpu_encoded_like(const sample *s, const uint8_t *raw)
     bytes stored = {allocate(bound), 0};
     static _Thread_local uint8_t litter; /* a byte that is never written then differs from call to call */
     memset(stored.data, ++litter, bound);
-    h5warp_status status = hw_plan_is_numeric(&plan)
-                               ? hw_cpu_encode(&plan, raw, stored.data, &stored.size)
-                               : h5warp_encode(&s->params, raw, stored.data, bound, &stored.size);
+    h5warp_settings settings = {.size = sizeof settings, .level = (int32_t)tested_level()};
+    h5warp_status status =
+        !hw_plan_is_numeric(&plan) ? hw_encode_single(&s->params, &settings, raw, stored.data, &stored.size)
+        : settings.level == H5WARP_LEVEL_FAST ? hw_cpu_encode_fast(&plan, raw, stored.data, &stored.size)
+                                              : hw_cpu_encode(&plan, raw, stored.data, &stored.size);
     require(status == H5WARP_OK, "the CPU did not encode", h5warp_last_error());
     return stored;
 }
@@ -68,6 +71,8 @@ h5warp_status cpu_decode(bytes stored, uint8_t *raw, size_t raw_size)
         hw_read_plan(stored.data, stored.size, &plan, &method) || plan.raw_size != raw_size ||
         method == HW_METHOD_SPLIT)
         return h5warp_decode(stored.data, stored.size, raw, raw_size);
+    if (method == HW_METHOD_FAST)
+        return hw_cpu_decode_fast(&plan, stored.data, stored.size - HW_CRC_SIZE, raw);
     return hw_cpu_decode(&plan, method, stored.data + plan.header_size,
                          stored.size - plan.header_size - HW_CRC_SIZE, raw);
 }
@@ -196,7 +201,7 @@ const char *gpu_run(const route *by, hw_gpu_job job, h5warp_chunk *chunks, size_
 
 const char *gpu_code(const route *by, const hw_plan *plan, bool encoding, h5warp_chunk *chunks, size_t count)
 {
-    hw_gpu_job job = {
-        0, encoding, &hw_v1_kernels, plan, plan->raw_size, h5warp_encode_bound(plan->raw_size), NULL};
+    const hw_kernels *kernels = tested_level() == H5WARP_LEVEL_FAST ? &hw_fast_kernels : &hw_v1_kernels;
+    hw_gpu_job job = {0, encoding, kernels, plan, plan->raw_size, h5warp_encode_bound(plan->raw_size), NULL};
     return gpu_run(by, job, chunks, count);
 }

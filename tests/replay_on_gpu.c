@@ -52,6 +52,7 @@ int main(int argc, char **argv)
         if (hw_read_plan(stored.data, stored.size, &plan, &method) || !hw_plan_is_numeric(&plan) ||
             plan.raw_size > LARGEST_CHUNK)
             continue; /* these never reach the GPU */
+        use_level(method == HW_METHOD_FAST ? H5WARP_LEVEL_FAST : H5WARP_LEVEL_DEFAULT);
         sample s = {0};
         snprintf(s.description, sizeof s.description, "%.100s", entries[i]->d_name);
         failures += !gpu_judges_alike(&s, &plan, stored);

@@ -235,6 +235,21 @@ unsigned count_failures(unsigned end, bool (*check)(const sample *s))
     return failures;
 }
 
+static int chosen_level = -1;
+
+h5warp_level tested_level(void)
+{
+    const char *name = getenv("H5WARP_TEST_LEVEL");
+    if (chosen_level >= 0)
+        return (h5warp_level)chosen_level;
+    return name && strcmp(name, "fast") == 0 ? H5WARP_LEVEL_FAST : H5WARP_LEVEL_DEFAULT;
+}
+
+void use_level(h5warp_level level)
+{
+    chosen_level = (int)level;
+}
+
 bool complain(const sample *s, const char *format, ...)
 {
     char text[600];

@@ -90,6 +90,11 @@ double pattern_scale(pattern which, hw_type type);
  * Returns how many failed. */
 unsigned count_failures(unsigned end, bool (*check)(const sample *s));
 
+/* The level that the tests and their helpers code at: the fast one if H5WARP_TEST_LEVEL is "fast", until
+ * use_level() chooses another. */
+h5warp_level tested_level(void);
+void use_level(h5warp_level level);
+
 /* Prints what is wrong with a sample, and returns false. */
 bool complain(const sample *s, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -42,12 +42,13 @@ static bool codes_as_usual(const sample *s, unsigned habit, uint8_t *raw, uint8_
     if (habit < HABITS)
         adopt(habit);
     unsigned controls = GET_CONTROLS();
-    bool usual =
-        h5warp_encode(&s->params, memcpy(raw, s->raw, s->size), stored(bound), bound, &size) == H5WARP_OK &&
-        same_bytes(s, "encoding", expected.data, expected.size, stored(bound), size) &&
-        h5warp_decode(memcpy(stored(size), expected.data, size), size, memset(raw, 1, s->size), s->size) ==
-            H5WARP_OK &&
-        same_bytes(s, "decoding", values.data, values.size, raw, s->size);
+    h5warp_settings settings = {.size = sizeof settings, .level = (int32_t)tested_level()};
+    bool usual = hw_encode_single(&s->params, &settings, memcpy(raw, s->raw, s->size), stored(bound),
+                                  &size) == H5WARP_OK &&
+                 same_bytes(s, "encoding", expected.data, expected.size, stored(bound), size) &&
+                 h5warp_decode(memcpy(stored(size), expected.data, size), size, memset(raw, 1, s->size),
+                               s->size) == H5WARP_OK &&
+                 same_bytes(s, "decoding", values.data, values.size, raw, s->size);
     bool restored = GET_CONTROLS() == controls;
     fesetenv(FE_DFL_ENV);
     free(expected.data);

@@ -14,6 +14,7 @@ static size_t pass_through(const sample *s, uint8_t *values)
 {
     size_t size = h5warp_raw_size(&s->params.layout);
     h5warp_settings settings = {.size = sizeof settings,
+                                .level = (int32_t)tested_level(),
                                 .has_limits = s->has_limits,
                                 .valid_min = s->valid_min,
                                 .valid_max = s->valid_max};
@@ -247,7 +248,10 @@ static bool survives_rewriting(const sample *source)
         memset(written.raw, filled = 0, source->size);
     uint8_t *values = copy_of(&written);
     bool kept = true;
+    const h5warp_level level = tested_level();
     for (int round = 0; round < 24 && kept; round++) {
+        /* The fast level also takes turns with the default one. */
+        use_level(level && next_random(&random) % 4 ? level : H5WARP_LEVEL_DEFAULT);
         size_t first = next_random(&random) % count, length = 1 + next_random(&random) % count / 4;
         size_t step = 1 + next_random(&random) % 3 / 2 * 6, shift = next_random(&random) % 4;
         if (filled < count) {
@@ -265,6 +269,7 @@ static bool survives_rewriting(const sample *source)
             pass_through(source, values);
         kept = keeps_promises(&written, values, false) || complain(source, "that was in round %d", round);
     }
+    use_level(level);
     free(values);
     free(written.raw);
     return kept;
@@ -311,7 +316,9 @@ TEST(values_crowded_at_a_limit_stay_compact)
         s.valid_max = 100;
         size_t limited = pass_through(&s, memcpy(copy, s.raw, s.size));
         assert_true(keeps_promises(&s, copy, true));
-        assert_in_range(limited, 0, unlimited + count / 8); /* a bit a value; a listed one takes 56 */
+        /* A bit a value, or 3 at the fast level, which then leaves whole bins. A listed one takes 48 or more.
+         */
+        assert_in_range(limited, 0, unlimited + count / 8 * (tested_level() ? 3 : 1));
         free(copy);
         free_sample(&s);
     }

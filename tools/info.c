@@ -75,8 +75,12 @@ static void add_row(hw_table *table, const summary *found)
     for (int i = 0; i < dataset->filter_count; i++)
         end = stpcpy(stpcpy(end, i ? "+" : ""), dataset->filters[i].name);
     const char *loss = further_loss(found);
-    char *note = hw_format("%s%s%s%s", dataset->inherits_bound ? "bound inherited, no loss added" : "",
-                           dataset->inherits_bound && *loss ? "; " : "", *loss ? "whole loss: " : "", loss);
+    const char *level = dataset->level != H5WARP_LEVEL_FAST ? ""
+                        : dataset->inherits_bound || *loss  ? "level fast; "
+                                                            : "level fast";
+    char *note =
+        hw_format("%s%s%s%s%s", level, dataset->inherits_bound ? "bound inherited, no loss added" : "",
+                  dataset->inherits_bound && *loss ? "; " : "", *loss ? "whole loss: " : "", loss);
     hw_table_add(table, (const char *[]){dataset->object->path, type_words(dataset).text,
                                          shape->rank      ? hw_join(shape->rank, shape->extent, "x").text
                                          : dataset->empty ? "null"
@@ -110,7 +114,7 @@ static json_t *json_dataset(const summary *found)
                                           hw_json_text(dataset->filters[i].name)));
     bool chunked = dataset->layout == H5D_CHUNKED;
     // clang-format off
-    return json_pack("{so ss so ss so so so ss? so so* so* sI sI so}",
+    return json_pack("{so ss so ss so so so ss? so ss? so* so* sI sI so}",
         "name", hw_json_text(dataset->object->path),
         "type", type_words(dataset).text,
         "shape", json_shape(&dataset->array.shape),
@@ -120,6 +124,7 @@ static json_t *json_dataset(const summary *found)
         "filters", filters,
         "mode", found->mode,
         "bound", found->bound > 0 ? json_real(found->bound) : json_null(),
+        "level", dataset->h5warp_filter < 0 ? NULL : hw_level_name(dataset->level),
         "loss", *further_loss(found) ? hw_json_text(dataset->loss.text) : NULL,
         "inherited", dataset->inherits_bound ? json_true() : NULL,
         "raw_bytes", (json_int_t)found->bytes,

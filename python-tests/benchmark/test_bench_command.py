@@ -43,7 +43,7 @@ def assert_all_measured(folder, suites):
 
 def test_speed_suites_give_tables_and_plots(tmp_path):
     suites = "filter", "chunks", "frames", "one-core", "all-cores", "auto", "transfers", "from-host"
-    suites += ("small-writes",)
+    suites += ("small-writes", "fast-chunks", "levels-one-core")
     output = bench(tmp_path, *suites).stdout
     assert_all_measured(tmp_path, suites)
     ratios = {row["contender"]: row["ratio"] for row in rows_of(tmp_path, "filter")}
@@ -51,7 +51,7 @@ def test_speed_suites_give_tables_and_plots(tmp_path):
     assert ratios["no filter"] == 1 < ratios["shuffle + gzip 4"] < ratios["ZFP"] < ratios["SZ3"]
     assert "| SZ3 | 1 MiB |" in output
     assert "| SZ3 | 1 MiB |" in (tmp_path / "results.md").read_text()
-    for name in "field.png", "frames.png":
+    for name in "field.png", "frames.png", "one-core.png":
         assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
 
 
@@ -106,8 +106,8 @@ def test_gpu_suites(tmp_path):
         ctypes.CDLL("libnvcomp.so.5")
     except OSError:
         pytest.skip("nvCOMP 5 is not installed")
-    bench(tmp_path, "kernels", "masked-kernels", "gzip-kernels", "from-gpu")
-    assert_all_measured(tmp_path, ("kernels", "masked-kernels", "gzip-kernels", "from-gpu"))
+    bench(tmp_path, "kernels", "masked-kernels", "gzip-kernels", "levels-gpu", "from-gpu")
+    assert_all_measured(tmp_path, ("kernels", "masked-kernels", "gzip-kernels", "levels-gpu", "from-gpu"))
 
 
 @pytest.mark.gpu

@@ -13,4 +13,10 @@ def test_each_call_sets_its_mode_and_replaces_the_last(tmp_path):
     run_command(need_program("h5fc"), *options, *sources, "-o", "settings", cwd=tmp_path)
     lines = run_command(tmp_path / "settings").stdout.splitlines()
     printed = [tuple(int(word) % 2**32 for word in line.split()) for line in lines]
-    assert printed == [(1, 3, *words(1e-3)), (1, 4, *words(0.25)), (1, 0, 0, 0), (1, 35, *words(2))]
+    assert printed == [
+        (1, 3, *words(1e-3)),
+        (1, 4, *words(0.25)),
+        (1, 0, 0, 0),
+        (1, 35, *words(2)),
+        (1, 19, *words(1e-3)),
+    ]

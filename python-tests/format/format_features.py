@@ -8,7 +8,7 @@ import h5py
 from format_support import FILTER, pipeline_of, read_directly
 
 import reference
-from reference import bitmap, frame, lattices, plane, unit
+from reference import bitmap, fast, frame, lattices, plane, unit
 from reference.fields import MANTISSAS, Kind
 from reference.frame import Method
 from reference.maps import MapKind
@@ -102,6 +102,26 @@ def of_stream(residuals, _stream, model, first, count):
     )
 
 
+def of_tile(tile, _reader, column, mode, _count):
+    kind = LOSSY[mode - 1] if tile.step else "EXACT"
+    yield f"fast {kind} of {type_name(column.kind, column.width)}"
+    yield f"fast predictor {tile.predictor} of {fast.key_bits(column)} bits"
+    yield {
+        f"fast {kind} in steps of {tile.step}": tile.step,
+        f"fast {kind} with two holes": tile.holes[0] != tile.holes[1],
+        f"fast {kind} with a list": len(tile.listed) > 1,
+        f"fast zeros of {'floats' if column.mantissa else 'integers'}": tile.zeros,
+        f"fast big-endian {column.bits}": column.big_endian,
+        "a flat tile": tile.flat,
+        "an exact tile under a bound": mode and not tile.step,
+    }
+
+
+def of_boxes(boxes, _shape, columns):
+    yield {f"fast boxes along axis {axis}": any(box[axis].start for box in boxes) for axis in range(4)}
+    yield {"fast columns of two widths": len(set(map(fast.key_bits, columns))) > 1}
+
+
 def of_pipeline(dataset):
     numbers, settings = zip(*pipeline_of(dataset), strict=True)
     own = numbers.index(FILTER)
@@ -115,7 +135,7 @@ def of_pipeline(dataset):
         source, shuffled = values[4] >> 8 & 3, values[9] > 1
         yield f"input {source}"
         yield {
-            f"mode {values[0]}": not values[0] or values[4] >> 10 & 1,
+            f"mode {values[0]}": not values[0] % 16 or values[4] >> 10 & 1,
             f"shuffle in mode {values[0]}": shuffled,
             f"Fletcher32 {'before' if values[4] >> 12 else 'after'} a shuffle": shuffled and source == 1,
             "a fill value": values[4] >> 11 & 1,
@@ -133,6 +153,8 @@ WATCHED = [
     (unit, "main_limits", lambda limits, _m: [{"a main plane of depth 32": limits[0] < 0}]),
     (unit, "decode_bitmap", of_bitmap),
     (bitmap, "decode_tile", lambda _, _piece, depth, *_rest: [{"a tile of three slices": depth >= 3}]),
+    (fast, "read_tile", of_tile),
+    (fast, "boxes_of", of_boxes),
     (plane, "read_plane", of_plane),
     (plane, "decode_stream", of_stream),
     (lattices, "_absolute_bins", lambda _, f, *_rest: [f"absolute bins of {type_name(f.kind, f.width)}"]),
@@ -214,5 +236,16 @@ EVERY_FEATURE = {
     *(f"lags {where}" for where in ("along a line", "across rows", "across sheets")),
     "no tables", "a token offset", "high raw bits", "a flagged group",
     "several streams", "several sections", "several supergroups",
+
+    *(f"mode {16 + mode}" for mode in range(5)),
+    *(f"fast EXACT of {name}" for name in NUMBERS),
+    *(f"fast {kind} of {name}" for kind in LOSSY for name in FLOATS),
+    *(f"fast {kind} in steps of {step}" for kind in LOSSY for step in (1, 5)),
+    *(f"fast {kind} with {what}" for kind in LOSSY for what in ("two holes", "a list")),
+    *(f"fast predictor {predictor} of {bits} bits" for predictor in range(12) for bits in (32, 64)),
+    *(f"fast big-endian {bits}" for bits in (16, 32, 64)),
+    *(f"fast boxes along axis {axis}" for axis in range(4)),
+    "fast zeros of floats", "fast zeros of integers", "fast columns of two widths", "a flat tile",
+    "an exact tile under a bound",
 }
 # fmt: on

@@ -18,20 +18,25 @@ from reference.frame import Method, crc32c, read_frame
 library = ctypes.CDLL(str(LIBRARY))
 
 
-def dump_samples(folder, which):
+def dump_samples(folder, which, level):
     """The paths of the streams of tests/samples.c."""
     program = BUILD / "tests" / "dump_samples"
     if not program.exists():
         pytest.skip("the build has no C tests")
-    run_command(program, cwd=folder, timeout=600, H5WARP_TEST_SAMPLES=which)
+    run_command(program, cwd=folder, timeout=600, H5WARP_TEST_SAMPLES=which, H5WARP_TEST_LEVEL=level)
     paths = sorted(folder.glob("*.stream"))
     assert paths
     return paths
 
 
+@pytest.fixture(scope="module", params=["default", "fast"])
+def level(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def small_samples(tmp_path_factory):
-    return dump_samples(tmp_path_factory.mktemp("samples"), "small")
+def small_samples(tmp_path_factory, level):
+    return dump_samples(tmp_path_factory.mktemp("samples"), "small", level)
 
 
 def wrongly_decoded(paths):
@@ -42,14 +47,14 @@ def test_every_small_sample(small_samples):
     assert wrongly_decoded(small_samples) == []
 
 
-def test_every_large_sample(tmp_path):
-    assert wrongly_decoded(dump_samples(tmp_path, "large")) == []
+def test_every_large_sample(tmp_path, level):
+    assert wrongly_decoded(dump_samples(tmp_path, "large", level)) == []
 
 
 @pytest.mark.parametrize("setting", SETTINGS.values(), ids=SETTINGS)
-def test_every_type_of_dataset(tmp_path, setting):
+def test_every_type_of_dataset(tmp_path, setting, level):
     with h5py.File(tmp_path / "t.h5", "w") as file:
-        write_every_type(file, setting)
+        write_every_type(file, setting if level == "default" else (16 + (setting or (0,))[0], *setting[1:]))
     with h5py.File(tmp_path / "t.h5") as file:
         for name, dataset in file.items():
             assert read_directly(dataset, reference.decode_chunk) == read_through_hdf5(dataset), name

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ._bounds import check_integers, choose_mode
 from ._dlpack import resolved
 from ._guards import rounded
-from ._library import Batch, Chunk, Layout, Params, Settings, library
+from ._library import Batch, Chunk, Layout, Level, Params, Settings, library
 from ._types import dtype_of, is_integer, set_type, warn_of_unused_bound
 
 
@@ -24,6 +24,7 @@ def encode(
     fill: complex | None = None,
     valid_min: float = -math.inf,
     valid_max: float = math.inf,
+    level: str = "default",
 ) -> bytes:
     """Compresses an array or bytes of up to 2 GiB, as the filter would one chunk.
 
@@ -34,6 +35,7 @@ def encode(
         integers: Lets the bound apply to integers too.
         fill: A value that must come back exactly.
         valid_min, valid_max: Limits that no real value may cross, in either direction.
+        level: "default" for the fewest bytes, or "fast".
     """
     mode, bound = choose_mode(abs, rel)
     values = (
@@ -58,6 +60,7 @@ def encode(
     settings = Settings(
         size=ctypes.sizeof(Settings),
         integers=bool(integers),
+        level=Level.named(level),
         has_limits=(valid_min, valid_max) != (-math.inf, math.inf),
         valid_min=rounded(valid_min, values.dtype),
         valid_max=rounded(valid_max, values.dtype),

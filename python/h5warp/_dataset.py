@@ -13,7 +13,7 @@ import numpy as np
 
 from ._clients import h5py_lock, hdf5_of
 from ._dlpack import LEGACY_STREAM, Memory, borrow, has_lazy_sign, is_on_gpu, resolved
-from ._library import FILTER_ID, Mode, Options, holding_gil, library
+from ._library import CD_FAST, FILTER_ID, Mode, Options, holding_gil, library
 
 if TYPE_CHECKING:
     import h5py
@@ -234,6 +234,7 @@ class Info:
     """The size of the values, leaving out chunks that were never written."""
     stored_bytes: int
     chunks: tuple[int, ...]
+    level: str = "default"
 
 
 def _cd_values(dataset: h5py.Dataset) -> list[int] | None:
@@ -270,4 +271,5 @@ def info(dataset: h5py.Dataset) -> Info:
         elements = min(dataset.size, dataset.id.get_num_chunks() * math.prod(dataset.chunks))
         raw = elements * dataset.id.get_type().get_size()
         ratio = raw / stored if stored else math.nan
-        return Info(Mode(mode.value).name.lower(), bound.value, ratio, raw, stored, dataset.chunks)
+        level = "fast" if values and values[0] & CD_FAST else "default"
+        return Info(Mode(mode.value).name.lower(), bound.value, ratio, raw, stored, dataset.chunks, level)

@@ -11,7 +11,7 @@ import numpy as np
 from . import _attributes
 from ._bounds import check_bound, check_integers, choose_mode, fraction_of_range
 from ._guards import find_guards
-from ._library import FILTER_ID, Mode, library
+from ._library import CD_FAST, FILTER_ID, Level, Mode, library
 from ._types import is_integer, takes_bound, warn_of_unused_bound
 
 _CD_MODE_WITH_DOUBLE = {Mode.ABS: 3, Mode.REL: 4}  # the first of the cd_values; see docs/settings.md
@@ -47,6 +47,7 @@ class Filter(Mapping[str, Any]):
         of: The array or dataset to be stored. The filter then also supplies chunks that suit it, keeps
             the missing value that it declares, and moves no value across its valid limits.
         fill: One or more fill values for `range` to leave out, beside those that `of` declares.
+        level: "default" for the smallest files, or "fast".
     """
 
     def __init__(
@@ -58,7 +59,9 @@ class Filter(Mapping[str, Any]):
         integers: bool = False,
         of: Any = None,
         fill: Any = None,
+        level: str = "default",
     ) -> None:
+        self._level = Level.named(level)
         if sum(bound is not None for bound in (abs, rel, range)) > 1:
             raise ValueError("give only one of abs, rel and range")
         if of is not None and not hasattr(of, "dtype"):
@@ -101,6 +104,8 @@ class Filter(Mapping[str, Any]):
             options = (_CD_MODE_WITH_DOUBLE[self._mode] + _CD_INTEGERS * self._integers, *_words(self._bound))
             if of is not None and (guards := find_guards(of)):
                 options += (_GUARDS_TAG, *_words(*guards))
+        if self._level == Level.FAST:
+            options = (options[0] + CD_FAST, *options[1:])
         self._arguments: dict[str, Any] = {"compression": FILTER_ID, "compression_opts": options}
         if of is not None and of.shape and all(of.shape):
             element_size = getattr(of.dtype, "itemsize", 1)  # netCDF4 gives text the type `str`
@@ -117,6 +122,11 @@ class Filter(Mapping[str, Any]):
         return self._bound
 
     @property
+    def level(self) -> str:
+        """Either "default" or "fast"."""
+        return self._level.name.lower()
+
+    @property
     def encoding(self) -> dict[str, Any]:
         """A variable's encoding for xarray's `to_netcdf(engine="h5netcdf")`."""
         return {"chunksizes" if name == "chunks" else name: value for name, value in self.items()}
@@ -131,4 +141,5 @@ class Filter(Mapping[str, Any]):
         return len(self._arguments)
 
     def __repr__(self) -> str:
-        return f"<h5warp.Filter {self.mode}, bound {self.bound!r}, chunks {self.get('chunks')}>"
+        level = f", level {self.level}" if self._level else ""
+        return f"<h5warp.Filter {self.mode}, bound {self.bound!r}{level}, chunks {self.get('chunks')}>"

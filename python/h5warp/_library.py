@@ -24,6 +24,7 @@ from typing import Any
 from ._location import NATIVE
 
 FILTER_ID = 41700
+CD_FAST = 16  # added to the first of the cd_values, for the fast level
 MAX_FIELDS = 20
 NATIVE_ROOT = (Path(__file__).parent / NATIVE).resolve()
 PLUGIN_PATH = str(NATIVE_ROOT / "plugins")
@@ -42,6 +43,17 @@ class Mode(enum.IntEnum):
     LOSSLESS = 0
     ABS = 1
     REL = 2
+
+
+class Level(enum.IntEnum):
+    DEFAULT = 0
+    FAST = 1
+
+    @classmethod
+    def named(cls, name: object) -> "Level":
+        if not isinstance(name, str) or name.strip().upper() not in cls.__members__:
+            raise ValueError(f'level must be "default" or "fast", not {name!r}')
+        return cls[name.strip().upper()]
 
 
 class Kind(enum.IntEnum):

@@ -134,16 +134,17 @@ inline unsigned __shfl_down_sync(unsigned mask, unsigned value, unsigned gap)
     return __shfl_sync(mask, value, threadIdx.x + (threadIdx.x % 32 + gap < 32 ? gap : 0));
 }
 
-inline unsigned __ballot_sync(unsigned, bool vote)
+inline unsigned __ballot_sync(unsigned,
+                              int vote) /* an int, as in CUDA, where a wider vote loses its high bits */
 {
-    const unsigned long long *votes = emulator_exchange(vote);
+    const unsigned long long *votes = emulator_exchange(vote != 0);
     unsigned mask = 0;
     for (int lane = 0; lane < 32; lane++)
         mask |= (unsigned)votes[lane] << lane;
     return mask;
 }
 
-inline bool __any_sync(unsigned mask, bool vote)
+inline bool __any_sync(unsigned mask, int vote)
 {
     return __ballot_sync(mask, vote);
 }

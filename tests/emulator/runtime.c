@@ -300,6 +300,16 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMe
     return error;
 }
 
+cudaError_t cudaMemsetAsync(void *to, int byte, size_t size, cudaStream_t stream)
+{
+    cudaError_t error = emulator_call(stream);
+    emulator_open_device_memory();
+    if (!error)
+        memset(to, byte, size);
+    emulator_close_device_memory();
+    return error;
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags)
 {
     (void)flags;

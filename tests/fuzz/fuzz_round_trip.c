@@ -1,5 +1,5 @@
 /* The input is a recipe, and then edits to its array. The promises must hold for that array, and again once a
- * part of it has been rewritten; and scalar and vector code must write the same bytes. */
+ * part of it has been rewritten, at either level; and scalar and vector code must write the same bytes. */
 #include "codec/element.h"
 #include "cpu/cpu.h"
 #include "tests/backends.h"
@@ -82,8 +82,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         edit(&input, &s);
     if (size % 2)
         s = with_limits(&s, size);
+    use_level((h5warp_level)(size / 2 % 2));
     bytes first = round_trip(&s, s.raw, true);
     memcpy(first.data, s.raw, fresh);
+    use_level((h5warp_level)(size / 4 % 2));
     free(round_trip(&s, first.data, false).data);
     free(first.data);
     free_sample(&s);

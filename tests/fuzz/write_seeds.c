@@ -1,4 +1,5 @@
-/* write_seeds FOLDER stores each small sample in a file there, for fuzz_decoder to start from. */
+/* write_seeds FOLDER stores each small sample, at each level, in a file there, for fuzz_decoder to start
+ * from. */
 #include "tests/backends.h"
 
 #include <stdio.h>
@@ -11,7 +12,7 @@ static bool write_seed(const char *folder, const char *kind, sample s)
 {
     bytes stored = cpu_encoded_like(&s, s.raw);
     char path[4096];
-    snprintf(path, sizeof path, "%s/%s-%u", folder, kind, s.number);
+    snprintf(path, sizeof path, "%s/%s-%u-%d", folder, kind, s.number, (int)tested_level());
     bool written = stored.size > LONGEST_SEED;
     FILE *file = written ? NULL : fopen(path, "wb");
     if (file) {
@@ -28,8 +29,9 @@ static bool write_seed(const char *folder, const char *kind, sample s)
 int main(int argc, char **argv)
 {
     bool written = argc == 2;
-    for (unsigned number = 0; number < SMALL_SAMPLES && written; number++) {
-        recipe r = sample_recipe(number);
+    for (unsigned i = 0; i < 2 * SMALL_SAMPLES && written; i++) {
+        use_level((h5warp_level)(i % 2));
+        recipe r = sample_recipe(i / 2);
         written = write_seed(argv[1], "sample", cook(&r));
         uint32_t *shape = r.layout.shape;
         for (int axis = 0; shape[0] * shape[1] * shape[2] * shape[3] > SHORT_VALUES;

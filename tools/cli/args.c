@@ -56,6 +56,8 @@ int hw_args(const hw_command_line *request)
     cd_values setting = rule ? spell_bound(absolute, rule->bound) : (cd_values){1, {H5WARP_CD_LOSSLESS}};
     bool integers = rule && rule->integers;
     setting.values[0] += integers ? H5WARP_CD_INTEGERS : 0;
+    bool fast = request->level == H5WARP_LEVEL_FAST;
+    setting.values[0] += fast ? H5WARP_CD_FAST : 0;
     hw_words packed = hw_join(setting.count, setting.values, ",");
     hw_words bound = hw_exact_number(rule ? rule->bound : 0);
 
@@ -66,13 +68,14 @@ int hw_args(const hw_command_line *request)
             hw_format("compression=%d, compression_opts=(%s%s)", H5WARP_FILTER_ID,
                       hw_join(setting.count, setting.values, ", ").text, rule ? "" : ","));
     add_row(&table, "Python",
-            rule ? hw_format("**h5warp.Filter(%s=%s%s)", absolute ? "abs" : "rel", bound.text,
-                             integers ? ", integers=True" : "")
-                 : hw_format("**h5warp.Filter()"));
+            rule ? hw_format("**h5warp.Filter(%s=%s%s%s)", absolute ? "abs" : "rel", bound.text,
+                             integers ? ", integers=True" : "", fast ? ", level=\"fast\"" : "")
+                 : hw_format("**h5warp.Filter(%s)", fast ? "level=\"fast\"" : ""));
+    const char *level = fast ? " h5warp_set_level(dcpl, H5WARP_LEVEL_FAST);" : "";
     add_row(&table, "C",
-            rule ? hw_format("h5warp_set_%s(dcpl, %s);%s", absolute ? "absolute" : "relative", bound.text,
-                             integers ? " h5warp_set_integers(dcpl, 1);" : "")
-                 : hw_format("h5warp_set_lossless(dcpl);"));
+            rule ? hw_format("h5warp_set_%s(dcpl, %s);%s%s", absolute ? "absolute" : "relative", bound.text,
+                             integers ? " h5warp_set_integers(dcpl, 1);" : "", level)
+                 : hw_format("h5warp_set_lossless(dcpl);%s", level));
     hw_table_print(&table);
     return HW_EXIT_SUCCESS;
 }

@@ -40,6 +40,7 @@ static const char run_help[] =
     "  --lossless NAME  give these datasets no bound\n"
     "  --integers       let the bounds apply to integers too\n"
     "  --exclude NAME   leave these datasets alone\n"
+    "  --level LEVEL    default, for the smallest files, or fast\n"
     "  --replace        put h5warp in place of the program's own gzip\n"
     "  --gzip           compress with gzip instead, which any HDF5 reads\n"
     "  --keep           change no dataset, and only speed up reads and writes\n"
@@ -64,6 +65,7 @@ static const char repack_help[] =
     "  --integers             let the bounds apply to integers too, but never to flags\n"
     "  --lossless NAME        add no loss to these datasets\n"
     "  --chunks [NAME=]SHAPE  use chunks such as 64x128x128, or 'keep' those of IN\n"
+    "  --level LEVEL          default, for the smallest files, or fast\n"
     "  --gzip                 write gzip, which any HDF5 reads; a bound then rounds\n"
     "  --rules FILE           read these options from FILE, one to a line\n"
     "  --record               note the loss in attributes and in the file's history\n"
@@ -108,7 +110,7 @@ static const char doctor_help[] =
     "Example:\n"
     "  H5WARP_BACKEND=gpu h5warp doctor\n";
 
-static const char args_help[] = "Usage: h5warp args [--abs E | --rel E]\n"
+static const char args_help[] = "Usage: h5warp args [--abs E | --rel E] [--level default|fast]\n"
                                 "Print a setting as h5repack, nccopy, h5py and C take it.\n"
                                 "With no bound, the setting is lossless. With --integers, the bound\n"
                                 "applies to integers too.\n"

@@ -34,6 +34,7 @@ static const option_row options[] = {
     {"rel", "repack run args", RULE(HW_RULE_REL)},
     {"range", "repack run args", RULE(HW_RULE_RANGE)},
     {"integers", "repack run args", FLAG(integers)},
+    {"level", "repack run args", .take = hw_set_level},
     {"lossless", "repack run", RULE(HW_RULE_LOSSLESS)},
     {"exclude", "run", RULE(HW_RULE_EXCLUDE)},
     {"chunks", "repack", RULE(HW_RULE_CHUNKS)},
@@ -144,6 +145,8 @@ bool hw_parse_command_line(int count, char **words, hw_command_line *line)
     }
     if (line->integers)
         hw_extend_to_integers(&line->bounds);
+    if (line->gzip && line->level != H5WARP_LEVEL_DEFAULT)
+        hw_die_of_usage("--gzip cannot go with --level: the level is h5warp's, and gzip takes none");
     line->files = words + optind;
     line->file_count = count - optind;
     return true;
@@ -184,6 +187,8 @@ char *hw_spell_options(const hw_command_line *line)
         fputs(" --gzip", text);
     if (line->integers)
         fputs(" --integers", text);
+    if (line->level_given)
+        fprintf(text, " --level %s", hw_level_name(line->level));
     spell_rules(text, &line->bounds);
     spell_rules(text, &line->chunks);
     if (fclose(text) != 0)

@@ -161,6 +161,19 @@ void hw_extend_to_integers(hw_rules *rules)
             "--integers lets a bound apply to integers, and none is given; add one, such as --abs 2");
 }
 
+void hw_set_level(hw_command_line *line, const char *argument)
+{
+    char *name = hw_trimmed(argument, strlen(argument));
+    h5warp_level level = strcasecmp(name, "fast") == 0 ? H5WARP_LEVEL_FAST : H5WARP_LEVEL_DEFAULT;
+    if (strcasecmp(name, hw_level_name(level)) != 0)
+        hw_die_of_usage("--level: '%s' is not a level; give default or fast", argument);
+    free(name);
+    if (line->level_given && line->level != level)
+        hw_die_of_usage("--level %s contradicts the earlier --level; give only one", argument);
+    line->level = level;
+    line->level_given = true;
+}
+
 void hw_free_rules(hw_rules *rules)
 {
     for (size_t i = 0; i < rules->count; i++)

@@ -2,6 +2,7 @@
 #ifndef H5WARP_TOOLS_CLI_REQUEST_H
 #define H5WARP_TOOLS_CLI_REQUEST_H
 
+#include "h5warp_codec.h"
 #include "tools/file/geometry.h"
 #include "tools/file/inventory.h"
 
@@ -35,6 +36,8 @@ typedef struct hw_command_line {
     hw_rules bounds, chunks;
     bool integers; /* --integers, which each of the bounds repeats */
     bool force, gzip, json, keep, quiet, record, replace;
+    h5warp_level level;
+    bool level_given;
     char **files;
     int file_count;
 } hw_command_line;
@@ -48,6 +51,14 @@ void hw_free_rules(hw_rules *rules);
 
 /* For --integers, once all the rules are known. Dies of bad usage if none is a bound. */
 void hw_extend_to_integers(hw_rules *rules);
+
+static inline const char *hw_level_name(h5warp_level level)
+{
+    return level == H5WARP_LEVEL_FAST ? "fast" : "default";
+}
+
+/* Parses the argument of --level, or dies of bad usage. */
+void hw_set_level(hw_command_line *line, const char *argument);
 
 const char *hw_rule_option(const hw_rule *rule);
 

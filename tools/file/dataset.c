@@ -70,6 +70,7 @@ static void describe_filters(hw_dataset *dataset)
     hw_filter_settings settings = hw_read_filter_settings(dataset->creation);
     dataset->filter_setting = (hw_setting){settings.params.mode, settings.params.bound};
     dataset->inherits_bound = settings.origin == HW_ORIGIN_INHERITED;
+    dataset->level = (h5warp_level)settings.codec.level;
 }
 
 static void describe_loss(hw_dataset *dataset)

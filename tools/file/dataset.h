@@ -34,6 +34,7 @@ typedef struct hw_dataset {
     int lossy_filter;          /* likewise, for another filter that has changed the values */
     hw_setting filter_setting; /* h5warp's */
     bool inherits_bound;       /* that is a repacked dataset's: see HW_ORIGIN_INHERITED */
+    h5warp_level level;
 
     hw_words loss;      /* all that the filters and attributes tell of it, as loss.h words it */
     hw_setting setting; /* the bound that it starts with, which the values are within */

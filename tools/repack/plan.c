@@ -172,7 +172,7 @@ static hw_route choose_route(const planner *self, const hw_dataset *dataset, hw_
     if (plan->setting.mode != H5WARP_LOSSLESS)
         return coded;
     if (dataset->lossy_filter >= 0 || dataset->filter_setting.mode != H5WARP_LOSSLESS) {
-        if (self->request->gzip || rechunked)
+        if (self->request->gzip || rechunked || (dataset->lossy_filter < 0 && plan->level != dataset->level))
             return coded;
         return dataset->lossy_filter >= 0 ? HW_ROUTE_KEEP_OBJECT : HW_ROUTE_KEEP_CHUNKS;
     }
@@ -198,6 +198,7 @@ static hw_storage_plan plan_dataset(planner *self, const hw_dataset *dataset)
         hw_require_filters(dataset);
     self->ranks_met |= (uint64_t)1 << dataset->array.shape.rank;
     choose_setting(self, dataset, &plan);
+    plan.level = plan.already_lossy && !self->request->level_given ? dataset->level : self->request->level;
 
     /* PyTables checks the chunks of an index against its attributes. And larger chunks of variable-length
      * values would take in unwritten ones, whose fill value HDF5 cannot read. */

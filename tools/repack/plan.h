@@ -16,6 +16,7 @@ typedef enum hw_route {
 typedef struct hw_storage_plan {
     hw_route route;
     hw_setting setting; /* of the copy's h5warp filter, or of the rounding for gzip */
+    h5warp_level level;
     bool already_lossy; /* and it gets no further loss, so no value may change, whatever the setting */
     char *loss_record;  /* the new text of HW_LOSS_ATTRIBUTE, or NULL to leave that as it is */
     hw_region written;  /* in the input */

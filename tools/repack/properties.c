@@ -138,6 +138,7 @@ static void set_h5warp(const hw_dataset *source, const hw_storage_plan *plan, hi
         values[0] += H5WARP_CD_INTEGERS;
     if (setting.mode != H5WARP_LOSSLESS)
         count = hw_mark_as_repacking(count, plan->already_lossy && source->inherits_bound, values);
+    values[0] += plan->level == H5WARP_LEVEL_FAST ? H5WARP_CD_FAST : 0;
     hw_must(H5Pset_filter(to, H5WARP_FILTER_ID, H5Z_FLAG_OPTIONAL, count, values));
 }
 

@@ -46,6 +46,7 @@ static void check_options(const hw_command_line *line)
                         "under run, gzip is lossless; h5warp repack can round values for it afterwards");
     }
     refuse_together(line->keep && line->replace, "--keep", "--replace", keeps);
+    refuse_together(line->keep && line->level != H5WARP_LEVEL_DEFAULT, "--keep", "--level", keeps);
     refuse_together(line->keep && line->gzip, "--keep", "--gzip", keeps);
     refuse_together(line->gzip && line->replace, "--gzip", "--replace",
                     "the one writes gzip, and the other removes it");
@@ -59,6 +60,7 @@ static hw_run_options options_of(const hw_command_line *line)
 {
     hw_run_options options = {.flags = (line->keep ? HW_RUN_KEEP : 0) | (line->replace ? HW_RUN_REPLACE : 0) |
                                        (line->gzip ? HW_RUN_GZIP : 0) | (line->quiet ? HW_RUN_QUIET : 0),
+                              .mode_offset = line->level == H5WARP_LEVEL_FAST ? H5WARP_CD_FAST : 0,
                               .process = (uint64_t)getpid(),
                               .rule_count = line->bounds.count,
                               .rules = hw_allocate(line->bounds.count, sizeof(hw_run_rule))};

@@ -16,6 +16,10 @@ program settings
   call show()
   call h5warp_set_absolute_f(properties, 2d0, error, integers=.true.)
   call show()
+  call h5warp_set_absolute_f(properties, 1d-3, error, level=h5warp_level_fast)
+  call show()
+  call h5warp_set_lossless_f(properties, error, level=7)
+  if (error >= 0) error stop "a bad level was accepted"
   call h5warp_set_lossless_f(-1_hid_t, error)
   if (error >= 0) error stop "a bad identifier was accepted"
 

@@ -147,8 +147,8 @@ def write_untidy(path, kind, attributes, name="v"):
         ("f", {"_FillValue": np.float32([2, 3])}, {"missing_value": np.float32([2, 3])}),
         (
             "f",
-            {"_FillValue": np.float64(1e300), "missing_value": "-"},
-            {"_FillValue_": np.float64(1e300), "missing_value": "-"},
+            {"_FillValue": np.float64([1, 2]), "missing_value": "-"},
+            {"_FillValue_": np.float64([1, 2]), "missing_value": "-"},
         ),
         ("f", {"NAME": "v", "CLASS": "IMAGE"}, {"NAME_": "v", "CLASS_": "IMAGE"}),
     ],
@@ -162,7 +162,13 @@ def test_untidy_attributes_convert_with_a_warning(tmp_path, kind, given, expecte
     tool("verify", source, copy)
 
 
-def test_a_slash_in_a_name_converts_with_a_warning(tmp_path):
-    source = write_untidy(tmp_path / "in.nc", "f", {}, name="m/s")
-    assert "becomes m_s" in tool("repack", source, tmp_path / "out.nc").stderr
-    assert read(tmp_path / "out.nc", "m_s").tolist() == [1, 2, 3, 4]
+@pytest.mark.parametrize(("name", "repaired"), [("m/s", "m_s"), ("té", "t_xe9")])  # SciPy writes Latin-1
+def test_a_forbidden_name_converts_with_a_warning(tmp_path, name, repaired):
+    source = write_untidy(tmp_path / "in.nc", "f", {}, name=name)
+    assert f"becomes {repaired}" in tool("repack", source, tmp_path / "out.nc").stderr
+    assert read(tmp_path / "out.nc", repaired).tolist() == [1, 2, 3, 4]
+
+
+def test_a_copy_that_is_larger_says_why(tmp_path):
+    source = write_untidy(tmp_path / "in.nc", "f", {})
+    assert "to describe each variable" in tool("repack", source, tmp_path / "out.nc").stderr

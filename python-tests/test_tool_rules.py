@@ -90,6 +90,11 @@ def test_what_is_no_rules_file_is_refused(source):
     assert "circle" in refused(source, "--rules", circle, status=2)
 
 
+def test_an_empty_file_gets_a_warning(source):
+    rules = rules_file(source, "")
+    assert "no option" in tool("repack", "--rules", rules, source, source.with_name("out.h5")).stderr
+
+
 def test_a_name_that_matches_nothing_is_only_a_warning(source):
     rules = rules_file(source, "--abs salt=1\n--chunks 4x4\n--gzip\n")
     warnings = tool("repack", "--rules", rules, source, source.with_name("out.h5")).stderr

@@ -134,12 +134,13 @@ static void require_utf8(const char *text)
     free(valid);
 }
 
-static void read_line(char *line, hw_option_taker *take, void *context)
+/* Returns whether it holds an option. */
+static bool read_line(char *line, hw_option_taker *take, void *context)
 {
     simplify_typography(line);
     line += strspn(line, BLANKS "\f\x1A"); /* and the marks of a page's end and of a DOS file's */
     if (!*line || *line == '#')
-        return;
+        return false;
     line += strspn(line, "-");
     size_t length = strcspn(line, BLANKS "=#");
     const char *rest = line + length;
@@ -152,6 +153,7 @@ static void read_line(char *line, hw_option_taker *take, void *context)
     take(context, name, value);
     free(name);
     free(value);
+    return true;
 }
 
 void hw_read_rules_file(const char *path, hw_option_taker *take, void *context)
@@ -161,17 +163,20 @@ void hw_read_rules_file(const char *path, hw_option_taker *take, void *context)
         hw_die_of_usage("the rules files name one another in a circle");
     const char *outer = hw_set_message_place(path);
     char *text = read_text(path), *line = text;
+    bool any = false;
     for (size_t number = 1; *line; number++) {
         char *end = line + strcspn(line, "\r\n");
         char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
         char *place = hw_format("%s, line %zu", path, number);
         *end = '\0';
         hw_set_message_place(place);
-        read_line(line, take, context);
+        any |= read_line(line, take, context);
         hw_set_message_place(path);
         free(place);
         line = next;
     }
+    if (!any)
+        hw_warn("this rules file holds no option");
     free(text);
     hw_set_message_place(outer);
     depth--;

@@ -53,7 +53,7 @@ char *hw_path_in(const char *folder, const char *name)
 static void set_kind(hw_entry *entry, hw_entry_kind kind, const char *why)
 {
     entry->kind = kind;
-    entry->why = why;
+    entry->why = why ? hw_format("%s", why) : NULL;
 }
 
 static void examine_file(hw_entry *entry, const char *name)
@@ -77,8 +77,10 @@ static void examine(hw_entry *entry, const char *name)
         bool dangles = entry->is_link && (errno == ENOENT || errno == ELOOP);
         set_kind(entry, dangles ? HW_ENTRY_OTHER : HW_ENTRY_BAD,
                  dangles ? "a link that leads nowhere" : strerror(errno));
+    } else if (S_ISDIR(status.st_mode) && entry->is_link) {
+        set_kind(entry, HW_ENTRY_OTHER, "a link to a folder");
     } else if (S_ISDIR(status.st_mode)) {
-        set_kind(entry, entry->is_link ? HW_ENTRY_OTHER : HW_ENTRY_FOLDER, "a link to a folder");
+        set_kind(entry, HW_ENTRY_FOLDER, NULL);
     } else if (!S_ISREG(status.st_mode)) {
         set_kind(entry, HW_ENTRY_OTHER, "not a regular file");
     } else if (hw_matches(UNFINISHED_NAMES, name)) {
@@ -130,7 +132,9 @@ hw_listing hw_list_folder(const char *folder)
 
 void hw_free_listing(hw_listing *listing)
 {
-    for (size_t i = 0; i < listing->count; i++)
+    for (size_t i = 0; i < listing->count; i++) {
         free(listing->entries[i].path);
+        free(listing->entries[i].why);
+    }
     free(listing->entries);
 }

@@ -16,7 +16,7 @@ typedef struct hw_entry {
     hw_entry_kind kind;
     char *path;
     const char *name; /* the end of `path`, below the folder that was listed */
-    const char *why;  /* it is of the other or the bad kind */
+    char *why;        /* it is of the other or the bad kind */
     double bytes;
     bool is_link;
 } hw_entry;

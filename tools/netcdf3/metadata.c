@@ -55,8 +55,9 @@ static void note_repair(hw_netcdf3 *file, char *text)
 void hw_repair_name(hw_netcdf3 *file, char *name)
 {
     char *repaired = hw_valid_utf8(name);
-    for (char *slash; (slash = strchr(repaired, '/'));)
-        *slash = '_';
+    const char *unwanted = strcmp(repaired, name) == 0 ? "/" : "/\\"; /* so \xNN becomes _xNN */
+    for (char *found; (found = strpbrk(repaired, unwanted));)
+        *found = '_';
     if (strcmp(repaired, ".") == 0)
         *repaired = '_';
     if (strcmp(repaired, name) != 0)
@@ -185,6 +186,8 @@ void hw_copy_netcdf_attributes(hw_netcdf3 *file, int variable, const char *owner
         char name[HW_NC_MAX_NAME + 1];
         hw_netcdf_must(hw_netcdf()->inq_attname(file->id, variable, i, name));
         hw_doing("read the attribute %s of %s in %s", name, owner, file->path);
+        if (!has_attribute(file, variable, name))
+            hw_die_doing("the netCDF library cannot look it up, since its name is not normalized UTF-8");
         attribute next = read_attribute(file, variable, name);
         if (fnmatch(RESERVED_NAMES, name, FNM_EXTMATCH) == 0) {
             note_repair(file,

@@ -6,6 +6,7 @@
 #include "base/threads.h"
 #include "dataset/box.h"
 #include "tools/cli/message.h"
+#include "tools/cli/share.h"
 #include "tools/file/stored.h"
 #include "tools/repack/rounding.h"
 
@@ -220,6 +221,8 @@ hw_chunk_writer hw_make_chunk_writer(const hw_dataset *source, const hw_storage_
     if (plan->route == HW_ROUTE_H5WARP) {
         HW_SCOPED creation = hw_must(H5Dget_create_plist(copy));
         writer.filter = hw_read_filter_settings(creation);
+        if (hw_runs_beside_others())
+            writer.filter.codec.backend = H5WARP_BACKEND_CPU;
         writer.filter.codec.adds_no_loss = plan->already_lossy;
     }
     return writer;

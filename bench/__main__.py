@@ -64,6 +64,7 @@ GROUPS: dict[str, dict[str, Suite]] = {
         "from-host": speed.from_host,
         "from-gpu": speed.from_gpu,
         "repack": repack.repack,
+        "survey": repack.survey,
     },
     "fast": {
         "fast-chunks": fast.fast_chunks,

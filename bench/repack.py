@@ -1,5 +1,6 @@
-"""The suite that converts a file with `h5warp repack` and with h5repack."""
+"""The suites that set `h5warp repack` against h5repack, and `h5warp survey` against it."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -60,3 +61,25 @@ def repack(session: Session) -> None:
                 _compare(session, source, copies * session.field.nbytes, method)
     finally:
         source.unlink(missing_ok=True)
+
+
+def survey(session: Session) -> None:
+    """Surveying a 4 GiB file, against converting it"""
+    source, copies, tool = session.scratch / "unfiltered.h5", 8, BUILD / "bin" / "h5warp"
+    label, rows = f"{size_text(copies * session.field.nbytes)} file", list[Row]()
+    try:
+        session.child().call(trials.write_stack, source, session.field, CONTIGUOUS, copies)
+        seconds, peak = _run([tool, "survey", source])
+        (dataset,) = json.loads(subprocess.check_output([tool, "survey", "--json", source]))["datasets"]
+        for estimate in dataset["estimates"]:
+            bound = [f"--{estimate['mode']}", repr(estimate["bound"])] if estimate["bound"] else []
+            with trials.scratch_file(session.field) as result:
+                converting, _ = _run([tool, "repack", *bound, source, result])
+                (copy,) = json.loads(subprocess.check_output([tool, "info", "--json", result]))["datasets"]
+            name, size = " ".join(bound) or "lossless", estimate["bytes"] / copy["stored_bytes"]
+            times = {"repack s": converting, "survey s": seconds, "survey's peak MiB": peak / MIB}
+            rows.append({"bound": name, "ratio": copy["ratio"], "estimate ÷ size": size, **times})
+            session.report.figure(f"{label}, {name}: survey ÷ repack", time=seconds / converting, size=size)
+    finally:
+        source.unlink(missing_ok=True)
+    session.report.table(label, rows)

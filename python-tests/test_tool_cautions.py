@@ -13,7 +13,7 @@ def warnings(tmp_path, values, *words, **attributes):
     with h5py.File(source, "r+") as file:
         file["g/v"].attrs.update(attributes)
     lines = tool("repack", "-f", *words, source, tmp_path / "out.h5").stderr.splitlines()
-    assert all(line.startswith("h5warp: warning: /g/v in ") for line in lines)
+    assert all(line.startswith("h5warp: warning: /g/v: ") for line in lines)
     return "\n".join(lines)
 
 

@@ -11,7 +11,7 @@ import pytest
 from conftest import BUILD, ROOT, need_program, run_command
 from tool_support import FILTER_ID, TOOL, bounds, field, info, repack, row, tool, write
 
-COMMANDS = ["repack", "verify", "info", "doctor", "args"]
+COMMANDS = ["survey", "repack", "verify", "info", "doctor", "args"]
 
 
 @pytest.fixture

@@ -15,8 +15,11 @@ add_executable(h5warp_tool doctor.c info.c
   repack/bounds.c repack/cautions.c repack/chunk_writer.c repack/chunking.c repack/folders.c repack/output.c
   repack/plan.c repack/properties.c repack/repack.c repack/roles.c repack/rounding.c repack/structure.c
   run/run.c
+  survey/examine.c survey/page.c survey/picture.c survey/png.c survey/profile.c survey/report.c
+  survey/roughness.c survey/rules.c survey/sampling.c survey/survey.c survey/trial.c survey/variable.c
+  survey/wording.c
   verify/checksums.c verify/comparison.c verify/files.c verify/folders.c verify/pairing.c verify/verify.c)
-target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${LZF_INCLUDE_DIR})
+target_include_directories(h5warp_tool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${LZF_INCLUDE_DIR} ${DEFLATE_INCLUDE_DIR})
 target_link_libraries(h5warp_tool PRIVATE h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec h5warp_run_options
                                           ${HDF5_C_LIBRARIES} ${JANSSON_LIBRARY} ${LZF_LIBRARY} ${CMAKE_DL_LIBS})
 

@@ -14,25 +14,6 @@ typedef struct summary {
     hsize_t chunks_written;
 } summary;
 
-static hw_words type_words(const hw_dataset *dataset)
-{
-    static const char *const kinds[] = {[H5WARP_UNSIGNED] = "uint",
-                                        [H5WARP_SIGNED] = "int",
-                                        [H5WARP_FLOAT] = "float",
-                                        [H5WARP_BFLOAT] = "bfloat"};
-    static const char *const classes[] = {"integer",  "float",     "time", "string",   "bitfield", "opaque",
-                                          "compound", "reference", "enum", "sequence", "array",    "complex"};
-    const h5warp_field *number = &dataset->number;
-    size_t type_class = (size_t)H5Tget_class(dataset->type);
-    hw_words words = {"other"};
-    if (number->kind != H5WARP_OPAQUE)
-        snprintf(words.text, sizeof words.text, "%s%zu", number->count == 2 ? "complex" : kinds[number->kind],
-                 8 * dataset->array.element_size);
-    else if (type_class < sizeof classes / sizeof *classes)
-        snprintf(words.text, sizeof words.text, "%s", classes[type_class]);
-    return words;
-}
-
 static const char *layout_name(const hw_dataset *dataset)
 {
     static const char *const names[] = {[H5D_COMPACT] = "compact",
@@ -81,7 +62,7 @@ static void add_row(hw_table *table, const summary *found)
     char *note =
         hw_format("%s%s%s%s%s", level, dataset->inherits_bound ? "bound inherited, no loss added" : "",
                   dataset->inherits_bound && *loss ? "; " : "", *loss ? "whole loss: " : "", loss);
-    hw_table_add(table, (const char *[]){dataset->object->path, type_words(dataset).text,
+    hw_table_add(table, (const char *[]){dataset->object->path, hw_type_words(dataset).text,
                                          shape->rank      ? hw_join(shape->rank, shape->extent, "x").text
                                          : dataset->empty ? "null"
                                                           : "scalar",
@@ -97,14 +78,6 @@ static void add_row(hw_table *table, const summary *found)
 
 /* ---- JSON ---- */
 
-static json_t *json_shape(const hw_shape *shape)
-{
-    json_t *extents = json_array();
-    for (int axis = 0; axis < shape->rank; axis++)
-        hw_json_append(extents, json_integer((json_int_t)shape->extent[axis]));
-    return extents;
-}
-
 static json_t *json_dataset(const summary *found)
 {
     const hw_dataset *dataset = found->dataset;
@@ -116,10 +89,10 @@ static json_t *json_dataset(const summary *found)
     // clang-format off
     return json_pack("{so ss so ss so so so ss? so ss? so* so* sI sI so}",
         "name", hw_json_text(dataset->object->path),
-        "type", type_words(dataset).text,
-        "shape", json_shape(&dataset->array.shape),
+        "type", hw_type_words(dataset).text,
+        "shape", hw_json_shape(&dataset->array.shape),
         "layout", layout_name(dataset),
-        "chunks", chunked ? json_shape(&dataset->chunk) : json_null(),
+        "chunks", chunked ? hw_json_shape(&dataset->chunk) : json_null(),
         "chunks_written", chunked ? json_integer((json_int_t)found->chunks_written) : json_null(),
         "filters", filters,
         "mode", found->mode,

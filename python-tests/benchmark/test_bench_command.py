@@ -91,6 +91,13 @@ def test_scale_and_size_groups(tmp_path):
     assert_all_measured(tmp_path, ("growth", "memory", "endurance", "repack-growth", *size))
 
 
+def test_survey(tmp_path):
+    bench(tmp_path, "survey")
+    rows = rows_of(tmp_path, "survey")
+    assert len(rows) >= 5
+    assert all(0.85 < row["estimate ÷ size"] < 1.15 for row in rows)
+
+
 def test_repack(tmp_path):
     need_program("h5repack")
     bench(tmp_path, "repack")

@@ -5,6 +5,7 @@
 #include "tools/cli/request.h"
 
 int hw_launch_program(const hw_command_line *line);
+int hw_survey(const hw_command_line *request);
 int hw_repack(const hw_command_line *request);
 int hw_verify(const hw_command_line *request);
 int hw_info(const hw_command_line *request);

@@ -21,6 +21,14 @@ json_t *hw_json_number(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *hw_json_shape(const hw_shape *shape)
+{
+    json_t *extents = json_array();
+    for (int axis = 0; axis < shape->rank; axis++)
+        hw_json_append(extents, json_integer((json_int_t)shape->extent[axis]));
+    return extents;
+}
+
 json_t *hw_json_must(json_t *value)
 {
     if (!value)

@@ -2,6 +2,8 @@
 #ifndef H5WARP_TOOLS_CLI_JSON_H
 #define H5WARP_TOOLS_CLI_JSON_H
 
+#include "tools/file/geometry.h"
+
 #include <jansson.h>
 
 /* A string, with \xNN for each byte that is not UTF-8. */
@@ -9,6 +11,9 @@ json_t *hw_json_text(const char *text);
 
 /* Null for NaN and the infinities, which JSON lacks. */
 json_t *hw_json_number(double value);
+
+/* A list of its extents. */
+json_t *hw_json_shape(const hw_shape *shape);
 
 /* Passes on a new value. Jansson's calls fail if given the NULL of a failed one, so the outermost needs this.
  */

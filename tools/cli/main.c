@@ -17,6 +17,7 @@ static const char overview[] =
     "Compress HDF5 and netCDF files with the h5warp filter.\n"
     "\n"
     "  run -- PROGRAM [ARG]...     run a program, and compress what it writes\n"
+    "  survey PATH                 show what bounds would do to a file or a folder\n"
     "  repack IN OUT               convert a file or folder, exactly or within a bound\n"
     "  verify ORIGINAL COMPRESSED  check every value against its bound\n"
     "  verify FILE                 check every chunk's checksum\n"
@@ -53,6 +54,20 @@ static const char run_help[] =
     "Examples:\n"
     "  h5warp run -- ./simulation input.cfg\n"
     "  mpirun -n 8 h5warp run --abs 'temp*=0.01' -- python model.py\n";
+
+static const char survey_help[] =
+    "Usage: h5warp survey [OPTION]... PATH\n"
+    "Help to choose bounds for a file, or for all the files under a folder. Show each\n"
+    "dataset's range and noise, its size and error at a few bounds, and any undeclared\n"
+    "sentinel. Large data is sampled. Nothing is written but the page, if asked for.\n"
+    "\n"
+    "  --print-rules  print cautious bounds instead, as a file for repack --rules\n"
+    "  --json         print JSON instead\n"
+    "  --html FILE    also write one self-contained page, with charts and pictures\n"
+    "\n"
+    "Examples:\n"
+    "  h5warp survey --html survey.html archive/\n"
+    "  h5warp survey --print-rules archive/ > rules.txt\n";
 
 static const char repack_help[] =
     "Usage: h5warp repack [OPTION]... IN OUT\n"
@@ -127,6 +142,7 @@ typedef struct command {
 
 static const command commands[] = {
     {"run", run_help, 1, INT_MAX, "a program to run", hw_launch_program},
+    {"survey", survey_help, 1, 1, "one file or folder", hw_survey},
     {"repack", repack_help, 2, 2, "two files or folders, IN and OUT", hw_repack},
     {"verify", verify_help, 1, 2, "one file or folder, or two", hw_verify},
     {"info", info_help, 1, 1, "one file", hw_info},
@@ -139,7 +155,8 @@ static const command *find_command(const char *name)
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         if (strcmp(name, commands[i].name) == 0)
             return &commands[i];
-    hw_die_of_usage("'%s' is not a command; try run, repack, verify, info, doctor, args or --help", name);
+    hw_die_of_usage("'%s' is not a command; try run, survey, repack, verify, info, doctor, args or --help",
+                    name);
 }
 
 /* Returns false if the help was asked for. */

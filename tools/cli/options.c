@@ -24,6 +24,11 @@ typedef struct option_row {
 
 static void take_rules_file(hw_command_line *line, const char *path);
 
+static void take_page_path(hw_command_line *line, const char *path)
+{
+    line->html = path;
+}
+
 #define RULE(rule_kind) .is_rule = true, .kind = (rule_kind)
 #define FLAG(member) .flag = offsetof(hw_command_line, member)
 
@@ -45,7 +50,9 @@ static const option_row options[] = {
     {"keep", "run", FLAG(keep)},
     {"replace", "run", FLAG(replace)},
     {"quiet", "run", 'q', FLAG(quiet)},
-    {"json", "info verify", FLAG(json)},
+    {"json", "info survey verify", FLAG(json)},
+    {"print-rules", "survey", FLAG(print_rules)},
+    {"html", "survey", .take = take_page_path},
 };
 
 /* getopt gives a short option as its character, so the codes of long options start above those. */

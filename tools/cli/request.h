@@ -35,9 +35,10 @@ typedef struct hw_command_line {
     const char *command;
     hw_rules bounds, chunks;
     bool integers; /* --integers, which each of the bounds repeats */
-    bool force, gzip, json, keep, quiet, record, replace;
+    bool force, gzip, json, keep, print_rules, quiet, record, replace;
     h5warp_level level;
     bool level_given;
+    const char *html;
     char **files;
     int file_count;
 } hw_command_line;

@@ -52,6 +52,18 @@ size_t hw_print_text(FILE *stream, const char *text)
     return columns;
 }
 
+char *hw_printable(const char *text)
+{
+    char *copy = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&copy, &length);
+    if (stream)
+        hw_print_text(stream, text);
+    if (!stream || fclose(stream) != 0)
+        hw_die_doing("out of memory");
+    return copy;
+}
+
 char *hw_valid_utf8(const char *text)
 {
     char *copy = hw_allocate(strlen(text) + 1, ESCAPE_LENGTH);

@@ -19,6 +19,9 @@ void hw_use_utf8(void);
  * taken. With a NULL stream it only measures. */
 size_t hw_print_text(FILE *stream, const char *text);
 
+/* What hw_print_text() would print, to be freed. */
+char *hw_printable(const char *text);
+
 /* A copy, to be freed, with \xNN for each byte that is not UTF-8. */
 char *hw_valid_utf8(const char *text);
 

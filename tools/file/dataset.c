@@ -139,6 +139,25 @@ void hw_dataset_close(hw_dataset *dataset)
     hw_close(&dataset->id);
 }
 
+hw_words hw_type_words(const hw_dataset *dataset)
+{
+    static const char *const kinds[] = {[H5WARP_UNSIGNED] = "uint",
+                                        [H5WARP_SIGNED] = "int",
+                                        [H5WARP_FLOAT] = "float",
+                                        [H5WARP_BFLOAT] = "bfloat"};
+    static const char *const classes[] = {"integer",  "float",     "time", "string",   "bitfield", "opaque",
+                                          "compound", "reference", "enum", "sequence", "array",    "complex"};
+    const h5warp_field *number = &dataset->number;
+    size_t type_class = (size_t)H5Tget_class(dataset->type);
+    hw_words words = {"other"};
+    if (number->kind != H5WARP_OPAQUE)
+        snprintf(words.text, sizeof words.text, "%s%zu", number->count == 2 ? "complex" : kinds[number->kind],
+                 8 * dataset->array.element_size);
+    else if (type_class < sizeof classes / sizeof *classes)
+        snprintf(words.text, sizeof words.text, "%s", classes[type_class]);
+    return words;
+}
+
 void hw_require_filters(const hw_dataset *dataset)
 {
     for (const hw_filter *filter = dataset->filters; filter < dataset->filters + dataset->filter_count;

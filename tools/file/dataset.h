@@ -48,6 +48,9 @@ void hw_dataset_close(hw_dataset *dataset);
 /* Names reading this dataset as the step under way. */
 void hw_doing_read(const hw_dataset *dataset);
 
+/* Such as "float32" or "compound". */
+hw_words hw_type_words(const hw_dataset *dataset);
+
 /* Dies, naming the filter, unless every filter of the dataset is at hand. */
 void hw_require_filters(const hw_dataset *dataset);
 bool hw_has_filter(const hw_dataset *dataset, H5Z_filter_t id);

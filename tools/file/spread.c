@@ -56,6 +56,7 @@ typedef struct extremes_search {
     const hw_validity *validity;
     const void *numbers;
     size_t count;
+    const hw_extremes *known;
     hw_extremes *found; /* by each task */
 } extremes_search;
 
@@ -63,7 +64,7 @@ static void search_for_extremes(void *context, size_t task)
 {
     const extremes_search *self = context;
     hw_extremes found = {0};
-    double low = -INFINITY, high = -INFINITY;
+    double low = tail_threshold(&self->known->low), high = tail_threshold(&self->known->high);
     size_t end = hw_least(self->count, (task + 1) * HW_NUMBERS_PER_TASK);
     for (size_t first = task * HW_NUMBERS_PER_TASK; first < end; first += HW_NUMBERS_PER_LOAD) {
         double values[HW_NUMBERS_PER_LOAD];
@@ -82,8 +83,8 @@ static void search_for_extremes(void *context, size_t task)
                 add_to_tail(&found.high, value, (double)(i + 1 - start));
             if (-value >= low)
                 add_to_tail(&found.low, -value, (double)(i + 1 - start));
-            high = tail_threshold(&found.high);
-            low = tail_threshold(&found.low);
+            high = fmax(high, tail_threshold(&found.high));
+            low = fmax(low, tail_threshold(&found.low));
         }
     }
     self->found[task] = found;
@@ -94,8 +95,8 @@ void hw_add_extremes(const hw_dataset *dataset, const hw_validity *validity, con
 {
     count *= dataset->number.count;
     size_t tasks = hw_divide_up(count, HW_NUMBERS_PER_TASK);
-    extremes_search search = {&dataset->number, validity, elements, count,
-                              hw_allocate(tasks, sizeof *extremes)};
+    extremes_search search = {
+        &dataset->number, validity, elements, count, extremes, hw_allocate(tasks, sizeof *extremes)};
     hw_parallel(tasks, search_for_extremes, &search);
     for (size_t task = 0; task < tasks; task++) {
         merge_tails(&extremes->low, &search.found[task].low);

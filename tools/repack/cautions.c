@@ -29,10 +29,9 @@ void hw_warn_of_strays(const hw_dataset *dataset, const hw_strays *strays)
     double widening =
         (strays->whole.greatest - strays->whole.least) / (strays->rest.greatest - strays->rest.least);
     if (strays->count > 0 && widening >= HARMFUL_WIDENING)
-        hw_warn("%s in %s: the stray value %g sets the range, and makes the bound %.3g times as large as the "
+        hw_warn("%s: the stray value %g sets the range, and makes the bound %.3g times as large as the "
                 "other values (%g to %g) would; use --abs, or declare the value in missing_value",
-                dataset->object->path, dataset->inventory->path, strays->farthest, widening,
-                strays->rest.least, strays->rest.greatest);
+                dataset->object->path, strays->farthest, widening, strays->rest.least, strays->rest.greatest);
 }
 
 /* Warns if an absolute bound can flatten the sorted sample to `centre`. Returns whether it did. */
@@ -52,11 +51,10 @@ static bool warn_if_flattened(const hw_dataset *dataset, double bound, const hw_
     if (values < LEAST_SAMPLE ||
         (flat_signal <= HARMFUL_SHARE_OF_SIGNAL * signal && flat_values < HARMFUL_SHARE_OF_VALUES * values))
         return false;
-    hw_warn(
-        "%s in %s: the bound %g is of the size of the data itself: about %.0f%% of the %svalues lie within "
-        "it of %g, and may be flattened; give a smaller one%s, or see h5warp survey",
-        dataset->object->path, dataset->inventory->path, bound, 100 * flat_values / values,
-        sample->zeros > 0 ? "nonzero " : "", centre, centre == 0 ? " or --rel" : "");
+    hw_warn("%s: the bound %g is of the size of the data itself: about %.0f%% of the %svalues lie within "
+            "it of %g, and may be flattened; give a smaller one%s, or see h5warp survey",
+            dataset->object->path, bound, 100 * flat_values / values, sample->zeros > 0 ? "nonzero " : "",
+            centre, centre == 0 ? " or --rel" : "");
     return true;
 }
 
@@ -69,9 +67,8 @@ void hw_warn_of_coarse_bound(const hw_dataset *dataset, hw_setting setting, hw_s
         if (!warn_if_flattened(dataset, setting.bound, sample, 0))
             warn_if_flattened(dataset, setting.bound, sample, median);
     } else if (setting.bound >= HARMFUL_RELATIVE_BOUND) {
-        hw_warn(
-            "%s in %s: the relative bound %g is of the size of the data itself; one percent is 0.01 or 1%%",
-            dataset->object->path, dataset->inventory->path, setting.bound);
+        hw_warn("%s: the relative bound %g is of the size of the data itself; one percent is 0.01 or 1%%",
+                dataset->object->path, setting.bound);
     } else { /* which can only flatten data that lies far from zero, such as kelvins */
         warn_if_flattened(dataset, setting.bound * fabs(median), sample, median);
     }

@@ -70,7 +70,7 @@ static void search_task(void *context, size_t task)
     }
 }
 
-static bool endangers_a_marker(const hw_chunk_writer *writer, const void *elements, size_t count)
+bool hw_endangers_a_marker(const hw_chunk_writer *writer, const void *elements, size_t count)
 {
     marker_search search = {
         .writer = writer, .numbers = elements, .count = count * writer->source->number.count};
@@ -126,7 +126,7 @@ const char *hw_code_checked(const hw_chunk_writer *writer, void *raw, size_t siz
     h5warp_params params = writer->filter.params;
     stored->bytes = hw_allocate(h5warp_encode_bound(size), 1);
     h5warp_status status = encode(writer, &params, raw, stored);
-    if (status != H5WARP_OK || params.mode == H5WARP_LOSSLESS || writer->plan->already_lossy)
+    if (status != H5WARP_OK || !decoded || writer->plan->already_lossy)
         return status == H5WARP_OK ? NULL : h5warp_last_error();
     status = h5warp_decode(stored->bytes, stored->size, decoded, size);
     if (status == H5WARP_OK && restore_values(writer, raw, decoded, size)) {
@@ -235,7 +235,7 @@ void hw_write_chunks(const hw_chunk_writer *writer, const hw_box *box, void *val
     bool lossy = plan->setting.mode != H5WARP_LOSSLESS, gzip = plan->route == HW_ROUTE_GZIP;
     if (lossy && gzip)
         hw_round_values(writer->source, &writer->validity, plan->setting, values, count);
-    if (lossy && !gzip && (plan->already_lossy || endangers_a_marker(writer, values, count)))
+    if (lossy && !gzip && (plan->already_lossy || hw_endangers_a_marker(writer, values, count)))
         write_checked(writer, box, values);
     else
         hw_write_box(writer->source, writer->copy, box, values);

@@ -24,8 +24,11 @@ void hw_write_chunks(const hw_chunk_writer *writer, const hw_box *box, void *val
 void hw_gather_chunk(const hw_box *slab, const void *values, size_t width, const void *fill,
                      const hw_box *part, const hw_shape *chunk, uint8_t *raw);
 
-/* Codes one chunk of `size` bytes with the writer's filter, on any thread. If that adds loss, `decoded` gets
- * the values that a reader will see. Returns the cause of a failure, or NULL. */
+/* Whether the bound could change a marker that the codec does not guard, or turn a value into one. */
+bool hw_endangers_a_marker(const hw_chunk_writer *writer, const void *elements, size_t count);
+
+/* Codes one chunk of `size` bytes with the writer's filter, on any thread. Unless `decoded` is NULL, it
+ * checks the markers, and leaves there what a reader will see. Returns the cause of a failure, or NULL. */
 const char *hw_code_checked(const hw_chunk_writer *writer, void *raw, size_t size, hw_stored_chunk *stored,
                             void *decoded);
 

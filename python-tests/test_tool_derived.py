@@ -145,3 +145,12 @@ def test_integers_under_a_bound_are_inherited_alike(tmp_path):
     copy = copy_with_properties(packed, tmp_path / "copy.h5")
     assert np.array_equal(read(copy, "t"), read(packed, "t"))
     assert stored_bytes(copy) <= 1.01 * stored_bytes(packed)
+
+
+@pytest.mark.parametrize("bound", BOUNDS)
+def test_the_fast_level_is_inherited_alike(original, tmp_path, bound):
+    packed = repack(original, *bound, "--level", "fast", "--chunks", "keep")
+    assert np.array_equal(read(copy_with_properties(packed, tmp_path / "new.h5", field()), "t"), field())
+    copy = copy_with_properties(packed, tmp_path / "copy.h5")
+    assert np.array_equal(read(copy, "t"), read(packed, "t"))
+    assert stored_bytes(copy) <= 1.05 * stored_bytes(packed)

@@ -180,3 +180,17 @@ def test_args_spells_the_option():
     assert all(
         part in text for part in ("41700,33,2,0", "abs=2, integers=True", "h5warp_set_integers(dcpl, 1)")
     )
+
+
+def test_the_fast_level_gives_way_to_the_default_one(tmp_path):
+    fast = h5warp.encode(counts(), abs=2, integers=True, level="fast")
+    assert fast == h5warp.encode(counts(), abs=2, integers=True)
+    setting = h5warp.Filter(abs=2, integers=True, level="fast")
+    source = write(tmp_path / "in.h5", {"d": counts()})
+    for path in (
+        write(tmp_path / "a.h5", {"d": counts()}, chunks=(60, 70), **setting),
+        repack(source, "--integers", "--abs", "2", "--level", "fast"),
+    ):
+        assert_kept(read(path, "d"), counts(), 2)
+        with h5py.File(path) as file:
+            assert_kept(h5warp.read(file["d"]), counts(), 2)

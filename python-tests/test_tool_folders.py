@@ -218,3 +218,11 @@ def test_verify_gives_damage_as_json(archive, small):
     damage_chunk(small / "a.h5", "temp", (0, 0, 0))
     report = json.loads(tool("verify", "--json", small / "a.h5", status=1).stdout)
     assert [chunk["start"] for chunk in report["datasets"][0]["damaged"]] == [[0, 0, 0]]
+
+
+@pytest.mark.parametrize("option", ["--level fast", "--integers", "--chunks 4x20x25"])
+def test_each_option_of_a_rules_file_makes_outputs_out_of_date(archive, small, tmp_path, option):
+    tool("repack", "--abs", "1", archive, small)
+    (tmp_path / "rules.txt").write_text(f"--abs 1\n{option}\n")
+    assert redone(archive, small, "--rules", tmp_path / "rules.txt") == set(FILES)
+    assert redone(archive, small, "--abs", "1", *option.split()) == set()

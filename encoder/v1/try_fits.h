@@ -153,8 +153,9 @@ HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_
             band->weights[i] = hw_round_weight(band->weights[i], plane->precision);
         HW_SYNC();
     }
-    uint32_t samples = hw_sample_count(band->count, HW_VALUES_PER_COST_SAMPLE,
-                                       hw_thinned(HW_MIN_BAND_SAMPLES, plane->count), HW_MAX_BAND_SAMPLES);
+    uint32_t fewest =
+        plane->count > HW_SMALL_UNIT ? HW_MIN_BAND_SAMPLES : hw_thinned(HW_MIN_BAND_SAMPLES, plane->count);
+    uint32_t samples = hw_sample_count(band->count, HW_VALUES_PER_COST_SAMPLE, fewest, HW_MAX_BAND_SAMPLES);
     hw_band_walk walk;
     hw_prepare_walk(&walk, plane, band);
     HW_EACH(i, samples) {

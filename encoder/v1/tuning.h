@@ -37,7 +37,8 @@
 #define HW_MAX_ROUGHNESS_SAMPLES 256U
 
 /* The sample that estimates the cost of one band. These counts are odd, so that the points differ from those
- * that were fitted. */
+ * that were fitted. The floor is thinned only up to HW_SMALL_UNIT, since above that it is little of the time.
+ */
 #define HW_MIN_BAND_SAMPLES 63U
 #define HW_MAX_BAND_SAMPLES 255U
 

@@ -23,6 +23,7 @@ static struct {
     const char *input_path;
     struct stat input_at_start;
     bool replace;
+    bool silent; /* another process tells the user how this one ended */
     int descriptor;
     volatile sig_atomic_t unfinished; /* the hidden file exists */
 } output;
@@ -47,7 +48,7 @@ static void remove_on_signal(int number)
                                   : "\nh5warp: interrupted; no output was written\n";
     if (output.unfinished) {
         unlink(output.hidden_path);
-        if (!hw_messages_are_diverted())
+        if (!output.silent)
             (void)!write(STDERR_FILENO, message, strlen(message));
     }
     signal(number, SIG_DFL);
@@ -60,6 +61,7 @@ static void guard_hidden_file(void)
     static const int endings[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
                                   SIGXCPU, SIGPIPE, SIGABRT, SIGBUS,  SIGFPE,  SIGSEGV};
     output.unfinished = true;
+    output.silent = hw_messages_are_diverted();
     hw_before_dying(remove_on_error);
     for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
         if (signal(endings[i], remove_on_signal) == SIG_IGN)

@@ -11,7 +11,7 @@ import pytest
 from conftest import BUILD, ROOT, need_program, run_command
 from tool_support import FILTER_ID, TOOL, bounds, field, info, repack, row, tool, write
 
-COMMANDS = ["survey", "repack", "verify", "info", "doctor", "args"]
+COMMANDS = ["survey", "repack", "verify", "info", "doctor", "plugin-path", "args"]
 
 
 @pytest.fixture
@@ -154,7 +154,9 @@ def test_doctor_on_a_healthy_machine(backend):
 
 
 def test_doctor_gives_the_plugin_path_to_set():
-    assert f"export HDF5_PLUGIN_PATH='{BUILD / 'plugins'}'" in tool("doctor").stdout
+    path = tool("plugin-path").stdout.strip()
+    assert path.split(":")[0] == str(BUILD / "plugins")
+    assert f"export HDF5_PLUGIN_PATH='{path}'" in tool("doctor").stdout
 
 
 def test_doctor_finds_what_is_wrong_with_the_plugin_path(tmp_path):
@@ -164,7 +166,7 @@ def test_doctor_finds_what_is_wrong_with_the_plugin_path(tmp_path):
         (plugin, "takes the folder"),
         (f"{tmp_path}/absent:{plugin.parent}", "absent out of HDF5_PLUGIN_PATH"),
         (tmp_path, "remove the broken link"),
-        (ROOT / "docs", "export HDF5_PLUGIN_PATH"),
+        (ROOT / "docs", f"export HDF5_PLUGIN_PATH='{plugin.parent}:{ROOT / 'docs'}'"),
     ]:
         assert cure in tool("doctor", HDF5_PLUGIN_PATH=path, status=1).stdout
     said = tool("doctor", HDF5_PLUGIN_PATH=plugin.parent, HDF5_PLUGIN_PRELOAD="::", status=1).stdout

@@ -6,7 +6,7 @@ find_library(LZF_LIBRARY lzf REQUIRED)
 
 add_executable(h5warp_tool doctor.c info.c
   cli/address_limit.c cli/args.c cli/json.c cli/locations.c cli/main.c cli/message.c cli/options.c
-  cli/progress.c cli/request.c cli/rules_file.c cli/share.c cli/table.c cli/text.c
+  cli/progress.c cli/request.c cli/rules_file.c cli/share.c cli/plugin_path.c cli/table.c cli/text.c
   file/array_conversion.c file/attribute_values.c file/attributes.c file/dataset.c file/geometry.c
   file/history.c file/inventory.c file/loss.c file/lzf.c file/neighbours.c file/numbers.c file/readers.c
   file/references.c file/signature.c file/spread.c file/stored.c file/validity.c

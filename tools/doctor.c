@@ -1,7 +1,7 @@
 /* The doctor command: examines the machine and the plugin path, and says how to mend each fault. */
 #include "h5warp.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/locations.h"
+#include "tools/cli/plugin_path.h"
 #include "tools/cli/table.h"
 #include "tools/cli/text.h"
 #include "tools/file/dataset.h"
@@ -91,23 +91,14 @@ static void examine_machine(report *self)
 
 /* ---- The plugin, which other programs need ---- */
 
-/* The folder, to be freed, of the plugin that came with this tool; NULL if there is none. */
-static char *own_plugin_folder(void)
-{
-    char *path = hw_own_plugin();
-    if (path)
-        *strrchr(path, '/') = '\0';
-    return path;
-}
-
 /* A line for a shell, to be freed. */
-static char *export_line(const char *folder)
+static char *export_line(const char *path)
 {
-    if (!folder)
+    if (!path)
         return hw_format("set HDF5_PLUGIN_PATH to the folder that holds %s", HW_PLUGIN_NAME);
-    char *quoted = hw_allocate(strlen(folder) + 1, sizeof "'\\''"), *end = quoted;
-    for (; *folder; folder++)
-        end = *folder == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, folder, 1);
+    char *quoted = hw_allocate(strlen(path) + 1, sizeof "'\\''"), *end = quoted;
+    for (; *path; path++)
+        end = *path == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, path, 1);
     char *line = hw_format("export HDF5_PLUGIN_PATH='%s'", quoted);
     free(quoted);
     return line;
@@ -150,12 +141,12 @@ static void examine_plugin(report *self)
     }
     found(self, "plugin",
           hw_format("HDF5 does not find it; this tool needs none, but h5dump, netCDF and others do"));
-    char *folder = own_plugin_folder();
+    char *mended = hw_plugin_path();
     if (preload && strcmp(preload, "::") == 0)
         prescribe(self, hw_format("unset HDF5_PLUGIN_PRELOAD, which turns all plugins off"));
     else
-        (path ? prescribe : advise)(self, export_line(folder));
-    free(folder);
+        (path ? prescribe : advise)(self, export_line(mended));
+    free(mended);
 }
 
 /* ---- A round trip through HDF5's filter pipeline, in memory ---- */

@@ -12,6 +12,9 @@ from ._codec import decode, encode
 from ._dataset import Info, info, read, write
 from ._filter import Filter
 from ._library import FILTER_ID, PLUGIN_PATH, DamagedError, Error, library, release_memory
+from ._plugin_path import plugin_path
+from ._references import references
+from ._xarray import encoding
 
 __version__: str = library.h5warp_version().decode()
 
@@ -24,8 +27,11 @@ __all__ = [
     "Info",
     "decode",
     "encode",
+    "encoding",
     "info",
+    "plugin_path",
     "read",
+    "references",
     "register",
     "release_memory",
     "write",

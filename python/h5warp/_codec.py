@@ -101,3 +101,21 @@ def decode(
         raise
     library.h5warp_decode(stored.ctypes.data, stored.size, values.ctypes.data, values.nbytes)
     return values
+
+
+def decode_into(data: bytes | bytearray | memoryview, out: NDArray[Any]) -> None:
+    """Decompresses straight into an array of any type that has the chunk's number of bytes."""
+    if not out.flags.c_contiguous or not out.flags.writeable or out.dtype.hasobject:
+        raise ValueError("out must be contiguous and writable, and hold no Python objects")
+    stored = np.frombuffer(data, "u1")
+    library.h5warp_decode(stored.ctypes.data, stored.size, out.ctypes.data, out.nbytes)
+
+
+def is_big_endian(data: bytes | bytearray | memoryview) -> bool:
+    """Whether a stored chunk holds big-endian numbers."""
+    stored, layout = np.frombuffer(data, "u1"), Layout()
+    library.h5warp_peek(stored.ctypes.data, stored.size, layout)
+    orders = {field.big_endian for field in layout.fields[: layout.field_count] if field.width > 1}
+    if len(orders) > 1:
+        raise ValueError("the chunk's records mix both byte orders; read it with h5warp.decode")
+    return any(orders)

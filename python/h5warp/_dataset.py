@@ -14,14 +14,13 @@ import numpy as np
 from ._clients import h5py_lock, hdf5_of
 from ._dlpack import LEGACY_STREAM, Memory, borrow, has_lazy_sign, is_on_gpu, resolved
 from ._library import CD_FAST, FILTER_ID, Mode, Options, holding_gil, library
+from ._pipeline import pipeline_of
 
 if TYPE_CHECKING:
     import h5py
     from numpy.typing import NDArray
 
 Out = TypeVar("Out")
-
-_MAX_CD_VALUES = 256  # the most that HDF5 will return
 
 
 def _check_dataset(dataset: object) -> None:
@@ -237,32 +236,11 @@ class Info:
     level: str = "default"
 
 
-def _cd_values(dataset: h5py.Dataset) -> list[int] | None:
-    """The filter's stored values. They come from HDF5 itself, since h5py up to 3.15 has room for only 16."""
-    creation = dataset.id.get_create_plist()
-    values = (ctypes.c_uint * _MAX_CD_VALUES)()
-    for index in range(creation.get_nfilters()):
-        count = ctypes.c_size_t(len(values))
-        number = hdf5_of("h5py").H5Pget_filter2(
-            ctypes.c_int64(creation.id),
-            index,
-            None,
-            ctypes.byref(count),
-            values,
-            ctypes.c_size_t(0),
-            None,
-            None,
-        )
-        if number == FILTER_ID:
-            return values[: count.value]
-    return None
-
-
 def info(dataset: h5py.Dataset) -> Info:
     """Describes a dataset that has the h5warp filter, and raises ValueError for any other."""
     with h5py_lock():
         _check_dataset(dataset)
-        values = _cd_values(dataset)
+        values = dict(pipeline_of(dataset)).get(FILTER_ID)
         if values is None:
             raise ValueError(f"{dataset.name!r} does not have the h5warp filter")
         mode, bound = ctypes.c_int(), ctypes.c_double()

@@ -28,7 +28,7 @@ CD_FAST = 16  # added to the first of the cd_values, for the fast level
 MAX_FIELDS = 20
 NATIVE_ROOT = (Path(__file__).parent / NATIVE).resolve()
 PLUGIN_PATH = str(NATIVE_ROOT / "plugins")
-"""The folder to put in HDF5_PLUGIN_PATH for other programs."""
+"""The folder that holds the plugin."""
 
 
 class Error(OSError):

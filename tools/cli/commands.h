@@ -10,6 +10,7 @@ int hw_repack(const hw_command_line *request);
 int hw_verify(const hw_command_line *request);
 int hw_info(const hw_command_line *request);
 int hw_doctor(const hw_command_line *request);
+int hw_print_plugin_path(const hw_command_line *request);
 int hw_args(const hw_command_line *request);
 
 #endif

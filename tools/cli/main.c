@@ -23,6 +23,7 @@ static const char overview[] =
     "  verify FILE                 check every chunk's checksum\n"
     "  info FILE                   show each dataset's mode, bound, chunks and ratio\n"
     "  doctor                      check the GPU, the driver and the plugin path\n"
+    "  plugin-path                 print a value for HDF5_PLUGIN_PATH\n"
     "  args                        spell a setting for h5repack, nccopy, h5py and C\n"
     "\n"
     "'h5warp COMMAND --help' says more, and 'h5warp --version' gives the version.\n"
@@ -125,6 +126,14 @@ static const char doctor_help[] =
     "Example:\n"
     "  H5WARP_BACKEND=gpu h5warp doctor\n";
 
+static const char plugin_path_help[] =
+    "Usage: h5warp plugin-path\n"
+    "Print a value for HDF5_PLUGIN_PATH with which other programs find the h5warp\n"
+    "plugin, and still find the plugins that they find now.\n"
+    "\n"
+    "Example:\n"
+    "  export HDF5_PLUGIN_PATH=\"$(h5warp plugin-path)\"\n";
+
 static const char args_help[] = "Usage: h5warp args [--abs E | --rel E] [--level default|fast]\n"
                                 "Print a setting as h5repack, nccopy, h5py and C take it.\n"
                                 "With no bound, the setting is lossless. With --integers, the bound\n"
@@ -147,6 +156,7 @@ static const command commands[] = {
     {"verify", verify_help, 1, 2, "one file or folder, or two", hw_verify},
     {"info", info_help, 1, 1, "one file", hw_info},
     {"doctor", doctor_help, 0, 0, "no file", hw_doctor},
+    {"plugin-path", plugin_path_help, 0, 0, "no file", hw_print_plugin_path},
     {"args", args_help, 0, 0, "no file", hw_args},
 };
 

@@ -63,22 +63,26 @@ static void HW_SIZED(unpack_groups)(const uint8_t *in, const uint8_t *widths, si
 /* Undoes a difference. */
 static void HW_SIZED(add_at_lag)(HW_WORD *keys, size_t count, size_t lag)
 {
-    enum { LANES = VECTOR_BYTES / sizeof *keys };
+    enum { LANES = VECTOR_BYTES / sizeof *keys, SHORT_ROW_VECTORS = 8 };
+    typedef HW_WORD vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(HW_WORD)), may_alias));
     if (lag == 1) {
         HW_SIZED(running_sum)(keys, count);
+        return;
+    }
+    /* A short row would wait for the store of the one before, so each column's sum stays in a register. */
+    if (lag % LANES == 0 && lag <= (size_t)SHORT_ROW_VECTORS * LANES) {
+        for (size_t column = 0; column < lag; column += LANES) {
+            vector sum = {0};
+            for (size_t i = column; i < count; i += lag)
+                *(vector *)(keys + i) = sum += *(const vector *)(keys + i);
+        }
         return;
     }
     size_t start = lag;
     for (; start < count && (lag < LANES || start % LANES); start++)
         keys[start] += keys[start - lag];
-    for (; start < count; start += LANES) {
-        HW_WORD own[LANES], earlier[LANES];
-        memcpy(own, keys + start, sizeof own);
-        memcpy(earlier, keys + start - lag, sizeof earlier);
-        for (size_t i = 0; i < LANES; i++)
-            own[i] += earlier[i];
-        memcpy(keys + start, own, sizeof own);
-    }
+    for (; start < count; start += LANES)
+        *(vector *)(keys + start) += *(const vector *)(keys + start - lag);
 }
 
 HW_HOT void HW_SIZED(make_words_by)(const hw_fast_map *shared, hw_fast_path path, HW_WORD *keys,
@@ -97,7 +101,7 @@ static void HW_SIZED(make_words)(const hw_fast_map *map, HW_WORD *keys, size_t p
         HW_SIZED(make_words_by)(map, HW_FAST_EVEN, keys, padded);
     else if (map->path == HW_FAST_LOGARITHMIC)
         HW_SIZED(make_words_by)(map, HW_FAST_LOGARITHMIC, keys, padded);
-    else
+    else if (sizeof *keys == 8 || !make_words_from_bins(*map, (uint32_t *)keys, padded))
         HW_SIZED(make_words_by)(map, HW_FAST_ANY_LATTICE, keys, padded);
 }
 

@@ -79,15 +79,17 @@ static bool HW_SIZED(list_strip)(hw_fast_header *header, const hw_place *place, 
 }
 
 HW_HOT bool HW_SIZED(round_tile_by)(hw_fast_quantizer *shared, hw_fast_path path, bool plain,
-                                    const hw_place *place, HW_WORD *keys, uint8_t *list)
+                                    const bins *by_bins, const hw_place *place, HW_WORD *keys, uint8_t *list)
 {
     const hw_fast_quantizer q = *shared;
     shared->map.header.listed = 0;
     for (uint32_t first = 0; first < place->count; first += HW_FAST_STRIP) {
         _Alignas(64) HW_WORD listed[HW_FAST_STRIP];
         const HW_WORD *words = keys + first + HW_FAST_STRIP;
-        if (HW_SIZED(round_strip)(&q, path, plain, words, keys + first, listed) &&
-            !HW_SIZED(list_strip)(&shared->map.header, place, first, words, listed, list))
+        bool any = by_bins ? round_strip_to_bins(shared, by_bins, (const uint32_t *)words,
+                                                 (uint32_t *)(keys + first), (uint32_t *)listed)
+                           : HW_SIZED(round_strip)(&q, path, plain, words, keys + first, listed);
+        if (any && !HW_SIZED(list_strip)(&shared->map.header, place, first, words, listed, list))
             return false;
     }
     return true;
@@ -97,12 +99,15 @@ HW_HOT bool HW_SIZED(round_tile_by)(hw_fast_quantizer *shared, hw_fast_path path
 static bool HW_SIZED(round_tile)(hw_fast_quantizer *q, const hw_place *place, HW_WORD *keys, uint8_t *list)
 {
     if (q->plain)
-        return HW_SIZED(round_tile_by)(q, HW_FAST_EVEN, true, place, keys, list);
+        return HW_SIZED(round_tile_by)(q, HW_FAST_EVEN, true, NULL, place, keys, list);
     if (q->map.path == HW_FAST_EVEN)
-        return HW_SIZED(round_tile_by)(q, HW_FAST_EVEN, false, place, keys, list);
+        return HW_SIZED(round_tile_by)(q, HW_FAST_EVEN, false, NULL, place, keys, list);
     if (q->map.path == HW_FAST_LOGARITHMIC)
-        return HW_SIZED(round_tile_by)(q, HW_FAST_LOGARITHMIC, false, place, keys, list);
-    return HW_SIZED(round_tile_by)(q, HW_FAST_ANY_LATTICE, false, place, keys, list);
+        return HW_SIZED(round_tile_by)(q, HW_FAST_LOGARITHMIC, false, NULL, place, keys, list);
+    bins own;
+    if (sizeof *keys == 4 && prepare_bins(q, &own))
+        return HW_SIZED(round_tile_by)(q, HW_FAST_ANY_LATTICE, false, &own, place, keys, list);
+    return HW_SIZED(round_tile_by)(q, HW_FAST_ANY_LATTICE, false, NULL, place, keys, list);
 }
 
 /* Loads the tile, sets its map, and returns its least key. */
@@ -168,15 +173,10 @@ static uint32_t HW_SIZED(choose_predictor)(const hw_place *place, const HW_WORD 
 static void HW_SIZED(subtract_at_lag)(HW_WORD *keys, size_t count, size_t lag, HW_WORD before)
 {
     enum { LANES = VECTOR_BYTES / sizeof *keys };
+    typedef HW_WORD vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(HW_WORD)), may_alias));
     size_t end = HW_ROUND_UP(count, LANES);
-    for (; end >= lag + LANES; end -= LANES) {
-        HW_WORD own[LANES], earlier[LANES];
-        memcpy(own, keys + end - LANES, sizeof own);
-        memcpy(earlier, keys + end - LANES - lag, sizeof earlier);
-        for (size_t i = 0; i < LANES; i++)
-            own[i] -= earlier[i];
-        memcpy(keys + end - LANES, own, sizeof own);
-    }
+    for (; end >= lag + LANES; end -= LANES)
+        *(vector *)(keys + end - LANES) -= *(const vector *)(keys + end - LANES - lag);
     for (; end > lag; end--)
         keys[end - 1] -= keys[end - 1 - lag];
     for (size_t i = 0; before && i < end; i++)

@@ -1,5 +1,6 @@
 /* The encoder of one tile, as plain loops that the compiler vectorises. Define VECTOR_BYTES and the name
  * ENCODE_TILE first. */
+#include "cpu/fast/bins.h"
 #include "cpu/fast/move.h"
 #include "encoder/fast/quantizer.h"
 
@@ -12,9 +13,70 @@ static void gather(const hw_place *place, uint8_t *raw, void *words)
     move_tile(place, raw, words, true);
 }
 
+typedef struct bins {
+    bin_table table;
+    /* A value can be rounded across a limit, or onto the fill value, only within the bin that holds that. */
+    uint32_t risky_keys[3];
+} bins;
+
+static bool prepare_bins(hw_fast_quantizer *q, bins *own)
+{
+    hw_fast_map *map = &q->map;
+    if (!(q->bound > 0) || !make_bin_table(map, &own->table))
+        return false;
+    const uint64_t risky[] = {q->avoided, hw_from_double(map->type, q->valid_min),
+                              hw_from_double(map->type, q->valid_max)};
+    for (int i = 0; i < 3; i++) {
+        uint64_t magnitude = HW_MIN(hw_magnitude(map->type, risky[i]), hw_infinity(map->type) - 1);
+        own->risky_keys[i] = (uint32_t)hw_fast_signed_key(map, risky[i], hw_fast_index_of(map, magnitude));
+    }
+    return true;
+}
+
+/* Sets `doubtful` for the values that need the general path, and returns whether there are any. */
+HW_HOT bool round_most_to_bins(const hw_fast_quantizer q, const bins own, bool relative,
+                               const uint32_t *restrict words, uint32_t *restrict keys,
+                               uint32_t *restrict doubtful)
+{
+    const uint32_t sign = (uint32_t)hw_sign_bit(q.map.type), is_half = q.map.type.bits == 16;
+    uint32_t any = 0;
+    for (size_t i = 0; i < HW_FAST_STRIP; i++) {
+        uint32_t word = words[i], magnitude = word & (sign - 1);
+        uint32_t number = key_in_bins(&q.map, &own.table, relative, magnitude), doubt = 0;
+        number = hw_fast_select_32(word >= sign, 0 - number, number);
+        int32_t key;
+        if (!relative) {
+            bool even = magnitude < own.table.start[0];
+            doubt = even & (hw_fast_round_32(&q, HW_FAST_EVEN, true, word, &key) | is_half);
+            number = hw_fast_select_32(even, (uint32_t)key, number);
+        }
+        doubt |=
+            (number == own.risky_keys[0]) | (number == own.risky_keys[1]) | (number == own.risky_keys[2]);
+        key = (int32_t)number;
+        any |= doubtful[i] =
+            (doubt & hw_fast_is_rounded_32(&q, false, word)) | hw_fast_reserve_key_32(&q, false, word, &key);
+        keys[i] = (uint32_t)key;
+    }
+    return any;
+}
+
+/* Returns whether any value of the strip must be listed. */
+static bool round_strip_to_bins(const hw_fast_quantizer *q, const bins *own, const uint32_t *words,
+                                uint32_t *keys, uint32_t *listed)
+{
+    if (!(q->map.relative ? round_most_to_bins(*q, *own, true, words, keys, listed)
+                          : round_most_to_bins(*q, *own, false, words, keys, listed)))
+        return false;
+    uint32_t any = 0;
+    for (size_t i = 0; i < HW_FAST_STRIP; i++)
+        if (listed[i])
+            any |= listed[i] =
+                hw_fast_lossy_key_32(q, HW_FAST_ANY_LATTICE, false, words[i], (int32_t *)&keys[i]);
+    return any;
+}
+
 /* Writes groups end to end. Each has its planes in `parts` parts of so many levels, which lie `gap` bytes
- * apart. The widths are known beforehand, since some processors hold back a load until every earlier store
- * has its address. */
+ * apart. */
 HW_HOT uint8_t *join_groups(const uint8_t *planes, size_t levels, size_t parts, size_t gap,
                             const uint8_t *widths, size_t groups, uint8_t *out)
 {

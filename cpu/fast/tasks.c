@@ -47,9 +47,14 @@ h5warp_status hw_fast_run_tasks(hw_fast_chunk *chunk, uint32_t tiles_per_task, h
                                 void *context)
 {
     tasks t = {task, context, chunk->fast.tiles, tiles_per_task, H5WARP_OK};
+    size_t count = HW_DIVIDE_UP(t.tiles, tiles_per_task);
+    if (!chunk->fast.mode) { /* exact tiles use only integers, and changing the mode takes time */
+        hw_parallel(count, run_task, &t);
+        return t.status;
+    }
     hw_float_mode theirs = hw_use_default_float_mode();
     hw_fast_lattice(&chunk->lattice, chunk->plan, &chunk->fast);
-    hw_parallel(HW_DIVIDE_UP(t.tiles, tiles_per_task), run_task, &t);
+    hw_parallel(count, run_task, &t);
     hw_restore_float_mode(&theirs);
     return t.status;
 }

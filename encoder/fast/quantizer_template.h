@@ -94,33 +94,44 @@ HW_HOT bool HW_SIZED(hw_fast_round)(const hw_fast_quantizer *q, hw_fast_path pat
     return wrong | ((nearest == word) & (decoded != word));
 }
 
-/* Sets the key of any value, and returns true if the value must be listed. */
-HW_HOT bool HW_SIZED(hw_fast_lossy_key)(const hw_fast_quantizer *q, hw_fast_path path, bool plain,
-                                        HW_WORD word, HW_KEY *result)
+/* Whether a value is one that gets a lattice point. */
+HW_HOT bool HW_SIZED(hw_fast_is_rounded)(const hw_fast_quantizer *q, bool plain, HW_WORD word)
+{
+    return (plain ? word != 0 : HW_SIZED(hw_fast_is_ordinary)(q, word)) &
+           (word != (HW_WORD)q->map.header.least) & (word != (HW_WORD)q->map.header.greatest);
+}
+
+/* Replaces the key of any other value. True if that has no key of its own, and must be listed. */
+HW_HOT bool HW_SIZED(hw_fast_reserve_key)(const hw_fast_quantizer *q, bool plain, HW_WORD word, HW_KEY *key)
 {
     const hw_fast_header *header = &q->map.header;
-    HW_KEY key = 0;
-    HW_WORD low = (HW_WORD)header->low;
-    bool least = word == (HW_WORD)header->least, greatest = word == (HW_WORD)header->greatest, listed = false;
-    bool ordinary = plain ? word != 0 : HW_SIZED(hw_fast_is_ordinary)(q, word);
-    bool rounds = ordinary & !least & !greatest;
-    if (path != HW_FAST_ANY_LATTICE) {
-        listed = rounds & HW_SIZED(hw_fast_round)(q, path, plain, word, &key);
-    } else if (rounds) {
-        int64_t wide_key;
-        listed = hw_fast_any_key(q, word, &wide_key);
-        key = (HW_KEY)wide_key;
-    }
-    HW_WORD own = (HW_WORD)key;
+    HW_WORD own = (HW_WORD)*key, low = (HW_WORD)header->low;
+    bool listed = false;
     if (!plain) {
+        bool ordinary = HW_SIZED(hw_fast_is_ordinary)(q, word);
         bool first = word == (HW_WORD)header->holes[0], second = word == (HW_WORD)header->holes[1];
         own = HW_SIZED(hw_fast_select)(ordinary, own, low - HW_FAST_FIRST_HOLE - (HW_WORD)(second & !first));
-        listed |= !ordinary & !first & !second & (word != 0);
+        listed = !ordinary & !first & !second & (word != 0);
     }
     own = HW_SIZED(hw_fast_select)(word == 0, (HW_WORD)q->zero_key, own);
-    own = HW_SIZED(hw_fast_select)(greatest, (HW_WORD)header->high + 1, own);
-    *result = (HW_KEY)HW_SIZED(hw_fast_select)(least, low - HW_FAST_LEAST, own);
+    own = HW_SIZED(hw_fast_select)(word == (HW_WORD)header->greatest, (HW_WORD)header->high + 1, own);
+    *key = (HW_KEY)HW_SIZED(hw_fast_select)(word == (HW_WORD)header->least, low - HW_FAST_LEAST, own);
     return listed;
+}
+
+/* Sets the key of any value, and returns true if the value must be listed. */
+HW_HOT bool HW_SIZED(hw_fast_lossy_key)(const hw_fast_quantizer *q, hw_fast_path path, bool plain,
+                                        HW_WORD word, HW_KEY *key)
+{
+    bool listed = HW_SIZED(hw_fast_is_rounded)(q, plain, word);
+    if (path != HW_FAST_ANY_LATTICE) {
+        listed &= HW_SIZED(hw_fast_round)(q, path, plain, word, key);
+    } else {
+        int64_t wide_key = 0;
+        listed = listed && hw_fast_any_key(q, word, &wide_key);
+        *key = (HW_KEY)wide_key;
+    }
+    return listed | HW_SIZED(hw_fast_reserve_key)(q, plain, word, key);
 }
 
 /* ---- The predictor ---- */

@@ -39,6 +39,20 @@ def test_integers_take_a_bound_when_asked_but_flags_do_not(tmp_path):
         assert largest_error(tmp_path / "a.h5", "counts", (9 * field(300, 300)).astype("u2")) == 2
 
 
+def test_the_fast_level_reaches_the_stored_chunks(tmp_path):
+    code = """
+        with h5py.File("a.h5", "w") as f:
+            f["t"] = field(300, 300)
+            f["n"] = field(300, 300).astype("i4")
+    """
+    launch_python(tmp_path, code, "--level", "fast", "--abs", "0.01")
+    assert 0 < largest_error(tmp_path / "a.h5", "t", field(300, 300)) <= 0.01
+    with h5py.File(tmp_path / "a.h5") as file:
+        assert np.array_equal(file["n"][...], field(300, 300).astype("i4"))
+        for dataset in file.values():
+            assert dataset.id.read_direct_chunk((0, 0))[1][3:5] == bytes([2, 4])  # the version and the method
+
+
 def test_the_summary_gives_the_bytes_and_the_files_ratio(tmp_path):
     code = """
         with h5py.File("a.h5", "w") as f:

@@ -51,7 +51,7 @@ def test_repack_changes_the_level_of_lossy_data_only_when_asked_and_keeps_its_va
     assert stored_chunks(repack(fast, name="kept.h5"), "t") == stored_chunks(fast, "t")
     small = repack(fast, "--level", "default", name="small.h5")
     assert FAST_METHOD not in methods(small, "t")
-    assert (info(small)["/t"]["level"], info(small)["/t"]["bound"]) == ("default", 0.01)
+    assert (info(small)["/t"].get("level"), info(small)["/t"]["bound"]) == (None, 0.01)
     np.testing.assert_array_equal(read(small, "t"), read(fast, "t"))
 
 

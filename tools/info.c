@@ -87,7 +87,7 @@ static json_t *json_dataset(const summary *found)
                                           hw_json_text(dataset->filters[i].name)));
     bool chunked = dataset->layout == H5D_CHUNKED;
     // clang-format off
-    return json_pack("{so ss so ss so so so ss? so ss? so* so* sI sI so}",
+    return json_pack("{so ss so ss so so so ss? so ss* so* so* sI sI so}",
         "name", hw_json_text(dataset->object->path),
         "type", hw_type_words(dataset).text,
         "shape", hw_json_shape(&dataset->array.shape),
@@ -97,7 +97,7 @@ static json_t *json_dataset(const summary *found)
         "filters", filters,
         "mode", found->mode,
         "bound", found->bound > 0 ? json_real(found->bound) : json_null(),
-        "level", dataset->h5warp_filter < 0 ? NULL : hw_level_name(dataset->level),
+        "level", dataset->level == H5WARP_LEVEL_DEFAULT ? NULL : hw_level_name(dataset->level),
         "loss", *further_loss(found) ? hw_json_text(dataset->loss.text) : NULL,
         "inherited", dataset->inherits_bound ? json_true() : NULL,
         "raw_bytes", (json_int_t)found->bytes,

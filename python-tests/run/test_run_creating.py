@@ -42,8 +42,8 @@ def test_integers_take_a_bound_when_asked_but_flags_do_not(tmp_path):
 def test_the_fast_level_reaches_the_stored_chunks(tmp_path):
     code = """
         with h5py.File("a.h5", "w") as f:
-            f["t"] = field(300, 300)
-            f["n"] = field(300, 300).astype("i4")
+            f.create_dataset("t", data=field(300, 300))
+            f.create_dataset("n", data=field(300, 300).astype("i4"))
     """
     launch_python(tmp_path, code, "--level", "fast", "--abs", "0.01")
     assert 0 < largest_error(tmp_path / "a.h5", "t", field(300, 300)) <= 0.01

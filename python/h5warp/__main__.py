@@ -27,6 +27,8 @@ def main() -> NoReturn:
         signal.signal(number, signal.SIG_DFL)
     if library := _netcdf_library():
         os.environ.setdefault("H5WARP_NETCDF_LIBRARY", str(library))
+    if sys.argv[1:2] in (["plugin-path"], ["doctor"]):  # they ask python3 where netCDF4 keeps its plugins
+        os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
     program = str(NATIVE_ROOT / "bin" / "h5warp")
     os.execv(program, [program, *sys.argv[1:]])
 

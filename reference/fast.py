@@ -47,9 +47,10 @@ def boxes_of(shape: Shape, columns: list[Field]) -> list[tuple[slice, ...]]:
 
 def read_tile(reader: Reader, column: Field, mode: int, count: int) -> Tile:
     bits = key_bits(column)
+    sign = 1 << bits - 1
 
     def key() -> int:
-        return (reader.bits(bits) + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
+        return (reader.bits(bits) ^ sign) - sign
 
     tile = Tile(reader.bits(8), reader.bits(4), bool(reader.bits(1)))
     has_holes, unused, number, tile.base = reader.bits(1), reader.bits(2), reader.bits(16), key()
@@ -93,7 +94,7 @@ def undo_differences(residuals: Words, predictor: int, shape: Shape) -> Words:
     """Modulo 2^64."""
     if not predictor:
         return residuals
-    sums = (residuals >> 1) ^ -(residuals & 1)
+    sums: Words = ((residuals >> 1) ^ -(residuals & 1)).astype(np.uint64)
     for lag in (
         [1] * (predictor % 3) + [shape[3]] * (predictor // 3 % 2) + [shape[2] * shape[3]] * (predictor // 6)
     ):

@@ -46,7 +46,7 @@ static const char head[] =
     "img.graph{background:#f3f5f8;image-rendering:auto}\n"
     "figcaption,.ends{font-size:.85rem} figcaption{margin-bottom:.3rem}\n"
     ".scale{height:9px;margin-top:6px} .ends{display:flex;justify-content:space-between}\n"
-    "pre{background:#f3f5f8;border-radius:8px;padding:1rem;overflow-x:auto;font-size:.82rem}\n"
+    "pre{background:#f3f5f8;border-radius:8px;padding:1rem;white-space:pre-wrap;font-size:.82rem}\n"
     "dt{font-weight:600;margin-top:.5rem} dd{margin:0}\n"
     "</style>\n";
 

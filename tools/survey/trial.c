@@ -396,6 +396,8 @@ void hw_try_settings(const hw_dataset *dataset, const hw_storage_plan *plan, con
         take_every_chunk(&self);
     else
         draw_pieces(&self, bytes);
+    if (!self.pieces)
+        hw_die_doing("it has no values to try");
     qsort(self.pieces, self.piece_count, sizeof *self.pieces, compare_sources);
     hw_outcome sums[HW_MOST_SETTINGS] = {0};
     double guessed[HW_MOST_SETTINGS] = {0};

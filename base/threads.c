@@ -23,10 +23,11 @@ enum {
     CACHE_LINE_BYTES = 64
 };
 
+/* One call of hw_parallel. A thread claims a task by decrementing `unclaimed`. The job cannot end before that
+ * task does, so the thread may then read the plain members. */
 typedef struct job {
-    alignas(CACHE_LINE_BYTES)
-        atomic_size_t unclaimed; /* a thread that has claimed a task may read the rest */
-    atomic_int threads;          /* only workers with a lower number may help */
+    alignas(CACHE_LINE_BYTES) atomic_size_t unclaimed;
+    atomic_int threads; /* only workers with a lower number may help */
     hw_task *task;
     void *context;
     size_t count;
@@ -43,15 +44,16 @@ typedef struct event {
 } event;
 
 static job jobs[MAX_JOBS];
-static atomic_int jobs_ever_used, workers, workers_numbered;
+static atomic_int jobs_ever_used; /* workers search only this many of `jobs` */
+static atomic_int workers, workers_numbered;
 static atomic_int most_threads = HW_MAX_THREADS; /* lowered if the system refuses a thread */
-static atomic_bool cores_to_spare;               /* polling takes nothing from a thread that has work */
+static atomic_bool cores_to_spare;               /* each thread has a core, so polling slows no other */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static event job_posted = {.condition = PTHREAD_COND_INITIALIZER};
 static event job_finished = {.condition = PTHREAD_COND_INITIALIZER};
 
 static _Thread_local int thread_number; /* workers count from 1; the program's threads are all 0 */
-static _Thread_local int chosen_count;
+static _Thread_local int chosen_count;  /* by hw_use_threads(); 0 for the default */
 
 int hw_thread_count(void)
 {
@@ -70,10 +72,10 @@ int hw_use_threads(int count)
 
 typedef struct poller {
     unsigned polls;
-    int64_t since;
+    int64_t since; /* the time of the first yield; 0 before it */
 } poller;
 
-/* Lets a moment pass. False once it is time to sleep instead. */
+/* Spins once. False when it is time to sleep instead, after about `patience` nanoseconds. */
 static bool keep_polling(poller *p, int64_t patience)
 {
     if (!atomic_load_explicit(&cores_to_spare, memory_order_relaxed))
@@ -89,7 +91,7 @@ static bool keep_polling(poller *p, int64_t patience)
     return hw_nanoseconds() - p->since < patience;
 }
 
-/* A thread counts itself before it looks for the last time, so no announcement can pass it by. */
+/* The thread joins `sleepers` before it tests the condition, so no wake-up is lost. It may wake early. */
 static void sleep_unless(event *e, bool (*happened)(const job *), const job *j)
 {
     pthread_mutex_lock(&lock);
@@ -111,7 +113,7 @@ static void announce(event *e)
 
 /* ---- Tasks ---- */
 
-/* For a thread that has made a claim, so that some task is sure to be free. */
+/* Starts at this thread's own share of the indices. The caller has claimed a task, so one is free. */
 static size_t nearest_free_task(job *j)
 {
     size_t task = (size_t)thread_number * j->count / (size_t)j->threads % j->count;
@@ -120,6 +122,7 @@ static size_t nearest_free_task(job *j)
     return task;
 }
 
+/* False if no task was left to claim. */
 static bool run_one_task(job *j)
 {
     size_t left = atomic_load(&j->unclaimed);
@@ -212,6 +215,7 @@ static void start_workers(void)
 
 /* ---- Jobs ---- */
 
+/* NULL if all are in use. */
 static job *take_job(void)
 {
     for (int i = 0; i < MAX_JOBS; i++) {
@@ -244,7 +248,7 @@ static void run_job(size_t count, hw_task *task, void *context, bool with_affini
         atomic_store_explicit(&j->started[i], false, memory_order_relaxed);
     atomic_store_explicit(&j->threads, threads, memory_order_relaxed);
     atomic_store(&j->unfinished, count);
-    atomic_store(&j->unclaimed, count);
+    atomic_store(&j->unclaimed, count); /* last, since this publishes the job */
     announce(&job_posted);
     while (run_one_task(j))
         ;

@@ -11,7 +11,8 @@
 #include <stdlib.h>
 
 enum {
-    /* The wait at a fork or an exit has an end: before glibc 2.36, fork holds a lock that CUDA takes. */
+    /* A fork or an exit waits only this long for CUDA's start. Before glibc 2.36, fork holds a lock that CUDA
+     * takes, so an endless wait could deadlock. */
     START_PATIENCE_MILLISECONDS = 20000,
     NANOSECONDS_PER_MILLISECOND = 1000000,
     /* Enough values for a chunk to pass through every kernel. */
@@ -19,8 +20,8 @@ enum {
 };
 
 static _Atomic hw_gpu_state state;
-static atomic_bool cuda_touched;
-static atomic_bool exit_awaits; /* so a start that is under way should take no further step */
+static atomic_bool cuda_touched; /* if so, a forked child cannot use CUDA */
+static atomic_bool exit_awaits;  /* the process is exiting, so a start that is under way should stop early */
 static hw_gpu_info gpu;
 
 /* ---- Forks and exits ---- */
@@ -44,7 +45,8 @@ static void leave_gpu_at_exit(void)
         atomic_compare_exchange_strong(&state, &seen, HW_GPU_EXITING);
 }
 
-/* An exit during the start would run the handlers that CUDA is just then registering. This runs sooner. */
+/* An exit during the start would run the handlers that CUDA is just then registering. A thread's exit handler
+ * runs before all of those, so this one holds the exit back until the start is over. */
 static void wait_as_thread_ends(void *unused)
 {
     (void)unused;
@@ -53,7 +55,8 @@ static void wait_as_thread_ends(void *unused)
     wait_for_start();
 }
 
-/* CUDA's handler that unregisters the kernels dates from loading, so it runs even if CUDA never started. */
+/* CUDA registers one exit handler, which unregisters the kernels, as the library is loaded. That runs even if
+ * CUDA never started, so ours must be in place from loading too. */
 __attribute__((constructor)) static void watch_for_exit(void)
 {
     if (!hw_gpu_built)
@@ -105,6 +108,7 @@ bool hw_may_call_cuda(void)
 
 /* ---- Starting ---- */
 
+/* Records the reason, and returns the state to enter. */
 static hw_gpu_state unusable(const char *why)
 {
     snprintf(gpu.text, sizeof gpu.text, "%s", why);
@@ -118,6 +122,7 @@ static hw_gpu_state warm_up(void)
                             .mode = H5WARP_ABSOLUTE,
                             .bound = 1};
     hw_coding *coding;
+    /* One half is the raw chunk, all zeros, and the other takes its stored bytes. */
     uint8_t *memory = hw_new_coding(&params, NULL, &coding) ? NULL : calloc(2, coding->stored_bound);
     hw_gpu_state outcome = memory ? HW_GPU_READY : unusable("out of host memory");
     if (memory) {
@@ -141,6 +146,7 @@ static hw_gpu_state open_device(bool forced)
     atexit(leave_gpu_at_exit);
     if (exit_awaits)
         return HW_GPU_EXITING;
+    /* Unless a device is named, the ranks of a parallel job spread over the GPUs of their node. */
     gpu.device = environment->device >= 0 ? environment->device : environment->local_rank % devices;
     if (gpu.device >= devices) {
         snprintf(gpu.text, sizeof gpu.text, "H5WARP_DEVICE is %d, but the GPUs here are 0 to %d", gpu.device,
@@ -166,14 +172,16 @@ static void start(bool forced)
                hw_backend_name(hw_get_environment()->backend));
     } else if (outcome == HW_GPU_UNUSABLE && gpu.driver_version && !forced) {
         fprintf(stderr, "h5warp: warning: the GPU is not usable (%s); coding on the CPU\n", gpu.text);
-    } else if (outcome !=
-               HW_GPU_EXITING) { /* most machines have no driver, and that is no cause for a warning */
+    } else if (outcome != HW_GPU_EXITING) {
+        /* Most machines have no driver, and that is no cause for a warning. */
         hw_log("no usable GPU: %s", outcome == HW_GPU_FORKED ? HW_FORKED_TEXT : gpu.text);
     }
     cuda_touched = gpu.driver_version != 0;
     state = outcome;
 }
 
+/* HW_GPU_STARTING serves as a lock. True if this thread moved the state there from `from`; it must then set
+ * the next state. */
 static bool claim_change(hw_gpu_state from)
 {
     if (hw_get_gpu_state() != from || !atomic_compare_exchange_strong(&state, &from, HW_GPU_STARTING))

@@ -1,7 +1,8 @@
 /* Direct chunk I/O, with workarounds for three faults that HDF5 1.10 to 2 have in it:
  *
  * 1. An open dataset remembers the chunk that it last looked up. After H5Dwrite_chunk it remembers the new
- *    chunk with the old one's filter mask, and would misread it.
+ *    chunk with the old one's filter mask, and would misread it. (The mask has a bit set for each filter that
+ *    the chunk skipped.)
  * 2. A chunk that is rewritten at the same size keeps its old filter mask, in the file.
  * 3. In the single-chunk index, the chunk seems unwritten until it first leaves the chunk cache. */
 #include "dataset/chunk_io.h"
@@ -20,6 +21,7 @@ size_t hw_stored_capacity(const hw_io_plan *plan)
 
 h5warp_status hw_blame_chunk(h5warp_status status, const hw_io_plan *plan, const hw_piece *piece)
 {
+    /* Room for the greatest 64-bit number on each axis. */
     char place[HW_MAX_RANK * sizeof ", 18446744073709551615"] = "";
     for (int axis = 0; axis < plan->box.rank; axis++) {
         size_t used = strlen(place);
@@ -29,9 +31,9 @@ h5warp_status hw_blame_chunk(h5warp_status status, const hw_io_plan *plan, const
     return hw_fail(status, "the chunk at (%s): %s", place, h5warp_last_error());
 }
 
-/* Gives 0 for an unwritten chunk, and false if HDF5 cannot say. HDF5 reports an unwritten chunk as an error,
- * but one in which no lower layer failed. H5Dget_chunk_info_by_coord would say so outright, but it walks the
- * whole index each time. */
+/* Sets `size` to 0 for an unwritten chunk, and returns false if HDF5 cannot say. HDF5 reports an unwritten
+ * chunk as an error, but one in which no lower layer failed. H5Dget_chunk_info_by_coord would say so
+ * outright, but it walks the whole index each time. */
 static bool get_stored_size(const hw_request *request, const hw_piece *piece, hsize_t *size)
 {
     *size = 0;
@@ -43,11 +45,14 @@ static bool read_stored(const hw_request *request, const hw_piece *piece, void *
                         uint32_t *mask)
 {
     const hw_calls *h5 = request->h5;
+    /* HDF5 2 has H5Dread_chunk2, which is told the capacity. The older call trusts the buffer to be large
+     * enough. */
     if (h5->read_chunk2)
         return h5->read_chunk2(request->dataset, H5P_DEFAULT, piece->origin, mask, bytes, &capacity) >= 0;
     return h5->read_chunk1(request->dataset, H5P_DEFAULT, piece->origin, mask, bytes) >= 0;
 }
 
+/* Has HDF5's own filters decode the chunk. Any part beyond the dataset's edge is left blank. */
 static h5warp_status load_through_hdf5(const hw_request *request, const hw_io_plan *plan,
                                        const hw_piece *piece, hw_loaded *chunk)
 {
@@ -96,7 +101,7 @@ static h5warp_status load_unusual(const hw_request *request, const hw_io_plan *p
 }
 
 /* Against fault 3: a direct read flushes the chunk from the cache. Its size cannot be asked beforehand, so it
- * gets room for twice the bound, which is more than any zlib makes of it. False when out of memory. */
+ * gets twice the usual capacity, which is more than any zlib makes of it. False when out of memory. */
 static bool flush_single_chunk(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece)
 {
     uint32_t mask;
@@ -148,20 +153,20 @@ static bool write_stored(const hw_request *request, const hw_piece *piece, const
 h5warp_status hw_store_chunk(const hw_request *request, const hw_io_plan *plan, const hw_piece *piece,
                              const void *bytes, size_t size)
 {
-    /* Against fault 2, the chunk is first stored at another size. */
+    /* Against fault 2: a chunk that would keep a wrong mask is first stored one byte short. */
     hsize_t old_size = 0;
-    bool keeps_mask =
+    bool would_keep_mask =
         !plan->is_empty &&
         request->h5->H5Dget_chunk_storage_size(request->dataset, piece->origin, &old_size) >= 0 &&
         old_size == size && !has_clear_mask(request, piece, size);
-    if ((keeps_mask && !write_stored(request, piece, bytes, size - 1)) ||
+    if ((would_keep_mask && !write_stored(request, piece, bytes, size - 1)) ||
         !write_stored(request, piece, bytes, size))
         return hw_blame_chunk(hw_hdf5_failed(request->h5, "H5Dwrite_chunk"), plan, piece);
     return H5WARP_OK;
 }
 
-/* Against fault 1, this makes HDF5 look up some other chunk. It has to be one that is not in the chunk cache,
- * as none is that was just stored. Of the first two pieces, at least one is not the last one stored. */
+/* Against fault 1, this makes HDF5 look up some other chunk. That must not be in the chunk cache, and storing
+ * a chunk evicts it. So the first two pieces serve: once both are stored, at least one was not the last. */
 void hw_finish_storing(const hw_request *request, const hw_io_plan *plan)
 {
     hsize_t ignored;

@@ -1,6 +1,7 @@
-/* The fast path. A batch is a run of pieces, one for each chunk, and a slot is the buffer that holds a
- * batch's stored bytes. The calling thread moves those between the file and the slot. A worker then codes
- * between the slot and the caller's array. */
+/* Reads and writes in batches, through direct chunk I/O. A piece is the part of the selection that lies in
+ * one chunk, a batch is a run of pieces, and a slot is the buffer that holds a batch's stored bytes. The
+ * calling thread moves those between the file and the slot. A worker then codes between the slot and the
+ * caller's array. */
 #include "base/error.h"
 #include "base/fletcher32.h"
 #include "dataset/budget.h"
@@ -33,7 +34,7 @@ typedef struct transfer {
     const hw_request *request;
     const hw_io_plan *plan;
     hw_budget budget;
-    buffer blank; /* a copy of the plan's, in the same memory as the caller's array */
+    buffer blank; /* the element that pads chunks, in the same memory as the caller's array */
     slot slots[HW_MAX_SLOTS];
     worker workers[HW_MAX_WORKERS];
 } transfer;
@@ -48,6 +49,7 @@ static h5warp_status out_of_memory(void)
     return hw_fail(H5WARP_ERROR_MEMORY, "out of memory for a batch of chunks; a lower memory_limit may help");
 }
 
+/* Allocates on first use. Host memory is pageable if none can be pinned. */
 static h5warp_status ensure_buffer(const transfer *t, buffer *b, int device, size_t size)
 {
     if (b->bytes)
@@ -80,6 +82,7 @@ static h5warp_status copy_from_host(const transfer *t, void *to, const void *fro
 static h5warp_status set_up(transfer *t)
 {
     size_t count = t->budget.batch_chunks;
+    /* There is one slot more than there are workers. With no workers, the calling thread is worker 0. */
     for (int i = 0; i <= t->budget.workers; i++) {
         t->slots[i].chunks = malloc(count * sizeof(hw_loaded));
         if (!t->slots[i].chunks)
@@ -215,6 +218,7 @@ static h5warp_batch batch_of(const transfer *t, const worker *w, size_t count)
                           .stream = t->request->stream};
 }
 
+/* Names the first chunk that failed to decode. The worker's list has entries for coded chunks only. */
 static h5warp_status blame_first_failure(const transfer *t, const slot *s, const worker *w,
                                          h5warp_status status)
 {
@@ -256,6 +260,7 @@ static h5warp_status decode_loaded(const transfer *t, const slot *s, worker *w)
     return status == H5WARP_OK ? status : blame_first_failure(t, s, w, status);
 }
 
+/* Fills with blanks each chunk that has no former values and that the write covers only in part. */
 static h5warp_status pad_new_chunks(const transfer *t, const slot *s, worker *w)
 {
     size_t count = 0, element_size = t->plan->element_size;

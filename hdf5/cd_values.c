@@ -12,13 +12,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* A slot is one of the cd_values. The user's setting takes those before SLOT_TAG: the mode, and two for a
+ * bound. */
 enum { SLOT_TAG = 3, SLOT_FLAGS = 4, SLOT_SHAPE = 5, SLOT_SHUFFLE = 9, SLOT_FIELDS = 10, SLOT_FILL = 16 };
 
 /* A lossy dataset has one field, which leaves these slots free. Readers need nothing from them. */
 enum { SLOT_MARKS = 11, SLOT_VALID_MIN = 12, SLOT_VALID_MAX = 14 };
+/* The bits of SLOT_MARKS: whether there are valid limits, and an hw_origin. */
 enum { MARK_LIMITS = 1, MARK_ORIGIN_SHIFT = 1, MARK_ORIGIN_MASK = 3 << MARK_ORIGIN_SHIFT };
 
-/* A user's setting may go on with the tag "WRGD" and three doubles. Repack's goes on to the marks. */
+/* A user's setting may add guards: the tag "WRGD" and three doubles, at these slots. Repack's setting is
+ * longer still, and ends with SLOT_MARKS. */
 enum {
     GUARDS_TAG = 0x57524744,
     GIVEN_MISSING_VALUE = 4,
@@ -37,6 +41,7 @@ enum { MODE_OPTIONS = H5WARP_CD_FAST | H5WARP_CD_INTEGERS };
 enum {
     FLAGS_FIELD_COUNT_MASK = 0xFF,
     FLAGS_INPUT_SHIFT = 8,
+    FLAGS_INPUT_MASK = 3, /* after the shift */
     FLAG_LOSSY = 1 << 10,
     FLAG_FILL = 1 << 11,
     FLAG_CHECKSUM_SHUFFLED = 1 << 12,
@@ -46,8 +51,10 @@ enum {
 /* A field takes half a slot. A count too large for that is written as 0, and follows in two more halves. */
 enum {
     FIELD_HALVES = 2 * (H5WARP_MAX_CD_VALUES - SLOT_FIELDS),
+    FIELD_KIND_MASK = 7,
     FIELD_WIDTH_SHIFT = 3,
-    FIELD_ORDER_SHIFT = 5,
+    FIELD_WIDTH_MASK = 3, /* after the shift: log2 of the width in bytes */
+    FIELD_BIG_ENDIAN_SHIFT = 5,
     FIELD_COUNT_SHIFT = 6
 };
 
@@ -95,6 +102,7 @@ static bool is_guarded(size_t count, const unsigned *values)
     return (count == GUARDED_COUNT || count == MARKED_COUNT) && values[SLOT_TAG] == GUARDS_TAG;
 }
 
+/* Whether these are a dataset's stored values, rather than a user's bare setting. */
 static bool is_expanded(size_t count, const unsigned *values)
 {
     return count > SLOT_TAG && (values[SLOT_TAG] & ~(unsigned)TAG_VERSION_MASK) == TAG_MAGIC;
@@ -107,6 +115,7 @@ unsigned hw_read_stand_in(size_t count, const unsigned *values)
     return given ? values[HW_STAND_IN_GIVEN_SLOT] & HW_STAND_IN_MASK : 0;
 }
 
+/* Whether anything follows the user's three slots that no known tag accounts for. */
 static bool has_surplus(size_t count, const unsigned *values)
 {
     for (size_t i = SLOT_TAG; i < count && i < H5WARP_MAX_CD_VALUES; i++)
@@ -209,7 +218,8 @@ static void write_fields(const h5warp_layout *layout, unsigned *slots)
         unsigned short_count = field->count > HW_MAX_SHORT_COUNT ? 0 : field->count;
         put_half(slots, &position,
                  field->kind | (unsigned)__builtin_ctz(field->width) << FIELD_WIDTH_SHIFT |
-                     (unsigned)field->big_endian << FIELD_ORDER_SHIFT | short_count << FIELD_COUNT_SHIFT);
+                     (unsigned)field->big_endian << FIELD_BIG_ENDIAN_SHIFT |
+                     short_count << FIELD_COUNT_SHIFT);
         if (short_count == 0) {
             put_half(slots, &position, field->count & 0xFFFF);
             put_half(slots, &position, field->count >> 16);
@@ -225,9 +235,9 @@ static bool read_fields(const unsigned *slots, h5warp_layout *layout)
     for (uint32_t i = 0; i < layout->field_count; i++) {
         h5warp_field *field = &layout->fields[i];
         unsigned half = take_half(slots, &position);
-        field->kind = half & 7;
-        field->width = (uint8_t)(1u << (half >> FIELD_WIDTH_SHIFT & 3));
-        field->big_endian = half >> FIELD_ORDER_SHIFT & 1;
+        field->kind = half & FIELD_KIND_MASK;
+        field->width = (uint8_t)(1u << (half >> FIELD_WIDTH_SHIFT & FIELD_WIDTH_MASK));
+        field->big_endian = half >> FIELD_BIG_ENDIAN_SHIFT & 1;
         field->count = half >> FIELD_COUNT_SHIFT;
         if (field->count == 0) {
             field->count = take_half(slots, &position);
@@ -249,6 +259,7 @@ static bool set_limits(hw_filter_settings *settings, double valid_min, double va
     return codec->valid_min <= codec->valid_max;
 }
 
+/* Real as opposed to complex, so integers count too. */
 static bool holds_lossy_reals(const h5warp_params *params)
 {
     return params->mode != H5WARP_LOSSLESS && params->layout.fields[0].count == 1;
@@ -270,11 +281,13 @@ bool hw_is_netcdf_default(const h5warp_field *field, double fill)
 {
     if (field->kind != H5WARP_SIGNED && field->kind != H5WARP_UNSIGNED)
         return fill == HW_NETCDF_DEFAULT_FILL;
+    /* netCDF takes one above the least signed integer, and the greatest unsigned one. Its 64-bit values are
+     * one further in, which a double cannot tell apart. */
     double half = hw_power_of_two(8 * field->width - 1);
     return fill == (field->kind == H5WARP_SIGNED ? 1 - half : 2 * half - 1);
 }
 
-/* An integer type ignores a value that it does not have. */
+/* Does nothing if the type is an integer that cannot hold the value. */
 static void set_fill_value(h5warp_params *params, double value)
 {
     const h5warp_field *field = &params->layout.fields[0];
@@ -289,8 +302,8 @@ static void set_fill_value(h5warp_params *params, double value)
     params->has_fill = 1;
 }
 
-/* A copy of a dataset may not declare its fill value, as under nccopy, and still holds it among its values.
- */
+/* Another dataset's cd_values give its fill value as the missing value. A copy, such as nccopy's, may hold
+ * that value without declaring it. */
 static hw_guards read_guards(size_t count, const unsigned *values)
 {
     if (is_guarded(count, values))
@@ -315,8 +328,8 @@ h5warp_status hw_apply_guards(size_t count, const unsigned *values, hw_filter_se
     h5warp_params guarded = settings->params;
     if (isfinite(guards.missing_value))
         set_fill_value(&guarded, guards.missing_value);
-    /* The codec guards one fill value. Zeros and a chunk's extremes come back exactly without being that one.
-     */
+    /* The codec guards just one fill value. The missing value can replace a declared one that comes back
+     * exactly anyway: zero, or netCDF's default, which is an extreme of its chunk. */
     double declared = fill_value(&settings->params), missing = fill_value(&guarded);
     if (isnan(missing) || missing == 0 || missing == declared)
         return H5WARP_OK;
@@ -363,7 +376,8 @@ void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WAR
 {
     const h5warp_params *params = &settings->params;
     memset(values + SLOT_TAG, 0, (H5WARP_MAX_CD_VALUES - SLOT_TAG) * sizeof *values);
-    /* Without a bound there is no place for the mark, so a copy of this copy must find no bound either. */
+    /* A lossless dataset has no slot for its origin. So the bound is erased, or a copy of this dataset would
+     * take it for one that a program asked for. */
     if (settings->origin != HW_ORIGIN_PROGRAM && params->mode == H5WARP_LOSSLESS) {
         values[0] &= H5WARP_CD_FAST;
         put_double(values + 1, 0);
@@ -396,6 +410,7 @@ void hw_write_settings(const hw_filter_settings *settings, unsigned values[H5WAR
     }
 }
 
+/* Reads the slots that describe the chunk. False if they are damaged. */
 static bool read_array(const unsigned *values, hw_filter_settings *settings)
 {
     h5warp_params *params = &settings->params;
@@ -439,7 +454,7 @@ h5warp_status hw_read_settings(size_t count, const unsigned *values, hw_filter_s
             "the dataset's settings have version %u, which is too new for h5warp %s. Upgrade h5warp", version,
             H5WARP_VERSION);
     if (version && count == H5WARP_MAX_CD_VALUES && values[SLOT_FLAGS] <= FLAGS_KNOWN) {
-        unsigned input = values[SLOT_FLAGS] >> FLAGS_INPUT_SHIFT & 3;
+        unsigned input = values[SLOT_FLAGS] >> FLAGS_INPUT_SHIFT & FLAGS_INPUT_MASK;
         if (input == HW_INPUT_BYTES)
             return H5WARP_OK;
         settings->input = (hw_input)input;

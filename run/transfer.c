@@ -1,5 +1,5 @@
-/* Chooses the way for each read and write. Programs make millions of small calls, so the first decision takes
- * no lock and almost no HDF5 call. */
+/* Sends each read and write to the batched path or to HDF5. Programs make millions of small calls, so ruling
+ * those out takes no lock and almost no HDF5 call. */
 #include "run/transfer.h"
 
 #include "base/inline.h"
@@ -19,24 +19,26 @@ typedef struct route {
     size_t element_size;
 } route;
 
-/* A route is remembered in one word, so that threads need no lock. From the top, that holds the identifier's
+/* A route is remembered in one word, so that threads need no lock. From the top, that holds the hid_t's
  * type byte, the low bits of its serial number, the element size and the compressor. */
 enum { COMPRESSOR_BITS = 2, SIZE_BITS = 22, IDENTIFIER_SHIFT = COMPRESSOR_BITS + SIZE_BITS, TYPE_SHIFT = 56 };
 
-typedef struct finding {
+/* The arguments and the result of check_left_alone(). */
+typedef struct left_alone_query {
     const hw_hdf5 *h5;
     hid_t dataset;
     bool left_alone;
-} finding;
+} left_alone_query;
 
 static h5warp_status check_left_alone(void *context)
 {
-    finding *self = context;
+    left_alone_query *self = context;
     self->left_alone =
         hw_is_mpi_file(self->h5->calls, self->dataset) || hw_is_excluded(self->h5, self->dataset);
     return H5WARP_OK;
 }
 
+/* `routes` is a direct-mapped cache. An element size of 0 marks an empty entry. */
 static route route_of(hw_hdf5 *h5, hid_t dataset)
 {
     _Atomic uint64_t *entry = &h5->routes[(uint64_t)dataset % HW_REMEMBERED_DATASETS];
@@ -49,15 +51,16 @@ static route route_of(hw_hdf5 *h5, hid_t dataset)
         return known;
 
     hw_storage storage;
-    finding found = {h5, dataset, false};
+    left_alone_query query = {h5, dataset, false};
     hw_inspect_storage(h5, dataset, &storage);
     if (storage.compressor)
-        hw_run_as_one_call(h5->calls, check_left_alone, &found);
-    route own = {found.left_alone ? HW_NO_COMPRESSOR : storage.compressor, storage.element_size};
-    if (own.element_size >> SIZE_BITS == 0)
-        atomic_store_explicit(entry, key | own.element_size << COMPRESSOR_BITS | own.compressor,
+        hw_run_as_one_call(h5->calls, check_left_alone, &query);
+    route fresh = {query.left_alone ? HW_NO_COMPRESSOR : storage.compressor, storage.element_size};
+    /* An element too large for the word is looked up anew each time. */
+    if (fresh.element_size >> SIZE_BITS == 0)
+        atomic_store_explicit(entry, key | fresh.element_size << COMPRESSOR_BITS | fresh.compressor,
                               memory_order_relaxed);
-    return own;
+    return fresh;
 }
 
 bool hw_may_batch(hw_hdf5 *h5, hid_t dataset)
@@ -73,7 +76,7 @@ void hw_forget_routes(hw_hdf5 *h5)
 
 /* ---- Choosing ---- */
 
-/* 0 for a bad dataspace, of which HDF5 is to complain once, in the real call. */
+/* 0 for a bad dataspace. That raises no error here, so that HDF5 reports it just once, in the real call. */
 static uint64_t selected_elements(const hw_hdf5 *h5, const hw_transfer_call *call)
 {
     const hw_calls *calls = h5->calls;
@@ -84,10 +87,11 @@ static uint64_t selected_elements(const hw_hdf5 *h5, const hw_transfer_call *cal
     return (uint64_t)HW_MAX(count, 0);
 }
 
+/* The arguments and the result of choose(). */
 typedef struct choice {
     const hw_hdf5 *h5;
     const hw_transfer_call *call;
-    double bytes;
+    double bytes; /* that the call selects */
     bool batches;
 } choice;
 
@@ -107,7 +111,8 @@ static h5warp_status choose(void *context)
     double chunks = 1, touched_bytes = (double)storage.element_size;
     for (int axis = 0; axis < storage.rank; axis++) {
         hsize_t size = storage.chunk[axis], begin = first[axis] / size, end = last[axis] / size + 1;
-        /* Beyond the extent of an axis that may grow, a later call will fill the rest of the chunk. */
+        /* A chunk counts up to the axis's maximum extent, not its present one, since a later call may fill
+         * the rest. */
         hsize_t stop = HW_MAX(HW_MIN(end * size, storage.limit[axis]), last[axis] + 1);
         chunks *= (double)(end - begin);
         touched_bytes *= (double)(stop - begin * size);
@@ -143,8 +148,8 @@ static void raise_write_error(const hw_hdf5 *h5, const char *cause)
         handler(H5E_DEFAULT, handler_data);
 }
 
-/* HDF5 gets to repeat a call that failed, so that the program sees HDF5's own error. A failure to store a
- * chunk is the exception: HDF5's cache would hide that one until the dataset is closed. */
+/* False if the call failed and HDF5 is to repeat it, so that the program sees HDF5's own error. A failure
+ * to store a chunk is the exception: HDF5's cache would hide that one until the dataset is closed. */
 static bool run_batched(const hw_hdf5 *h5, const hw_transfer_call *call, h5warp_report *report,
                         herr_t *result)
 {
@@ -170,6 +175,7 @@ static bool run_batched(const hw_hdf5 *h5, const hw_transfer_call *call, h5warp_
 bool hw_try_batched(hw_hdf5 *h5, const hw_transfer_call *call, herr_t *result)
 {
     route way = route_of(h5, call->dataset);
+    /* A write that is left to HDF5 goes on, only to be counted in the ledger. */
     if (!way.element_size || (!way.compressor && !call->writing))
         return false;
     uint64_t bytes = selected_elements(h5, call) * way.element_size;

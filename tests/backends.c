@@ -1,3 +1,4 @@
+/* Calls the CPU and the GPU back end directly, for the tests that compare them. */
 #include "tests/backends.h"
 
 #include "base/threads.h"

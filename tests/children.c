@@ -1,3 +1,4 @@
+/* Runs the body of a test in a child process, and checks what it logged. */
 #include "tests/children.h"
 
 #include "tests/testing.h"

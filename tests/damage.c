@@ -1,3 +1,4 @@
+/* Gives a damaged chunk a valid checksum, and checks that the back ends judge it alike. */
 #include "tests/damage.h"
 
 #include "codec/layout.h"

@@ -1,3 +1,4 @@
+/* Checks decoded values against the lossy modes' promises, in exact arithmetic. */
 #include "tests/promises.h"
 
 /* IEEE binary128 holds any product of two doubles exactly. */

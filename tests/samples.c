@@ -1,3 +1,4 @@
+/* Makes the tests' seeded arrays and their settings, and runs a check over them. */
 #include "tests/samples.h"
 
 #include "format/integer_bins.h"

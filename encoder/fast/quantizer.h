@@ -1,8 +1,8 @@
 /* The fast level's choices for one tile, which both back ends make alike: what its keys stand for, and which
  * differences to take. The functions for single values are in quantizer_template.h.
  *
- * Every tile keeps its own least and greatest value exactly. Those include the chunk's, and need no pass over
- * the whole chunk first. */
+ * Every tile keeps its own least and greatest value exactly. The chunk's extremes are among those, so they
+ * are kept without a pass over the whole chunk. */
 #ifndef H5WARP_ENCODER_FAST_QUANTIZER_H
 #define H5WARP_ENCODER_FAST_QUANTIZER_H
 
@@ -12,17 +12,17 @@
  * word of 0 changes none that matters. "Special" values are those that no lattice point may stand for: NaN,
  * infinities, -0, the fill value and, under a relative bound, subnormals. The others are "ordinary". */
 enum {
-    HW_FAST_MOST_NEGATIVE,  /* of the word, with its sign in the top bit */
-    HW_FAST_MOST_POSITIVE,  /* of that with its sign flipped */
-    HW_FAST_LEAST_POSITIVE, /* of its negation */
-    HW_FAST_LEAST_NEGATIVE, /* of the complement of the second */
+    HW_FAST_MOST_NEGATIVE,  /* the maximum of w, the word shifted so that its sign is the top bit */
+    HW_FAST_MOST_POSITIVE,  /* of w with its sign flipped */
+    HW_FAST_LEAST_POSITIVE, /* of 0 - w, which makes a minimum of all but 0 into a maximum */
+    HW_FAST_LEAST_NEGATIVE, /* of the complement of w with its sign flipped */
     HW_FAST_QUICK_MAXIMA,   /* a quick survey has just those, and takes every word to be ordinary */
-    HW_FAST_LAST_SPECIAL = HW_FAST_QUICK_MAXIMA,
-    HW_FAST_FIRST_SPECIAL, /* of the negation */
+    HW_FAST_LAST_SPECIAL = HW_FAST_QUICK_MAXIMA, /* of the special words */
+    HW_FAST_FIRST_SPECIAL,                       /* of 0 - word, for the special words */
     HW_FAST_MAXIMA
 };
 
-/* Words. All are 0 if there are no values but zeros. */
+/* The extremes of a tile's non-zero values, as words. All are 0 if it has only zeros. */
 typedef struct hw_fast_range {
     uint64_t least, greatest, least_magnitude, greatest_magnitude;
 } hw_fast_range;
@@ -30,19 +30,20 @@ typedef struct hw_fast_range {
 typedef struct hw_fast_quantizer {
     hw_fast_map map;
     uint64_t fill;                                /* 0 for none */
-    uint64_t least_ordinary, ordinary_magnitudes; /* the first of those magnitudes, and their number */
+    uint64_t least_ordinary, ordinary_magnitudes; /* the least ordinary magnitude, and how many there are */
     uint64_t avoided;                             /* no other value may decode to it; an infinity for none */
     double bound;                                 /* 0 if no value may move */
-    double valid_min, valid_max, per_step;
+    double valid_min, valid_max;
+    double per_step; /* 1 / step */
     bool has_limits;
     hw_fast_range range; /* of the values that get lattice points */
-    int64_t zero_key;
+    int64_t zero_key;    /* a reserved key if 0 lies outside the tile's range */
     /* No value is special, and rounding cannot break the bound, cross a limit or reach the fill value. */
     bool plain;
 } hw_fast_quantizer;
 
-/* Up to here a double's rounding errors fit the margin that HW_SPACING_PER_BOUND leaves. A float32's do in
- * all of the even part. */
+/* Up to this key a double's rounding errors fit the margin that HW_SPACING_PER_BOUND leaves. A float32's do
+ * in all of the lattice's evenly spaced part. */
 #define HW_FAST_MOST_PLAIN_KEY ((int64_t)1 << 37)
 
 HW_INLINE void hw_fast_begin_lossy(hw_fast_quantizer *q, const hw_plan *plan, const hw_place *place)
@@ -97,7 +98,7 @@ HW_INLINE bool hw_fast_take_quick_survey(hw_fast_quantizer *q, const uint64_t *m
            !(q->fill && hw_fast_is_near(q, hw_to_double(type, q->fill)));
 }
 
-/* A full survey leaves out the header's least and greatest value, so clear those first. */
+/* A full survey leaves out the header's least and greatest value, so the first needs them cleared. */
 HW_INLINE void hw_fast_forget_extremes(hw_fast_quantizer *q)
 {
     q->map.header.least = q->map.header.greatest = 0;
@@ -168,8 +169,8 @@ HW_INLINE bool hw_fast_set_step(hw_fast_quantizer *q, const hw_place *place, con
     hw_fast_complete_map(map, place, map->relative ? H5WARP_RELATIVE : H5WARP_ABSOLUTE, lattice);
     q->per_step = step == 1 ? 1 : 1.0 / HW_BIN;
     q->zero_key = header->low <= 0 && header->high >= 0 ? 0 : header->low - HW_FAST_ZERO;
-    /* Many values may be crowded at a limit. Only hw_fast_any_key() moves them a step back instead of
-     * listing. */
+    /* Many values may be crowded at a limit. Where rounding would cross it, the vectorised paths list the
+     * value, but hw_fast_any_key() tries the next point back. */
     if (step == 1 && q->has_limits)
         map->path = HW_FAST_ANY_LATTICE;
     q->plain = map->path == HW_FAST_EVEN && q->bound > 0 && furthest < HW_FAST_MOST_PLAIN_KEY &&
@@ -226,9 +227,9 @@ HW_INLINE void hw_fast_begin_exact(hw_fast_map *map, const hw_place *place, uint
  * real fields only 0.3% smaller. */
 enum { HW_FAST_RUNS = 8, HW_FAST_RUN = 2 * HW_FAST_GROUP };
 
-/* The lags that a sample looks back by: 0 for an axis that the tile lacks. */
 typedef struct hw_fast_sampling {
-    uint32_t row, slice, first, room;
+    uint32_t row, slice;  /* the lags to the previous row and slice; 0 for an axis that the tile lacks */
+    uint32_t first, room; /* a run may start at any of `room` positions from `first` */
 } hw_fast_sampling;
 
 /* `room` is 0 if the tile is too small to sample. */
@@ -238,12 +239,13 @@ HW_INLINE hw_fast_sampling hw_fast_sampling_of(const hw_place *place)
     uint32_t slice = place->shape[2] * place->shape[3];
     sampling.row = place->shape[2] > 1 ? place->shape[3] : 0;
     sampling.slice = slice < place->count ? slice : 0;
-    sampling.first = 2 + sampling.row + sampling.slice;
+    sampling.first = 2 + sampling.row + sampling.slice; /* the furthest that any predictor looks back */
     sampling.room = place->count - HW_MIN(place->count, sampling.first + HW_FAST_RUN - 1);
     return sampling;
 }
 
-/* Multiples of the golden ratio spread the runs evenly, and in step with no row or slice. */
+/* Multiples of the golden ratio spread the runs evenly, and in step with no row or slice. 40503 is its
+ * fractional part in 65536ths. */
 HW_HOT uint32_t hw_fast_run_start(const hw_fast_sampling *sampling, uint32_t run)
 {
     return sampling->first + (((((run + 1) * 40503) & 0xffff) * sampling->room) >> 16);
@@ -253,7 +255,7 @@ HW_HOT uint32_t hw_fast_run_start(const hw_fast_sampling *sampling, uint32_t run
 HW_INLINE uint32_t hw_fast_best_predictor(const hw_fast_sampling *sampling, const uint32_t *costs)
 {
     if (!sampling->room)
-        return 1;
+        return 1; /* one difference along the row */
     uint32_t best = 0, least = costs[0];
     HW_UNROLL
     for (uint32_t predictor = 1; predictor < HW_FAST_PREDICTORS; predictor++) {

@@ -15,11 +15,12 @@
 #include "format/lattice.h"
 #include "format/v1/plane.h"
 
-#define HW_MAX_PALETTE 9
-#define HW_MAX_RANKS 65536
-#define HW_MAX_DECIMALS 18
-#define HW_MAX_PATCH_BITS 6
-#define HW_MAIN_BITS 30
+/* These limits are part of the format. */
+#define HW_MAX_PALETTE 9      /* exact words in a unit's palette */
+#define HW_MAX_RANKS 65536    /* entries in a dictionary */
+#define HW_MAX_DECIMALS 18    /* a scaled map's power of ten */
+#define HW_MAX_PATCH_BITS 6   /* log2 of a scaled map's step */
+#define HW_MAIN_BITS 30       /* a 64-bit type's longer keys spill into the low plane */
 #define HW_EXPONENT_LIMIT 900 /* the greatest magnitude of a scaled map's power of two */
 
 typedef enum hw_map_kind {
@@ -29,36 +30,37 @@ typedef enum hw_map_kind {
     HW_MAP_FIXED,    /* a float in fixed point, which is linear across zero; the bits below are its tail */
     HW_MAP_SCALED,   /* a float that is a whole number over a power of ten or two */
     HW_MAP_RANKS,    /* the place in a sorted dictionary */
-    HW_MAP_ABSOLUTE,
-    HW_MAP_RELATIVE,
-    HW_MAP_BINNED, /* version 2: an integer under a bound */
+    HW_MAP_ABSOLUTE, /* a float rounded to the lattice of an absolute bound */
+    HW_MAP_RELATIVE, /* likewise, of a relative bound */
+    HW_MAP_BINNED,   /* version 2: an integer under a bound */
 } hw_map_kind;
 
 typedef enum hw_signs { HW_POSITIVE, HW_NEGATIVE, HW_SIGNS_IN_SYMBOLS } hw_signs;
 
 typedef struct hw_map {
     hw_type type;
-    uint8_t kind, signs;
-    uint8_t zeros;    /* ordered, fixed: low bits that are zero in every word */
-    uint8_t step;     /* 1; 5 for whole bins of a lattice; scaled: a power of two, with the rest in patches */
-    uint8_t decimals; /* scaled: value = index / (10^decimals * 2^exponent) */
-    int16_t exponent; /* fixed: the exponent field of index 1 */
-    uint64_t least;   /* indices run from here to least + span; for a constant, the word */
+    uint8_t kind, signs; /* an hw_map_kind and an hw_signs */
+    uint8_t zeros;       /* ordered, fixed: low bits that are zero in every word */
+    uint8_t step;        /* indices per key. Lossy: 1 or HW_BIN. Scaled: a power of two. Otherwise 1 */
+    uint8_t decimals;    /* scaled: value = index / (10^decimals * 2^exponent) */
+    int16_t exponent;    /* fixed: the exponent field of index 1 */
+    uint64_t least;      /* indices run from here to least + span; for a constant, the word */
     uint64_t span;
     double bound;
     hw_bins bins;
     uint64_t end_words[2]; /* binned: what the first and the last index stand for */
-    bool symbol_plane;
-    uint8_t bitmap_bit; /* the bit of each symbol that the bitmap supplies, 1 or 2; or 0 with no bitmap */
-    bool transposed;    /* the bitmap's slices run along axis 0 */
-    uint8_t tile_scale;
+    bool symbol_plane;     /* the unit stores a plane of symbols */
+    uint8_t bitmap_bit;    /* ORed into a symbol where the bitmap is set: 1 or 2; or 0 with no bitmap */
+    bool transposed;       /* the bitmap's slices run along axis 0 */
+    uint8_t tile_scale;    /* scales the bitmap's tiles by a power of two; see docs/format-bitmaps.md */
     uint8_t palette_size, hidden_count; /* hidden entries come first */
     uint64_t palette[HW_MAX_PALETTE];
 
     /* Derived by hw_map_complete. */
-    uint64_t base, top; /* the greatest key */
-    uint8_t low_bits;
-    bool even; /* an absolute map of float32 or float64 that stays in the lattice's even part */
+    uint64_t base;    /* the index of key 0 */
+    uint64_t top;     /* the greatest key */
+    uint8_t low_bits; /* of each key, in the low plane */
+    bool even;        /* an absolute map of float32 or float64 within the lattice's evenly spaced part */
     double scale;
     hw_lattice lattice;
 
@@ -67,8 +69,8 @@ typedef struct hw_map {
     uint64_t lowest, highest, smallest, fill;
     bool hides;
     double tolerance; /* lossy: the bound, or 0 where no value may move */
-    /* Lossy: a value strictly between these has only the bound and the fill value to fear, which the back
-     * ends test in bulk. Any other goes through hw_map_check. */
+    /* Lossy: a value strictly between these need only be checked against the bound and the fill value, which
+     * the back ends do in bulk. Any other goes through hw_map_check. */
     double screen_low, screen_high;
     double valid_min, valid_max; /* lossy: no value may cross these; infinite where there is none */
     /* Binned: the extremes, which must not move, and the order just past each limit's edge, or 0 for none. */
@@ -100,7 +102,7 @@ HW_INLINE void hw_map_complete(hw_map *map)
     map->base = map->least;
     map->top = map->span;
     if (hw_map_lossy(map)) {
-        /* The greatest multiple of 5 below `least`. An extreme value's own index may lie one outside the
+        /* The greatest multiple of HW_BIN below `least`. An extreme value's own index may lie one outside the
          * range, and must still have a key. */
         map->base = (uint64_t)(least - 1 - ((least - 1) % HW_BIN + HW_BIN) % HW_BIN);
         map->top = (map->least - map->base + map->span + 1 + map->step / 2) / map->step;
@@ -109,6 +111,8 @@ HW_INLINE void hw_map_complete(hw_map *map)
     }
     int length = hw_bit_length(map->top);
     map->low_bits = (uint8_t)(map->type.bits == 64 ? HW_CLAMP(length - HW_MAIN_BITS, 0, 32) : 0);
+    /* Two bins of margin cover the keys just outside the range. The limit on the span keeps hw_even_value()'s
+     * offsets within 32 bits. */
     int64_t even = (int64_t)map->lattice.even - 2 * (int64_t)HW_BIN;
     map->even = map->kind == HW_MAP_ABSOLUTE && map->type.bits >= 32 && map->span < (1U << 29) &&
                 least > -even && least + (int64_t)map->span < even;
@@ -134,7 +138,8 @@ HW_HOT int hw_map_tail_width(const hw_map *map, uint64_t word)
     return hw_tail_width(map->type, map->exponent, map->zeros, field);
 }
 
-/* The word without its tail. */
+/* The word without its tail. A negative index is the complement of its magnitude, so -0 has an index too. The
+ * leading 1 of `whole` is added into the exponent field, hence the - 1. */
 HW_HOT uint64_t hw_fixed_value(hw_type type, int exponent, int32_t index)
 {
     uint64_t whole = (uint32_t)(index ^ (index >> 31));
@@ -143,7 +148,8 @@ HW_HOT uint64_t hw_fixed_value(hw_type type, int exponent, int32_t index)
     return hw_magnitude(type, magnitude) | (index < 0 ? hw_sign_bit(type) : 0);
 }
 
-/* hw_fixed_value for float32, without a branch. */
+/* hw_fixed_value for float32, without a branch. The conversion to float normalises; 127 is its exponent's
+ * bias, and 23 its mantissa's width. */
 HW_HOT uint32_t hw_fixed_value32(int exponent, int32_t index)
 {
     int32_t whole = index ^ (index >> 31);
@@ -192,7 +198,8 @@ HW_HOT uint64_t hw_key_index(const hw_map *map, uint64_t key)
 
 typedef struct hw_even_map {
     double spacing, density, base, bound;
-    int32_t step, first, last;
+    int32_t step;
+    int32_t first, last;           /* the least and the greatest index, counted from `base` */
     uint32_t beyond;               /* the least key that is out of range */
     float screen_low, screen_high; /* the encoder's, for float32 */
 } hw_even_map;
@@ -280,10 +287,11 @@ HW_HOT uint32_t hw_symbol_meaning(const hw_map *map, uint32_t symbol)
 
 HW_HOT bool hw_symbol_hides(const hw_map *map, uint32_t symbol)
 {
-    return hw_symbol_meaning(map, symbol) - 1 < map->hidden_count;
+    return hw_symbol_meaning(map, symbol) - 1 < map->hidden_count; /* a meaning of 0 wraps, and fails */
 }
 
-/* The word for a key and a symbol, without its tail. `dictionary` holds the high and low halves of orders. */
+/* The word for a key and a symbol, without its tail. Under ranks, the two dictionaries hold the low and the
+ * high 32 bits of each entry's order. */
 HW_HOT uint64_t hw_map_decode(const hw_map *map, uint64_t key, uint32_t symbol, const int32_t *dictionary_low,
                               const int32_t *dictionary_high)
 {

@@ -8,12 +8,17 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* Enough for a dataset call under its default memory limit to find all its buffers again. */
+/* The idle bytes kept for each device: enough for a dataset call under its default memory limit to find all
+ * its buffers again. */
 #define KEPT_ON_DEVICE ((size_t)1280 << 20)
 #define KEPT_PINNED ((size_t)256 << 20)
 
-/* Smaller sizes are rounded up to this, so that all the short lists share allocations. */
+/* Smaller sizes are rounded up to this, so that small buffers can reuse each other's allocations. */
 #define SMALLEST_ALLOCATION ((size_t)64 << 10)
+
+/* Sizes that vary, as stored sizes do, are rounded up to this many classes for each doubling, so that they
+ * recur. */
+enum { CLASSES_PER_DOUBLING = 8 };
 
 typedef struct allocation {
     struct allocation *next; /* in order of last use, the latest first */
@@ -26,7 +31,7 @@ typedef struct allocation {
 static allocation *allocations;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Frees the idle allocations of a kind, except the latest used that fit in `kept` bytes. */
+/* Frees the idle allocations of a kind, except the most recently used ones that fit in `kept` bytes. */
 static void trim(int device, bool pinned, size_t kept)
 {
     allocation *surplus = NULL;
@@ -101,13 +106,14 @@ static void *take_idle(int device, bool pinned, size_t size)
 
 void *hw_take_pooled(const hw_device_guard *guard, bool pinned, size_t size)
 {
-    /* Sizes that vary, as stored sizes do, fall into eight classes for each doubling. */
-    size_t step = HW_MAX((size_t)1 << hw_bit_length(size / 16), SMALLEST_ALLOCATION);
+    size_t step = HW_MAX((size_t)1 << hw_bit_length(size / 2 / CLASSES_PER_DOUBLING), SMALLEST_ALLOCATION);
     size = HW_ROUND_UP(HW_MAX(size, (size_t)1), step);
     void *pointer = take_idle(guard->device, pinned, size);
     return pointer ? pointer : take_new(guard->device, pinned, size);
 }
 
+/* The link that leads to the pointer's allocation, or the NULL one at the list's end. The caller holds the
+ * lock. */
 static allocation **find(const void *pointer)
 {
     allocation **link = &allocations;
@@ -128,7 +134,7 @@ void hw_return_pooled(void *pointer)
         returned = *a;
     }
     pthread_mutex_unlock(&lock);
-    if (returned.pointer)
+    if (returned.pointer) /* a copy, since another thread may free `a` once the lock is released */
         trim(returned.device, returned.pinned, returned.pinned ? KEPT_PINNED : KEPT_ON_DEVICE);
 }
 

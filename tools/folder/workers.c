@@ -23,7 +23,8 @@
 
 typedef enum note_kind { NOTE_PROGRESS, NOTE_WARNING, NOTE_ERROR, NOTE_RESULT } note_kind;
 
-/* What a worker sends, followed by `size` bytes of text. It is sent the index of an entry. */
+/* What a worker sends to the tool, followed by `size` bytes of text. The tool sends back only the index of
+ * the next entry to work on. */
 typedef struct note {
     size_t kind, size;
     double fraction;
@@ -34,21 +35,22 @@ typedef struct worker {
     int socket;
     bool busy;
     size_t entry;
-    double fraction; /* of that file, that the bar has counted */
+    double fraction; /* how much of that file the progress bar has counted */
     char **warnings; /* held until the file ends, since it may have to start again */
     size_t warning_count;
     char *error;
 } worker;
 
+/* Files go through two rounds: the small ones side by side, and then the large ones one at a time. */
 typedef struct crew {
     const hw_listing *listing;
     const char *verb;
     hw_file_task *task;
     void *context;
     json_t *outcomes;
-    bool *large; /* by entry */
-    bool sharing;
-    size_t size;
+    bool *large;  /* by entry */
+    bool sharing; /* the first round, in which each worker has only a share of the memory */
+    size_t size;  /* the number of workers in this round */
     worker workers[HW_SHARES];
 } crew;
 
@@ -92,7 +94,7 @@ static void send_progress(const char *verb, double fraction)
 
 static _Noreturn void work(const crew *self, int socket)
 {
-    /* The signal lets it remove an unfinished output. */
+    /* If the tool dies, SIGTERM lets this worker remove an unfinished output. So it must not stay ignored. */
     signal(SIGTERM, SIG_DFL);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     socket_to_tool = socket;
@@ -116,20 +118,21 @@ static _Noreturn void work(const crew *self, int socket)
 
 /* ---- In the tool ---- */
 
-static void start_worker(crew *self, worker *hired)
+static void start_worker(crew *self, worker *started)
 {
     int ends[2];
     hw_doing("start a process to work on files");
     fflush(stdout);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         hw_die_doing(strerror(errno));
-    hired->socket = ends[0];
-    hired->process = fork();
-    if (hired->process < 0)
+    started->socket = ends[0];
+    started->process = fork();
+    if (started->process < 0)
         hw_die_doing(strerror(errno));
-    if (hired->process == 0) {
+    if (started->process == 0) {
+        /* While a copy of the tool's end stays open here, its worker would never see the socket close. */
         for (worker *other = self->workers; other < self->workers + self->size; other++)
-            if (other->process || other == hired)
+            if (other->process || other == started)
                 close(other->socket);
         work(self, ends[1]);
     }
@@ -162,7 +165,7 @@ static void set_outcome(const crew *self, size_t index, json_t *outcome)
     }
 }
 
-/* With no outcome, the file waits for its turn among the large ones. */
+/* A NULL outcome means that the file outgrew its share of memory. It starts again among the large ones. */
 static void end_file(crew *self, worker *from, json_t *outcome)
 {
     hw_set_message_place(self->listing->entries[from->entry].path);
@@ -176,7 +179,7 @@ static void end_file(crew *self, worker *from, json_t *outcome)
         set_outcome(self, from->entry, outcome);
     else
         self->large[from->entry] = true;
-    count_progress(self, from, outcome != NULL);
+    count_progress(self, from, outcome ? 1 : 0);
     free(from->warnings);
     free(from->error);
     *from = (worker){.process = from->process, .socket = from->socket};
@@ -241,6 +244,7 @@ static bool wait_for_notes(crew *self)
     return any;
 }
 
+/* One round: the small files if `sharing`, and otherwise the large ones. */
 static void run_crew(crew *self, size_t size, bool sharing)
 {
     self->size = size;

@@ -1,1 +1,2 @@
+/* Stands in for CUB's header of this name. The emulator's BlockScan is in cub/cub.cuh. */
 #include "cub/cub.cuh"

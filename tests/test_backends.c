@@ -2,6 +2,7 @@
 #include "base/threads.h"
 #include "codec/layout.h"
 #include "cpu/cpu.h"
+#include "format/number.h"
 #include "tests/backends.h"
 #include "tests/testing.h"
 
@@ -98,6 +99,9 @@ static expected expect(const sample *s, size_t count)
     return e;
 }
 
+/* The chunks that the kernels left to the host, for want of a third attempt. */
+static unsigned left_to_host;
+
 static bool gpu_matches(const expected *e, const route *by, bool encoding)
 {
     const sample *s = e->sample;
@@ -117,7 +121,10 @@ static bool gpu_matches(const expected *e, const route *by, bool encoding)
         char what[120];
         snprintf(what, sizeof what, "GPU %s, %s, chunk %zu of %zu", verb, by->name, i, e->count);
         const bytes *right = encoding ? &e->stored[i] : &e->values[i];
-        if (!fault && chunks[i].status)
+        if (!fault && encoding && chunks[i].status == HW_NEEDS_THIRD_ATTEMPT &&
+            s->params.mode == H5WARP_ABSOLUTE)
+            left_to_host++;
+        else if (!fault && chunks[i].status)
             matches = complain(s, "%s: status %d", what, (int)chunks[i].status);
         else if (!fault)
             matches &= same_bytes(s, what, right->data, right->size, outputs[i],
@@ -177,7 +184,35 @@ static void need_gpu(void)
 TEST(gpu_agrees_on_single_chunks)
 {
     need_gpu();
+    left_to_host = 0;
     assert_int_equal(count_failures(SAMPLES, single_chunk_agrees), 0);
+    assert_in_range(left_to_host, 0, SAMPLES / 20);
+}
+
+/* A wave of which most is cut off just above zero, at several bounds. The first attempt leaves it biased. */
+TEST(gpu_agrees_on_biased_fields)
+{
+    need_gpu();
+    unsigned failures = 0;
+    left_to_host = 0;
+    for (int width = 4; width <= 8; width += 4)
+        for (int cut = 0; cut < 4; cut++) {
+            sample s = cook(&(recipe){plain_layout(H5WARP_FLOAT, width, 1, 1, 120, 130), SMOOTH, CLEAN,
+                                      H5WARP_ABSOLUTE, 1e-2, 0});
+            const h5warp_field *field = s.params.layout.fields;
+            uint64_t random = 1;
+            s.params.bound = 0.02;
+            for (size_t at = 0; at < s.size / width; at++) {
+                size_t row = at / 130, column = at % 130;
+                double wave = sin(0.05 * (double)row) * sin(0.07 * (double)column) + 0.8 - 0.4 * cut;
+                double value = fmax(wave, 0) + 1e-9 * (double)(1 + next_random(&random) % 999);
+                put_word(field, s.raw + at * width, hw_from_double(hw_type_of(H5WARP_FLOAT, width), value));
+            }
+            failures += !single_chunk_agrees(&s) + !cpu_agrees(&s);
+            free_sample(&s);
+        }
+    assert_int_equal(failures, 0);
+    assert_in_range(left_to_host, 0, 4);
 }
 
 static bool single_chunk_agrees_with_limits(const sample *s)
@@ -219,6 +254,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(cpu_threads_agree_with_a_ring_of_slices),
         cmocka_unit_test(cpu_agrees_under_valid_limits),
         cmocka_unit_test(gpu_agrees_on_single_chunks),
+        cmocka_unit_test(gpu_agrees_on_biased_fields),
         cmocka_unit_test(gpu_agrees_under_valid_limits),
         cmocka_unit_test(gpu_agrees_on_mixed_batches),
         cmocka_unit_test(gpu_agrees_by_every_route),

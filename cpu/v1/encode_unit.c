@@ -16,6 +16,7 @@ typedef struct encoder {
     uint32_t *residuals;
     uint8_t *symbols;
     atomic_uint exceptions, listed;
+    _Atomic int64_t errors;
     hw_plane plane; /* the one being coded */
     int plane_id;
     hw_trials trials;
@@ -119,7 +120,7 @@ static void check_keys(void *context, uint32_t first, uint32_t count, int32_t *k
     hw_unit_range range = range_of(e, first, count);
     uint32_t counts[2] = {0, 0};
     range.main = keys;
-    e->cpu->encoder_loops->check(&e->unit.map, &range, e->symbols + first, counts);
+    e->errors += e->cpu->encoder_loops->check(&e->unit.map, &range, e->symbols + first, counts);
     if (hw_guards_zero(&e->unit))
         guard_fill(e, first, first + count, counts);
     if (counts[0] && e->unit.map.bitmap_bit)
@@ -188,6 +189,8 @@ static bool encode_plane(encoder *e, int plane_id, bool inexact)
     hw_level_scratch scratch;
     if (plane_id == HW_MAIN)
         hw_plan_levels(plane, e->planes[plane_id], &scratch);
+    if (inexact)
+        hw_lean_keys(plane, e->planes[plane_id], e->choice.lean);
     hw_for_ranges(e->cpu, plane->level_count ? HW_TRIAL_BANDS + plane->fitted_count : 1, 1, run_trials, e);
     hw_choose_predictor(plane, &e->trials);
     return predict(e) &&
@@ -330,8 +333,14 @@ h5warp_status hw_encode_unit(const hw_cpu *cpu, const hw_place *place, const hw_
     hw_choose_map(&e->choice, place, plan, &e->surveys[0], words, &e->scratch);
 
     *size = hw_raw_unit_size(place);
-    if (e->choice.try_lossy && !attempt(e, true, out, size))
-        return H5WARP_ERROR_MEMORY;
+    for (bool again = e->choice.try_lossy; again;) {
+        int32_t sum;
+        e->errors = 0;
+        *size = hw_raw_unit_size(place);
+        if (!attempt(e, true, out, size))
+            return H5WARP_ERROR_MEMORY;
+        again = hw_correct_bias(&e->choice, &e->unit, words, e->errors, &sum);
+    }
     if (hw_wants_lossless(&e->choice, &e->unit, *size) && !attempt(e, false, out, size))
         return H5WARP_ERROR_MEMORY;
     if (*size == hw_raw_unit_size(place) && e->unit.map.kind != HW_MAP_CONSTANT)

@@ -10,7 +10,8 @@ typedef struct hw_encoder_loops {
     void (*survey)(hw_survey *survey, hw_type type, uint64_t fill, const void *words, uint32_t count);
     void (*map)(const hw_map *map, const hw_unit_range *range);
     /* Adds the symbols that are not 0 to counts[0], and those that are listed to counts[1]. */
-    void (*check)(const hw_map *map, const hw_unit_range *range, uint8_t *symbols, uint32_t counts[2]);
+    /* Returns the sum of the errors: see encoder/v1/bias.h. */
+    int64_t (*check)(const hw_map *map, const hw_unit_range *range, uint8_t *symbols, uint32_t counts[2]);
     /* Packs one run of tails, and returns its size in bytes. With no `out`, it only measures. */
     uint32_t (*pack_tails)(const hw_map *map, const void *words, uint32_t count, uint8_t *out);
     void (*trial)(hw_plane *plane, uint32_t trial, const int32_t *keys, hw_trials *trials);

@@ -6,7 +6,7 @@
 #ifndef H5WARP_ENCODER_V1_CHOOSE_LATTICE_H
 #define H5WARP_ENCODER_V1_CHOOSE_LATTICE_H
 
-#include "encoder/v1/map_candidates.h"
+#include "encoder/v1/bias.h"
 
 /* A value over 8, so that sums of a few cannot overflow. It sets `*hidden` if the value is hidden. */
 HW_HOT double hw_eighth_of(const hw_map *map, const void *words, uint32_t at, bool *hidden)
@@ -68,7 +68,9 @@ HW_INLINE void hw_sample_lattice(const hw_map_choice *choice, const hw_place *pl
         hw_atomic_add(&tally->blank, word == place->fill || !word);
 
         word = hw_word(words, type, at);
-        if (!hw_magnitude(type, word) || hw_map_hidden(map, word))
+        bool hidden = hw_map_hidden(map, word);
+        hw_atomic_add(&tally->hidden, hidden);
+        if (hidden || !hw_magnitude(type, word))
             continue;
         int64_t index = (int64_t)hw_map_index(map, word);
         hw_atomic_add(&tally->usable, 1);
@@ -112,6 +114,7 @@ HW_INLINE void hw_choose_lattice(hw_map_choice *choice, const hw_place *place, c
     map->step = !rewritten && (on_bins || wide) ? HW_BIN : 1;
     hw_map_complete(map);
     choice->exact = rewritten || map->step == HW_BIN;
+    choice->error_allowance = hw_error_allowance((probes - (uint32_t)tally->hidden) * place->count / probes);
     choice->try_lossy = (map->top >> map->low_bits) < (1U << 31);
     uint32_t few = HW_CLAMP(place->count / 2, HW_FEWEST_VALUES, HW_FEW_VALUES);
     choice->try_lossless = (uint64_t)tally->usable * place->count < (uint64_t)probes * few ||

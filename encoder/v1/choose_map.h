@@ -24,6 +24,8 @@ HW_INLINE void hw_choose_map_from(hw_map_choice *choice, const hw_place *place, 
         choice->try_lossless = true;
         choice->try_lossy = choice->exact = false;
         choice->rank_limit = choice->break_even = 0;
+        choice->lean = choice->remedies = 0;
+        choice->error_allowance = INT64_MAX;
         if (constant) {
             map->least = hw_word(words, map->type, 0);
         } else if (!map->type.mantissa) {

@@ -12,6 +12,9 @@ typedef struct hw_map_choice {
     hw_map lossless, lossy;
     uint32_t rank_limit; /* if not 0, ranks replace the lossless map where the values are no more than this */
     uint32_t break_even; /* bytes; a lossy result this large may have saved nothing */
+    int64_t error_allowance; /* the greatest sum of errors that is no bias */
+    int32_t lean, remedies;  /* see hw_lean_keys; and how many were tried against a bias */
+    double first_bias;
     bool try_lossy, try_lossless;
     bool exact; /* lossy keys are coded exactly, not to within a bin */
 } hw_map_choice;
@@ -33,7 +36,7 @@ typedef struct hw_map_tally {
     /* hw_consider_ranks: values, those that are distinct, those seen twice, and the neighbours of those. */
     int32_t visible, distinct, doubled, adjacent;
     /* hw_sample_lattice. */
-    int32_t on_bins, on_points, at_ends, blank, saving, usable, narrow_bins;
+    int32_t on_bins, on_points, at_ends, blank, saving, usable, narrow_bins, hidden;
     int32_t errors, error_bits;                /* of simple predictions, in steps of the lossless map */
     int32_t real_zeros, beside_zero, on_ramps; /* hw_sample_integers */
     int32_t off_lattice;                       /* hw_choose_for_copy */

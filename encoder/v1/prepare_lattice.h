@@ -82,6 +82,11 @@ HW_INLINE void hw_prepare_lattice(hw_map *map, const hw_place *place, const hw_p
     if (!(survey->saw & HW_SAW_ORDINARY))
         return;
     hw_keep_extreme_beside_zero(map, survey);
+    /* A hidden extreme may be padding too, such as netCDF's default fill where another value is declared. */
+    if (map->lowest != survey->least[0])
+        hw_keep_exact(map, hw_unorder(map->type, map->lowest));
+    if (map->highest != ~survey->greatest[0])
+        hw_keep_exact(map, hw_unorder(map->type, map->highest));
     if (plan->has_limits)
         hw_prepare_limits(map, plan, survey);
 }

@@ -117,6 +117,25 @@
 #define HW_FEW_OFF_LATTICE_PARTS 32
 #define HW_MANY_OFF_LATTICE_PARTS 2
 
+/* The mean error that a unit may have, as a fraction of the bound. The promise is 0.02, and the rest allows
+ * for the sampled count of visible values. The mean of n errors strays by 0.58 / sqrt(n) by chance, so a
+ * small unit may have the second number over sqrt(n), which passes 0.02 below 4096 values. */
+#define HW_MAX_BIAS 0.017
+#define HW_CHANCE_BIAS 1.27
+
+/* The sample that measures the bias of plain rounding, to within 0.007 of the bound. */
+#define HW_BIAS_SAMPLES (1U << 15)
+
+/* Moving every coarse key by one shifts the mean by about the first fraction of the bound, in fields that are
+ * smooth enough to be biased. That varies, so a bias over the second would seldom be offset well enough. The
+ * moved keys lie in so many stripes: more would cost bits, and fewer might miss the smooth parts. */
+#define HW_BIAS_OF_FULL_LEAN 0.3
+#define HW_MAX_LEANED_BIAS 0.08
+#define HW_LEAN_STRIPES 8
+
+/* A lean that removed under this share of the bias is not worth scaling up for another attempt. */
+#define HW_MIN_BIAS_REMOVED 0.1
+
 /* Lossless coding is tried too where the sample cannot be trusted: for fewer non-zero values, or fewer
  * usable probes, than these. A small unit needs only half of its values not to be zero, down to the second
  * number. */

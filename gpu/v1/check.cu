@@ -7,15 +7,21 @@
 namespace
 {
 
-OUT_OF_LINE uint32_t check_value(const hw_wave &wave, const hw_map &map, uint32_t i)
+struct checked {
+    uint32_t symbol;
+    int32_t error;
+};
+
+OUT_OF_LINE checked check_value(const hw_wave &wave, const hw_map &map, uint32_t i)
 {
     const hw_unit_state &state = unit_state(wave);
     uint64_t key = hw_join_key(&map, keys_of(wave, HW_MAIN), keys_of(wave, HW_LOW), i);
     uint64_t word = hw_word(state.words, map.type, i);
+    uint32_t symbol = hw_map_check(&map, word, key);
+    int32_t error = hw_checked_error(&map, word, key, symbol);
     if (hw_guards_zero(&state.unit) && hw_may_become_fill(&state.unit, chunk_of(wave).raw, i, word))
-        return HW_LISTED;
-    return hw_symbol_without_bitmap(map.bitmap_bit, map.signs == HW_SIGNS_IN_SYMBOLS,
-                                    hw_map_check(&map, word, key));
+        return {HW_LISTED, error};
+    return {hw_symbol_without_bitmap(map.bitmap_bit, map.signs == HW_SIGNS_IN_SYMBOLS, symbol), error};
 }
 
 /* Screens four values at a time, and sends only the suspects through the full check. It also makes the
@@ -34,6 +40,8 @@ __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
     int32_t *keys = keys_of(wave, HW_MAIN);
     uint32_t *symbols = in_slab<uint32_t>(wave, wave.slab.symbols);
     const bool screened = fast.kind == HW_FAST_EVEN && !hw_guards_zero(&state.unit);
+    const float scale = hw_error_scale(&map);
+    int32_t errors = 0; /* a whole unit's sum fits */
     hw_plane before;
     before.holes = state.holes;
     before.inexact = state.inexact;
@@ -50,22 +58,29 @@ __global__ void __launch_bounds__(THREADS, 4) check_values(WAVE)
             quad<uint32_t> originals = load_quad(words, first, count);
             suspects = 0;
             HW_UNROLL
-            for (int k = 0; k < 4; k++)
-                suspects |= (hw_even_suspect(&map, &fast.even, originals.at[k], some.at[k]) &
-                             !(map.bitmap_bit && originals.at[k] == (uint32_t)map.palette[0]))
-                            << k;
+            for (uint32_t k = 0; k < 4; k++) {
+                bool suspect = hw_even_suspect(&map, &fast.even, originals.at[k], some.at[k]);
+                errors += hw_float_error(hw_float_of_bits(originals.at[k]),
+                                         (float)hw_even_value(&fast.even, some.at[k]), scale,
+                                         !suspect & (first + k < count));
+                suspects |= (suspect & !(map.bitmap_bit && originals.at[k] == (uint32_t)map.palette[0])) << k;
+            }
         }
         for (; suspects; suspects &= suspects - 1) {
-            uint32_t k = __ffs(suspects) - 1,
-                     symbol = first + k < count ? check_value(wave, map, first + k) : 0;
-            four |= symbol << 8 * k;
-            counts += (symbol != 0) + (symbol / HW_LISTED << 16);
+            uint32_t k = __ffs(suspects) - 1;
+            checked found = first + k < count ? check_value(wave, map, first + k) : checked{};
+            errors += found.error;
+            four |= found.symbol << 8 * k;
+            counts += (found.symbol != 0) + (found.symbol / HW_LISTED << 16);
         }
         if (first < count)
             symbols[first / 4] = four;
         if (__any_sync(ALL_LANES, counts) && (counts = hw_warp_sum(counts), lane_number() == 0))
             atomicAdd(&state.exceptions[first / HW_TILE], counts);
     });
+    errors = (int32_t)hw_warp_sum((uint32_t)errors);
+    if (errors && lane_number() == 0)
+        hw_atomic_add64(&state.errors, errors);
 }
 
 /* Every block counts the exceptions and chooses for itself, so that it can go on to fill its part of a plane

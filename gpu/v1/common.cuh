@@ -150,6 +150,7 @@ DEVICE void reset_attempt(const hw_wave &wave, bool active, const hw_map &map, u
         state.wins = false;
         state.rank_limit = rank_limit;
         state.distinct = 0;
+        state.errors = 0;
     }
     if (!active)
         return;

@@ -4,6 +4,7 @@
 #include "gpu/v1/common.cuh"
 
 #include "format/crc.h"
+#include "gpu/gpu.h"
 
 #include <cub/block/block_reduce.cuh>
 
@@ -142,7 +143,7 @@ __global__ void __launch_bounds__(THREADS) seal_chunk(WAVE, const __grid_constan
         return;
     uint32_t crc = ~atomicXor(&chunk.crc, 0U);
     hw_store((chunk.mirror ? chunk.mirror : chunk.stored) + covered, crc, HW_CRC_SIZE);
-    *chunk.result = {chunk.size, H5WARP_OK};
+    *chunk.result = {chunk.size, (uint32_t)(chunk.left_to_host ? HW_NEEDS_THIRD_ATTEMPT : H5WARP_OK)};
 }
 
 /* Decodes a chunk that is stored or constant. For every chunk, verifies the checksum and reports the

@@ -28,10 +28,14 @@ __global__ void begin_attempt(WAVE)
 {
     await_last_kernel();
     hw_unit_state &state = unit_state(wave);
-    const hw_map_choice &choice = state.choice;
-    bool active = hw_wants_lossless(&choice, &state.unit, state.size);
-    uint32_t rank_limit = active ? choice.rank_limit : 0;
-    reset_attempt(wave, active, choice.lossless, rank_limit);
+    __shared__ int32_t sum;
+    hw_map_choice &choice = state.choice;
+    const bool biased = hw_correct_bias(&choice, &state.unit, state.words, state.errors, &sum);
+    const bool lossless = !biased && hw_wants_lossless(&choice, &state.unit, state.size);
+    uint32_t rank_limit = lossless ? choice.rank_limit : 0;
+    reset_attempt(wave, biased || lossless, biased ? choice.lossy : choice.lossless, rank_limit);
+    if (threadIdx.x == 0 && biased)
+        state.size = hw_raw_unit_size(&state.unit.place);
     uint64_t *set = ranking_of(wave).set;
     HW_EACH(bucket, rank_limit ? hw_rank_buckets(rank_limit) : 0)
         set[bucket] = HW_EMPTY_BUCKET;

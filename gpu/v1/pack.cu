@@ -137,8 +137,11 @@ __global__ void __launch_bounds__(HW_MAX_TILES) lay_out_unit(WAVE)
         return;
     if (threadIdx.x == 0) {
         unit_sizes(wave)[unit_number(wave)] = state.size;
-        if (wave.lossy && hw_wants_lossless(&state.choice, &state.unit, state.size))
-            atomicOr(&chunk.unfinished, 1U);
+        /* A second attempt that is lossy has corrected a bias, and may call for a third. */
+        if ((wave.lossy || (state.active && hw_map_lossy(&state.unit.map))) &&
+            (hw_is_biased(&state.choice, state.errors) ||
+             hw_wants_lossless(&state.choice, &state.unit, state.size)))
+            atomicOr(wave.lossy ? &chunk.unfinished : &chunk.left_to_host, 1U);
         __threadfence();
         last = (atomicAdd(&chunk.units_done, 1U) + 1) % wave.plan.units == 0;
         __threadfence();

@@ -18,10 +18,12 @@ __global__ void __launch_bounds__(PLANNING_THREADS) plan_levels(WAVE)
     if (!is_coding(state))
         return;
     if (threadIdx.x == 0)
-        hw_begin_main_plane(&plane, &state.unit, wave.lossy && !state.choice.exact);
+        hw_begin_main_plane(&plane, &state.unit, hw_map_lossy(&state.unit.map) && !state.choice.exact);
     __syncthreads();
     hw_plan_levels(&plane, keys_of(wave, HW_MAIN), &scratch);
     copy_together(plane_state(wave, HW_MAIN).plane, plane);
+    if (plane.inexact)
+        hw_lean_keys(&plane, keys_of(wave, HW_MAIN), state.choice.lean);
 }
 
 __global__ void __launch_bounds__(THREADS, TRIAL_BLOCKS_PER_SM) run_trials(WAVE)

@@ -63,6 +63,7 @@ typedef struct hw_unit_state {
     uint32_t size;       /* the best so far */
     uint32_t distinct;   /* values found for ranks */
     uint32_t rank_limit;
+    int64_t errors; /* their sum, in the lossy attempt */
     hw_map_choice choice;
     hw_survey surveys[HW_SURVEY_BLOCKS];
     /* For each tile, the low 16 bits count its exceptions, and the high 16 those that must be listed. */

@@ -2,21 +2,29 @@
  * vectorised screen first clears the values that are plainly fine, and only the rest go through it. */
 #include "cpu/v1/loops/map.h"
 
-/* Each screen writes a value's symbol if it is sure of it, and otherwise this. */
+/* Each screen writes a value's symbol if it is sure of it, and otherwise this. Those of lossy maps return the
+ * sum of the errors of the values that they are sure of. */
 enum { SUSPECT = 0xff };
 
-static void screen_even_floats(const hw_map *shared, const hw_unit_range *piece, uint8_t *restrict symbols)
+static int32_t screen_even_floats(const hw_map *shared, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
     const hw_map map = *shared;
     const hw_even_map even = hw_even_map_of(&map);
     const uint32_t *words = piece->words;
     const int32_t *keys = piece->main;
-    for (size_t i = 0, count = piece->count; i < count; i++)
-        symbols[i] = (uint8_t)(SUSPECT * hw_even_suspect(&map, &even, words[i], keys[i]));
+    const float scale = hw_error_scale(&map);
+    int32_t errors = 0;
+    for (size_t i = 0, count = piece->count; i < count; i++) {
+        bool suspect = hw_even_suspect(&map, &even, words[i], keys[i]);
+        errors +=
+            hw_float_error(hw_float_of_bits(words[i]), (float)hw_even_value(&even, keys[i]), scale, !suspect);
+        symbols[i] = (uint8_t)(SUSPECT * suspect);
+    }
+    return errors;
 }
 
 /* As hw_even_suspect, for doubles. */
-static void screen_even_doubles(const hw_map *map, const hw_unit_range *piece, uint8_t *restrict symbols)
+static int32_t screen_even_doubles(const hw_map *map, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
     const hw_even_map even = hw_even_map_of(map);
     const double lowest = map->screen_low;
@@ -24,19 +32,23 @@ static void screen_even_doubles(const hw_map *map, const hw_unit_range *piece, u
     const double fill = map->fill ? hw_double_of_bits(map->fill) : NAN;
     const uint64_t *words = piece->words;
     const int32_t *keys = piece->main;
+    const double scale = hw_double_error_scale(map);
+    int32_t errors = 0;
     for (size_t i = 0, count = piece->count; i < count; i++) {
         double value = hw_double_of_bits(words[i]), decoded = hw_even_value(&even, keys[i]);
         double nearest = hw_even_index(value, true, even.spacing, 0) * even.spacing;
         bool plain = (value > lowest) & (value < highest) & (value != fill) & (decoded != fill);
         bool kept = (hw_bits_of_double(decoded) == words[i]) |
                     ((nearest != value) & (fabs(value - decoded) < even.bound));
+        errors += hw_double_error(value, decoded, scale, plain & kept);
         symbols[i] = (uint8_t)(SUSPECT * !(plain & kept));
     }
+    return errors;
 }
 
 /* For the maps of float_runs.h. `own` is each value's nearest index, and `given` the one that its key
  * stands for. */
-static void screen_floats(const hw_map *map, const hw_unit_range *piece, uint8_t *restrict symbols)
+static int32_t screen_floats(const hw_map *map, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
     size_t count = piece->count;
     int32_t own[HW_PIECE], given[HW_PIECE];
@@ -51,7 +63,7 @@ static void screen_floats(const hw_map *map, const hw_unit_range *piece, uint8_t
             int32_t patch = own[i] - given[i];
             symbols[i] = (uint8_t)((patch ? palette + patch : 0) | SUSPECT * (nearest[i] != words[i]));
         }
-        return;
+        return 0;
     }
     float_values(map, given, count, decoded);
     const uint32_t signs = map->signs == HW_SIGNS_IN_SYMBOLS ? SIGN_BIT : 0;
@@ -62,14 +74,18 @@ static void screen_floats(const hw_map *map, const hw_unit_range *piece, uint8_t
     const bool relative = map->kind == HW_MAP_RELATIVE;
     const float fixed = relative ? -0x1p-149F : (float)map->tolerance;
     const float proportion = relative ? (float)(HW_MIN(map->tolerance, 1.0) * (1 - 0x1p-22)) : 0;
+    const float scale = hw_error_scale(map);
+    int32_t errors = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t word = words[i], sign = word & signs;
         float value = hw_float_of_bits(word), back = hw_float_of_bits(decoded[i] | sign);
         bool plain = (value > lowest) & (value < highest) & (value != fill) & (back != fill);
         bool within = fabsf(value - back) < fixed + proportion * fabsf(value);
         bool kept = ((decoded[i] | sign) == word) | ((((nearest[i] ^ word) << 1) != 0) & within);
+        errors += hw_float_error(value, back, scale, plain & kept);
         symbols[i] = (uint8_t)((sign >> 31) | SUSPECT * !(plain & kept));
     }
+    return errors;
 }
 
 /* For the map of bin_runs.h. */
@@ -118,14 +134,15 @@ static void screen_hidden(const hw_map *shared, const hw_unit_range *piece, uint
     }
 }
 
-static void screen(const hw_map *map, const hw_unit_range *piece, uint8_t *symbols)
+static int32_t screen(const hw_map *map, const hw_unit_range *piece, uint8_t *symbols)
 {
+    int32_t errors = 0;
     if (SHORTCUTS && map->even && map->type.bits == 32)
-        screen_even_floats(map, piece, symbols);
+        errors = screen_even_floats(map, piece, symbols);
     else if (SHORTCUTS && map->even)
-        screen_even_doubles(map, piece, symbols);
+        errors = screen_even_doubles(map, piece, symbols);
     else if (SHORTCUTS && has_float_runs(map))
-        screen_floats(map, piece, symbols);
+        errors = screen_floats(map, piece, symbols);
     else if (SHORTCUTS && has_bin_runs(map))
         screen_bins(map, piece, symbols);
     else if (SHORTCUTS && map->kind != HW_MAP_SCALED && map->kind != HW_MAP_BINNED && !hw_map_lossy(map))
@@ -134,29 +151,35 @@ static void screen(const hw_map *map, const hw_unit_range *piece, uint8_t *symbo
         memset(symbols, SUSPECT, piece->count);
     if (SHORTCUTS && map->hides)
         screen_hidden(map, piece, symbols);
+    return errors;
 }
 
-static void check_words(const hw_map *map, const hw_unit_range *range, uint8_t *symbols, uint32_t counts[2])
+static int64_t check_words(const hw_map *map, const hw_unit_range *range, uint8_t *symbols,
+                           uint32_t counts[2])
 {
+    int64_t errors = 0;
     for (uint32_t first = 0; first < range->count; first += HW_PIECE) {
         hw_unit_range piece = piece_of(map, range, first);
-        screen(map, &piece, symbols + first);
+        errors += screen(map, &piece, symbols + first);
     }
     uint8_t any = 0;
     const uint8_t *end = symbols + range->count;
     for (const uint8_t *symbol = symbols; symbol < end; symbol++)
         any |= *symbol;
     if (!any)
-        return;
+        return errors;
     for (uint8_t *next = symbols; (next = memchr(next, SUSPECT, (size_t)(end - next)));)
         for (; next < end && *next == SUSPECT; next++) {
             uint32_t i = (uint32_t)(next - symbols);
             uint64_t key = hw_join_key(map, range->main, range->low, i);
-            *next = (uint8_t)hw_map_check(map, hw_word(range->words, map->type, i), key);
+            uint64_t word = hw_word(range->words, map->type, i);
+            *next = (uint8_t)hw_map_check(map, word, key);
+            errors += hw_checked_error(map, word, key, *next);
             counts[1] += *next >= HW_LISTED;
         }
     uint32_t exceptions = 0;
     for (const uint8_t *symbol = symbols; symbol < end; symbol++)
         exceptions += *symbol != 0;
     counts[0] += exceptions;
+    return errors;
 }

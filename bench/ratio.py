@@ -29,12 +29,17 @@ def summary(gains: Mapping[str, Sequence[float]]) -> list[Row]:
     ]
 
 
-def _peer(session: Session, array: Array, method: Filter) -> float | str:
-    """A ratio, or why there is none. A peer is given 10 s, and a second more for each megabyte."""
-    if session.skips(method.name):
+def _peer(session: Session, array: Array, method: Filter | None) -> float | str:
+    """A ratio, or why there is none. A peer is given 10 s, and a second more for each megabyte.
+
+    Without a filter, the peer is pcodec."""
+    if session.skips(method.name if method else "pcodec"):
         return "skipped"
     try:
-        return session.child("peers").call(sizes.ratio, array, method, timeout=10 + array.nbytes / 1e6)
+        child, timeout = session.child("peers"), 10 + array.nbytes / 1e6
+        if method:
+            return child.call(sizes.ratio, array, method, timeout=timeout)
+        return child.call(sizes.pcodec_ratio, array, timeout=timeout)
     except Failure as failure:
         return "wrong values" if str(failure).startswith("wrong values") else "no result"
 
@@ -47,6 +52,8 @@ def _against_peers(session: Session, title: str, arrays: Iterable[Array], fracti
         bound = fraction * array.span
         ours = session.child().call(sizes.ratio, array, h5warp(bound))
         peers = {method.name: _peer(session, array, method) for method in filters.ratio_peers(bound)}
+        if not bound:
+            peers["pcodec"] = _peer(session, array, None)
         best = max((ratio for ratio in peers.values() if isinstance(ratio, float)), default=None)
         gain: Cell = None
         if best and bound and array.masked:

@@ -1,6 +1,7 @@
 """Round trips that measure size alone, run in a child. Each verifies what it reads back."""
 
 import io
+import itertools
 import math
 from dataclasses import replace
 
@@ -32,6 +33,21 @@ def chunk_sizes(array: Array, method: Filter, values: Values | None = None) -> l
 
 def ratio(array: Array, method: Filter, values: Values | None = None) -> float:
     return array.nbytes / sum(chunk_sizes(array, method, values))
+
+
+def pcodec_ratio(array: Array) -> float:
+    """pcodec is no HDF5 filter, so it is handed each chunk as a line of numbers."""
+    from pcodec import ChunkConfig, standalone
+
+    values, size = array.values(), 0
+    for corner in itertools.product(*map(range, [0] * values.ndim, values.shape, array.chunks)):
+        line = values[
+            tuple(slice(at, at + side) for at, side in zip(corner, array.chunks, strict=True))
+        ].ravel()
+        stored = standalone.simple_compress(line, ChunkConfig())
+        verify(line, standalone.simple_decompress(stored), 0, False)
+        size += len(stored)
+    return array.nbytes / size
 
 
 def batched_ratio(array: Array, method: Filter) -> float:

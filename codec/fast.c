@@ -49,7 +49,8 @@ static bool is_left_for(const h5warp_batch *batch, const h5warp_chunk *chunk, bo
     if (chunk->status != H5WARP_ERROR_MISMATCH)
         return false;
     return batch->stored_memory == H5WARP_DEVICE ||
-           (method_of(chunk) != HW_METHOD_SPLIT && (method_of(chunk) == HW_METHOD_FAST) == fast);
+           (method_of(chunk) != HW_METHOD_SPLIT && method_of(chunk) != HW_METHOD_TRANSFORMED &&
+            (method_of(chunk) == HW_METHOD_FAST) == fast);
 }
 
 bool hw_decode_levels_on_gpu(const hw_gpu_job *job)

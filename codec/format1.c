@@ -6,6 +6,7 @@
 #include "codec/fast.h"
 #include "codec/layout.h"
 #include "codec/split.h"
+#include "codec/transform.h"
 #include "cpu/cpu.h"
 
 #include <stdlib.h>
@@ -25,11 +26,13 @@ static h5warp_status explain(h5warp_status status)
 
 static h5warp_status encode(const hw_coding *coding, const uint8_t *raw, uint8_t *stored, size_t *stored_size)
 {
-    if (!hw_plan_is_numeric(coding->plan))
-        return hw_split_encode(coding->plan, &coding->settings, raw, stored, stored_size);
-    if (coding->settings.level == H5WARP_LEVEL_FAST)
-        return explain(hw_cpu_encode_fast(coding->plan, raw, stored, stored_size));
-    return explain(hw_cpu_encode(coding->plan, raw, stored, stored_size));
+    const hw_plan *plan = coding->plan;
+    bool fast = coding->settings.level == H5WARP_LEVEL_FAST;
+    h5warp_status status =
+        !hw_plan_is_numeric(plan)
+            ? hw_split_encode(plan, &coding->settings, raw, stored, stored_size)
+            : explain((fast ? hw_cpu_encode_fast : hw_cpu_encode)(plan, raw, stored, stored_size));
+    return status || fast ? status : explain(hw_try_transforms(plan, raw, stored, stored_size));
 }
 
 /* A chunk says how it is laid out. That may differ from the coding's plan, as long as the size is the same.
@@ -49,6 +52,8 @@ static h5warp_status decode(const hw_coding *coding, const uint8_t *stored, size
     size_t body_size = stored_size - plan.header_size - HW_CRC_SIZE;
     if (method == HW_METHOD_SPLIT)
         return hw_split_decode(&plan, &coding->settings, body, body_size, raw);
+    if (method == HW_METHOD_TRANSFORMED)
+        return explain(hw_transform_decode(&plan, body, body_size, raw));
     if (method == HW_METHOD_FAST)
         return explain(hw_cpu_decode_fast(&plan, stored, stored_size - HW_CRC_SIZE, raw));
     return explain(hw_cpu_decode(&plan, method, body, body_size, raw));

@@ -2,10 +2,13 @@
 #ifndef H5WARP_CPU_CPU_H
 #define H5WARP_CPU_CPU_H
 
-#include "format/plan.h"
+#include "encoder/probe/hints.h"
 
 /* `stored` has space for h5warp_encode_bound() bytes. */
 h5warp_status hw_cpu_encode(const hw_plan *plan, const uint8_t *raw, uint8_t *stored, size_t *stored_size);
+
+/* What the probe finds in a chunk of any layout. */
+hw_hints hw_cpu_probe(const hw_plan *plan, const uint8_t *raw);
 
 /* Writes a whole chunk by HW_METHOD_STORED or HW_METHOD_CONSTANT, and returns its size. */
 size_t hw_cpu_store(const hw_plan *plan, hw_method method, const uint8_t *raw, uint8_t *stored);

@@ -16,11 +16,12 @@
 #define HW_MAX_FIELD_COUNT ((uint32_t)1 << 31)
 
 typedef enum hw_method {
-    HW_METHOD_STORED,   /* the raw bytes */
-    HW_METHOD_CONSTANT, /* one element */
-    HW_METHOD_CODED,    /* where each unit ends, then the units */
-    HW_METHOD_SPLIT,    /* the numeric fields as a chunk of their own, then the rest under zstd */
-    HW_METHOD_FAST,     /* from version 2: the tiles of the fast level */
+    HW_METHOD_STORED,      /* the raw bytes */
+    HW_METHOD_CONSTANT,    /* one element */
+    HW_METHOD_CODED,       /* where each unit ends, then the units */
+    HW_METHOD_SPLIT,       /* the numeric fields as a chunk of their own, then the rest under zstd */
+    HW_METHOD_FAST,        /* from version 2: the tiles of the fast level */
+    HW_METHOD_TRANSFORMED, /* from version 2: see format/transform.h */
     HW_METHOD_COUNT
 } hw_method;
 

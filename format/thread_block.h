@@ -53,6 +53,18 @@ HW_HOT void hw_atomic_max(int32_t *greatest, int32_t value)
 #endif
 }
 
+/* Returns what the place held. */
+HW_HOT int32_t hw_atomic_or(int32_t *place, int32_t bits)
+{
+#ifdef HW_ON_GPU
+    return atomicOr(place, bits);
+#else
+    int32_t held = *place;
+    *place |= bits;
+    return held;
+#endif
+}
+
 /* For a value that one thread may write while others read it, where either result will do. */
 HW_HOT int32_t hw_relaxed_load(const int32_t *place)
 {

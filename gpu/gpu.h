@@ -55,6 +55,9 @@ extern const hw_kernels hw_fast_kernels, hw_v1_kernels;
 /* The status of a chunk that hw_v1_kernels leave to the host, since a unit needs more than two attempts. */
 #define HW_NEEDS_THIRD_ATTEMPT H5WARP_ERROR_CAPACITY
 
+/* And of one that they have coded, but in which the probe finds work for codec/transform.c. */
+#define HW_NEEDS_SEARCH H5WARP_ERROR_MISMATCH
+
 /* Their plan is an hw_deflate_plan. The first encodes chunks as zlib streams, but leaves to the host those
  * that it would code badly. The second, which tests use, leaves none. The third decodes chunks that the host
  * has inflated: it unshuffles them, and checks a Fletcher32 that came before the shuffle. */

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import zlib
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
@@ -12,7 +13,8 @@ import zstandard
 from .fast import decode_fast
 from .fields import MANTISSAS, Field, Kind
 from .maps import MapKind
-from .reading import DamagedError, Reader, Shape, TooNewError, divide_up, must, round_up
+from .reading import DamagedError, Reader, Shape, TooNewError, Words, divide_up, must, round_up
+from .transforms import Transform, undo_transform
 from .unit import decode_unit
 
 
@@ -22,6 +24,7 @@ class Method(IntEnum):
     CODED = 2
     SPLIT = 3
     FAST = 4
+    TRANSFORMED = 5
 
 
 @dataclass
@@ -136,12 +139,52 @@ def decode_split(version: int, layout: Layout, body: bytes) -> bytes:
     return array.tobytes()
 
 
+def inflate(stream: bytes, size: int) -> bytes:
+    inflater = zlib.decompressobj(-15)
+    try:
+        result = inflater.decompress(stream, size + 1)
+    except zlib.error as error:
+        raise DamagedError(f"the Deflate data is invalid: {error}") from error
+    must(
+        inflater.eof and not inflater.unused_data and len(result) == size,
+        "the Deflate data has the wrong size",
+    )
+    return result
+
+
+def decode_transformed(layout: Layout, body: bytes) -> bytes:
+    reader = Reader(body)
+    number = reader.bits(8)
+    must(number <= max(Transform), "the transform is unknown")
+    if number >= Transform.DEFLATE:
+        data = (decompress if number >= Transform.ZSTANDARD else inflate)(reader.rest(), layout.raw_size)
+        if number in (Transform.DEFLATE, Transform.ZSTANDARD):
+            return data
+        return np.frombuffer(data, np.uint8).reshape(layout.element_size, -1).T.tobytes()
+
+    def next_part(count: int, width: int) -> Words:
+        part = reader.take(reader.bits(32))
+        must(len(part) > 3 and part[3] <= 2, "a part has no known version")
+        method, _, own = read_frame(part)
+        later = method == Method.TRANSFORMED and own[:1] > body[:1]
+        must(method <= Method.CODED or later, "a part is out of place")
+        return np.frombuffer(decode(part, count * width), f"<u{width}").astype(np.uint64)
+
+    field = layout.fields[0]
+    must(len(layout.fields) == 1, "a record takes no parts")
+    words = undo_transform(Transform(number), reader, next_part, field, layout.shape)
+    must(not reader.rest(), "the parts end before the body")
+    return words.astype(f"{'>' if field.big_endian else '<'}u{field.width}").tobytes()
+
+
 def decode(stored: bytes, raw_size: int | None = None) -> bytes:
     """The array that a stored chunk holds, which must have `raw_size` bytes if that is given."""
     method, layout, body = read_frame(stored)
     must(raw_size in (None, layout.raw_size), "the array has another size than expected")
     if method == Method.CODED:
         return decode_coded(stored[3], layout, body)
+    if method == Method.TRANSFORMED:
+        return decode_transformed(layout, body)
     if method == Method.FAST:
         return decode_fast(layout.fields, layout.shape, len(stored) - 4 - len(body), body)
     if method == Method.SPLIT:

@@ -4,6 +4,7 @@
 #include "base/threads.h"
 #include "codec/coding.h"
 #include "codec/layout.h"
+#include "codec/transform.h"
 #include "cpu/cpu.h"
 
 #include <limits.h>
@@ -48,6 +49,15 @@ bytes cpu_encoded(const h5warp_params *params, const uint8_t *raw)
     return cpu_encoded_like(&(sample){.params = *params}, raw);
 }
 
+bytes cpu_searched(const h5warp_params *params, const uint8_t *raw)
+{
+    hw_plan plan = plan_of(params);
+    bytes stored = cpu_encoded(params, raw);
+    if (hw_plan_is_numeric(&plan) && !tested_level())
+        require(!hw_try_transforms(&plan, raw, stored.data, &stored.size), "the search failed", "no memory");
+    return stored;
+}
+
 bytes cpu_encoded_like(const sample *s, const uint8_t *raw)
 {
     hw_plan plan = plan_of_sample(s);
@@ -70,7 +80,7 @@ h5warp_status cpu_decode(bytes stored, uint8_t *raw, size_t raw_size)
     hw_method method;
     if (hw_verify_checksum(stored.data, stored.size) ||
         hw_read_plan(stored.data, stored.size, &plan, &method) || plan.raw_size != raw_size ||
-        method == HW_METHOD_SPLIT)
+        method == HW_METHOD_SPLIT || method == HW_METHOD_TRANSFORMED)
         return h5warp_decode(stored.data, stored.size, raw, raw_size);
     if (method == HW_METHOD_FAST)
         return hw_cpu_decode_fast(&plan, stored.data, stored.size - HW_CRC_SIZE, raw);
@@ -186,7 +196,7 @@ const char *gpu_run(const route *by, hw_gpu_job job, h5warp_chunk *chunks, size_
         chunks[i].stored_size = far->stored_size;
         fenced &= encoding ? fence_stands(by->stored_place, (uint8_t *)far->stored + bound)
                            : fence_stands(by->raw_place, (uint8_t *)far->raw + raw_size);
-        if (far->status == H5WARP_OK && encoding)
+        if ((far->status == H5WARP_OK || far->status == HW_NEEDS_SEARCH) && encoding)
             copy(by->stored_place, chunks[i].stored, far->stored, HW_MIN(far->stored_size, bound));
         else if (far->status == H5WARP_OK)
             copy(by->raw_place, chunks[i].raw, far->raw, raw_size);

@@ -21,7 +21,8 @@ void use_cpu(bool vectors, int threads);
 
 /* These end the program on failure. A plan that is not numeric goes through the public functions. */
 bytes cpu_encoded(const h5warp_params *params, const uint8_t *raw);
-bytes cpu_encoded_like(const sample *s, const uint8_t *raw); /* with its parameters and limits */
+bytes cpu_encoded_like(const sample *s, const uint8_t *raw);         /* with its parameters and limits */
+bytes cpu_searched(const h5warp_params *params, const uint8_t *raw); /* and transformed, where that pays */
 bytes cpu_decoded(bytes stored, size_t raw_size);
 
 h5warp_status cpu_decode(bytes stored, uint8_t *raw, size_t raw_size);

@@ -15,6 +15,14 @@ void reseal(bytes stored)
         if (size >= HW_CRC_SIZE && start + size <= stored.size)
             hw_seal(stored.data + start, size - HW_CRC_SIZE);
     }
+    /* The parts of a transform are found by their magic numbers, the innermost first. */
+    bool transformed =
+        stored.size > HW_METHOD_OFFSET && stored.data[HW_METHOD_OFFSET] == HW_METHOD_TRANSFORMED;
+    for (size_t start = transformed ? stored.size - HW_CRC_SIZE : 0; start > HW_METHOD_OFFSET; start--) {
+        size_t size = hw_load(stored.data + start - 4, 4);
+        if (hw_load(stored.data + start, 3) == HW_MAGIC && size >= HW_CRC_SIZE && size <= stored.size - start)
+            hw_seal(stored.data + start, size - HW_CRC_SIZE);
+    }
     if (stored.size >= HW_CRC_SIZE)
         hw_seal(stored.data, stored.size - HW_CRC_SIZE);
 }

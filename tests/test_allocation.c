@@ -86,7 +86,7 @@ static bool each_allocation_may_fail(const sample *s)
     if (plain && s->number % 5)
         return true;
     use_cpu(true, s->number % 2 ? 1 : MOST_THREADS);
-    bytes stored = cpu_encoded(&s->params, s->raw), values = cpu_decoded(stored, s->size);
+    bytes stored = cpu_searched(&s->params, s->raw), values = cpu_decoded(stored, s->size);
     bool clean = fails_cleanly(s, true, stored, values) && fails_cleanly(s, false, stored, values);
     free(stored.data);
     free(values.data);

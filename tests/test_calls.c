@@ -88,7 +88,7 @@ TEST(host_memory_that_is_called_device_memory_is_refused)
 
 static bool layout_reads_back(const sample *s)
 {
-    bytes stored = cpu_encoded(&s->params, s->raw);
+    bytes stored = cpu_searched(&s->params, s->raw);
     h5warp_params read = {0};
     bool inspected = h5warp_inspect(stored.data, stored.size, &read.layout) == H5WARP_OK;
     free(stored.data);
@@ -105,7 +105,7 @@ TEST(a_chunk_tells_its_layout)
 /* Text goes by way of the host, and so does a chunk that is of the right size in another layout. */
 static void code_on_device(const sample *s, const h5warp_layout *expected)
 {
-    bytes stored = cpu_encoded(&s->params, s->raw), values = cpu_decoded(stored, s->size);
+    bytes stored = cpu_searched(&s->params, s->raw), values = cpu_decoded(stored, s->size);
     size_t bound = h5warp_encode_bound(s->size);
     uint8_t *back = memset(allocate(bound), 0, bound);
     h5warp_chunk chunk = {hw_device_alloc(0, s->size), hw_device_alloc(0, bound), 0, H5WARP_OK};

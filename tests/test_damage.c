@@ -82,7 +82,7 @@ TEST(every_truncation_and_flipped_bit_is_called_damage)
         assert_only_the_last_reads(&w);
         free_sweep(&w);
     }
-    assert_int_equal(methods, hw_low_mask(HW_METHOD_COUNT) -
+    assert_int_equal(methods, hw_low_mask(HW_METHOD_TRANSFORMED) -
                                   (1U << (tested_level() ? HW_METHOD_CODED : HW_METHOD_FAST)));
 }
 

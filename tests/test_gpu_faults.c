@@ -36,7 +36,7 @@ static void make_samples(bool forced)
                             H5WARP_ABSOLUTE, 1e-3, 1 + (uint64_t)i});
         s->params.bound = job.samples[OLD].params.bound;
         s->params.has_fill = false;
-        job.stored[i] = cpu_encoded(&s->params, s->raw);
+        job.stored[i] = cpu_searched(&s->params, s->raw);
         job.values[i] = cpu_decoded(job.stored[i], s->size);
     }
     EXPECT(memcmp(job.values[OLD].data, job.values[NEW].data, job.values[OLD].size) != 0);
@@ -343,7 +343,7 @@ static void count_encoding_calls(int zeros)
         &(recipe){plain_layout(H5WARP_FLOAT, 4, 1, 1, 512, 512), NOISY, CLEAN, H5WARP_ABSOLUTE, 1e-2, 1});
     if (zeros)
         memset(s.raw, 0, s.size);
-    bytes expected = cpu_encoded(&s.params, s.raw);
+    bytes expected = cpu_searched(&s.params, s.raw);
     size_t bound = h5warp_encode_bound(s.size), size = 0;
     uint8_t *stored = allocate(bound);
     EXPECT(gpu_starts());

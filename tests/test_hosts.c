@@ -36,7 +36,7 @@ static void adopt(unsigned habit)
  * the place for so many bytes. */
 static bool codes_as_usual(const sample *s, unsigned habit, uint8_t *raw, uint8_t *(*stored)(size_t size))
 {
-    bytes expected = cpu_encoded(&s->params, s->raw), values = cpu_decoded(expected, s->size);
+    bytes expected = cpu_searched(&s->params, s->raw), values = cpu_decoded(expected, s->size);
     size_t bound = h5warp_encode_bound(s->size), size = 0;
     feclearexcept(FE_ALL_EXCEPT);
     if (habit < HABITS)

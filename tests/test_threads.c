@@ -103,7 +103,7 @@ int main(int argc, char **argv)
     for (unsigned i = 0; i < CASES; i++) {
         sample *s = &cases[i].sample;
         *s = make_sample(SMALL_SAMPLES - CASES + i);
-        cases[i].stored = cpu_encoded(&s->params, s->raw);
+        cases[i].stored = cpu_searched(&s->params, s->raw);
         cases[i].values = cpu_decoded(cases[i].stored, s->size);
     }
     use_cpu(true, 4);

@@ -30,6 +30,7 @@ typedef struct hw_device_chunk {
     uint32_t size; /* for a decoder, the stored size, or 0 if that is too large to be valid */
     /* These start at zero, and are for the kernels to pass state along in. */
     uint32_t version, method, crc, blocks_done, units_done, unfinished, damaged, left_to_host;
+    uint32_t hints[3];
 } hw_device_chunk;
 
 typedef struct hw_launch {

@@ -3,6 +3,7 @@
  * attempt. */
 #include "gpu/v1/common.cuh"
 
+#include "encoder/probe/hints.h"
 #include "format/crc.h"
 #include "gpu/gpu.h"
 
@@ -143,7 +144,12 @@ __global__ void __launch_bounds__(THREADS) seal_chunk(WAVE, const __grid_constan
         return;
     uint32_t crc = ~atomicXor(&chunk.crc, 0U);
     hw_store((chunk.mirror ? chunk.mirror : chunk.stored) + covered, crc, HW_CRC_SIZE);
-    *chunk.result = {chunk.size, (uint32_t)(chunk.left_to_host ? HW_NEEDS_THIRD_ATTEMPT : H5WARP_OK)};
+    hw_hints hints;
+    memcpy(&hints, chunk.hints, sizeof hints);
+    *chunk.result = {chunk.size,
+                     (uint32_t)(chunk.left_to_host                                  ? HW_NEEDS_THIRD_ATTEMPT
+                                : hw_wants_search(&hints, chunk.method, chunk.size) ? HW_NEEDS_SEARCH
+                                                                                    : H5WARP_OK)};
 }
 
 /* Decodes a chunk that is stored or constant. For every chunk, verifies the checksum and reports the

@@ -1,6 +1,8 @@
 /* Gathers each unit's words, surveys them, chooses its maps, and begins the lossy attempt. */
 #include "gpu/v1/common.cuh"
 
+#include "encoder/probe/probe.h"
+
 #include <cub/block/block_reduce.cuh>
 
 namespace
@@ -74,15 +76,35 @@ __global__ void __launch_bounds__(THREADS) survey(WAVE)
         unit_state(wave).surveys[blockIdx.x] = found;
 }
 
+/* By a thread block. */
+DEVICE void probe_chunk(const hw_wave &wave, hw_probe_scratch &scratch)
+{
+    hw_device_chunk &chunk = chunk_of(wave);
+    const hw_hints hints = hw_probe(&wave.plan, chunk.raw, &scratch);
+    static_assert(sizeof hints == sizeof chunk.hints);
+    if (threadIdx.x == 0)
+        memcpy(chunk.hints, &hints, sizeof hints);
+}
+
+/* A unit's first block chooses its maps. Meanwhile the second block of a chunk's first unit probes the chunk.
+ */
 __global__ void __launch_bounds__(CHOOSING_THREADS) choose_map(WAVE, uint32_t parts)
 {
     await_last_kernel();
-    __shared__ hw_map_scratch scratch;
+    __shared__ union {
+        hw_map_scratch map;
+        hw_probe_scratch probe;
+    } scratch;
     __shared__ hw_map_choice choice;
     __shared__ hw_place place;
     __shared__ hw_survey whole;
     using part_reduce = cub::BlockReduce<hw_survey, CHOOSING_THREADS>;
     __shared__ part_reduce::TempStorage storage;
+    if (blockIdx.x) {
+        if (unit_number(wave) == 0)
+            probe_chunk(wave, scratch.probe);
+        return;
+    }
     hw_unit_state &state = unit_state(wave);
     hw_survey part = threadIdx.x < parts ? state.surveys[threadIdx.x] : hw_empty_survey();
     part = part_reduce(storage).Reduce(part, merge_surveys(), parts);
@@ -94,7 +116,7 @@ __global__ void __launch_bounds__(CHOOSING_THREADS) choose_map(WAVE, uint32_t pa
         state.size = hw_raw_unit_size(&place);
     }
     __syncthreads();
-    hw_choose_map(&choice, &place, &wave.plan, &whole, state.words, &scratch);
+    hw_choose_map(&choice, &place, &wave.plan, &whole, state.words, &scratch.map);
     copy_together(state.choice, choice);
     if (wave.plan.params.mode != H5WARP_LOSSLESS)
         reset_attempt(wave, choice.try_lossy, choice.lossy, 0);
@@ -112,6 +134,6 @@ cudaError_t hw_launch_survey(const hw_wave *wave)
     grid.x = HW_MIN(grid.x, HW_MIN((unsigned)HW_SURVEY_BLOCKS,
                                    HW_DIVIDE_UP(SURVEY_BLOCKS_PER_SM * wave->multiprocessors, wave->units)));
     launch(survey, grid, THREADS);
-    launch(choose_map, launch.per_unit(), CHOOSING_THREADS, grid.x);
+    launch(choose_map, launch.per_unit(2), CHOOSING_THREADS, grid.x);
     return launch.error;
 }

@@ -13,6 +13,7 @@ from reference.fields import MANTISSAS, Kind
 from reference.frame import Method
 from reference.maps import MapKind
 from reference.plane import Predictor
+from reference.transforms import Transform
 
 
 def type_name(kind, width):
@@ -24,6 +25,8 @@ def of_frame(result, _stored):
     yield f"method {method.name}"
     if method == Method.SPLIT:
         yield "an inner chunk" if any(body[:4]) else "no inner chunk"
+    if method == Method.TRANSFORMED:
+        yield f"transform {Transform(body[0]).name}"
     if method == Method.CODED:
         yield {
             "a record": len(layout.fields) > 1,
@@ -208,6 +211,7 @@ EVERY_FEATURE = {
     *(f"map BINNED of {name}" for name in NUMBERS if name not in FLOATS),
     *(f"BINNED with {what}" for what in ("hidden values", "a visible palette", "a low plane", "a bitmap")),
     "mode 33", "mode 36",
+    *(f"transform {transform.name}" for transform in Transform),
     *(f"map {kind} of {name}" for kind in ("FIXED", "SCALED", *LOSSY) for name in FLOATS),
     *(f"{kind} with hidden values" for kind in ("ORDERED", "FIXED", "SCALED", "RANKS", *LOSSY)),
     *(f"{kind} with {what}" for kind in ("SCALED", *LOSSY) for what in ("patches", "a visible palette")),

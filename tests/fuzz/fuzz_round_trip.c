@@ -73,6 +73,16 @@ static bytes round_trip(const sample *s, const uint8_t *raw, bool written_whole)
     return values;
 }
 
+static void transformed_round_trip(const sample *s)
+{
+    bytes stored = cpu_searched(&(h5warp_params){.layout = s->params.layout}, s->raw),
+          values = cpu_decoded(stored, s->size);
+    if (stored.size == s->size || memcmp(values.data, s->raw, s->size) != 0)
+        abort();
+    free(stored.data);
+    free(values.data);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     hw_bits input = hw_bits_reader(data, size);
@@ -83,6 +93,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size % 2)
         s = with_limits(&s, size);
     use_level((h5warp_level)(size / 2 % 2));
+    transformed_round_trip(&s);
     bytes first = round_trip(&s, s.raw, true);
     memcpy(first.data, s.raw, fresh);
     use_level((h5warp_level)(size / 4 % 2));

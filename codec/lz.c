@@ -1,0 +1,131 @@
+/* Codes a chunk as gzip and zstd would, so that h5warp is never far behind either. */
+#include "codec/lz.h"
+
+#include "cpu/checksum.h"
+
+#include <libdeflate.h>
+#include <stdlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+/* Each way is tried at about its peer's usual level. The best is then tried at a higher one, which pays for
+ * the frame and makes up for the differences between libdeflate and zlib. */
+enum { DEFLATE_LEVEL = 5, HIGH_DEFLATE_LEVEL = 7, ZSTD_LEVEL = 3, HIGH_ZSTD_LEVEL = 9 };
+
+/* libdeflate may give up when it comes this near the end of its buffer. */
+enum { SLACK = 32 };
+
+static bool is_shuffled(hw_transform way)
+{
+    return way == HW_SHUFFLED_DEFLATE || way == HW_SHUFFLED_ZSTD;
+}
+
+/* Shuffling takes elements for rows, and undoing it takes planes. */
+static void transpose(uint8_t *restrict to, const uint8_t *from, size_t rows, size_t columns)
+{
+    for (size_t row = 0; row < rows; row++)
+        for (size_t column = 0; column < columns; column++)
+            to[column * rows + row] = from[row * columns + column];
+}
+
+typedef struct trial {
+    const hw_plan *plan;
+    const uint8_t *raw;
+    uint8_t *shuffled, *packed;
+    size_t capacity; /* of `packed` */
+    size_t limit;    /* the size to beat */
+    uint8_t *stored;
+    size_t *stored_size;
+} trial;
+
+/* `*size` is that of the whole chunk, or SIZE_MAX if it is far too large. */
+static h5warp_status try_way(trial *t, hw_transform way, bool high, size_t *size)
+{
+    const hw_plan *plan = t->plan;
+    const uint8_t *in = is_shuffled(way) ? t->shuffled : t->raw;
+    size_t packed;
+    if (way >= HW_ZSTD) {
+        packed =
+            ZSTD_compress(t->packed, t->capacity, in, plan->raw_size, high ? HIGH_ZSTD_LEVEL : ZSTD_LEVEL);
+        if (ZSTD_getErrorCode(packed) == ZSTD_error_memory_allocation)
+            return H5WARP_ERROR_MEMORY;
+        packed = ZSTD_isError(packed) ? 0 : packed;
+    } else {
+        struct libdeflate_compressor *compressor =
+            libdeflate_alloc_compressor(high ? HIGH_DEFLATE_LEVEL : DEFLATE_LEVEL);
+        if (!compressor)
+            return H5WARP_ERROR_MEMORY;
+        packed = libdeflate_deflate_compress(compressor, in, plan->raw_size, t->packed, t->capacity);
+        libdeflate_free_compressor(compressor);
+    }
+    size_t body_size = 1 + packed;
+    *size = packed ? plan->header_size + body_size + HW_CRC_SIZE : SIZE_MAX;
+    if (*size < t->limit && hw_worth_storing(plan, body_size)) {
+        hw_write_header(plan, 2, HW_METHOD_TRANSFORMED, t->stored);
+        t->stored[plan->header_size] = (uint8_t)way;
+        memcpy(t->stored + plan->header_size + 1, t->packed, packed);
+        t->limit = *t->stored_size = hw_seal(t->stored, plan->header_size + body_size);
+    }
+    return H5WARP_OK;
+}
+
+h5warp_status hw_try_lz(const hw_plan *plan, const uint8_t *raw, size_t limit, uint8_t *stored,
+                        size_t *stored_size)
+{
+    /* A way that misses the limit by under an eighth may still meet it at the higher level. */
+    const size_t capacity = limit + limit / 8 + SLACK;
+    uint8_t *buffer = malloc(plan->raw_size + capacity);
+    if (!buffer)
+        return H5WARP_ERROR_MEMORY;
+    trial t = {plan, raw, buffer, buffer + plan->raw_size, capacity, limit, stored, stored_size};
+    transpose(t.shuffled, raw, plan->raw_size / plan->element_size, plan->element_size);
+    h5warp_status status = H5WARP_OK;
+    hw_transform best = HW_TRANSFORM_COUNT;
+    size_t least = SIZE_MAX, size;
+    for (hw_transform way = HW_DEFLATE; way < HW_TRANSFORM_COUNT && !status; way++) {
+        if (is_shuffled(way) && plan->element_size == 1)
+            continue;
+        status = try_way(&t, way, false, &size);
+        if (!status && size < least) {
+            best = way;
+            least = size;
+        }
+    }
+    if (!status && best < HW_TRANSFORM_COUNT)
+        status = try_way(&t, best, true, &size);
+    free(buffer);
+    return status;
+}
+
+static h5warp_status unpack(bool zstd, const uint8_t *in, size_t size, uint8_t *out, size_t out_size)
+{
+    if (zstd) {
+        size_t found = ZSTD_decompress(out, out_size, in, size);
+        return ZSTD_getErrorCode(found) == ZSTD_error_memory_allocation ? H5WARP_ERROR_MEMORY
+               : found == out_size                                      ? H5WARP_OK
+                                                                        : H5WARP_ERROR_DAMAGED;
+    }
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    if (!decompressor)
+        return H5WARP_ERROR_MEMORY;
+    size_t used = 0;
+    bool intact = libdeflate_deflate_decompress_ex(decompressor, in, size, out, out_size, &used, NULL) ==
+                  LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(decompressor);
+    return intact && used == size ? H5WARP_OK : H5WARP_ERROR_DAMAGED;
+}
+
+h5warp_status hw_lz_decode(const hw_plan *plan, hw_transform transform, const uint8_t *in, size_t size,
+                           uint8_t *raw)
+{
+    if (!is_shuffled(transform))
+        return unpack(transform == HW_ZSTD, in, size, raw, plan->raw_size);
+    uint8_t *shuffled = malloc(plan->raw_size);
+    h5warp_status status = shuffled
+                               ? unpack(transform == HW_SHUFFLED_ZSTD, in, size, shuffled, plan->raw_size)
+                               : H5WARP_ERROR_MEMORY;
+    if (!status)
+        transpose(raw, shuffled, plan->element_size, plan->raw_size / plan->element_size);
+    free(shuffled);
+    return status;
+}

@@ -105,7 +105,7 @@ static h5warp_status improve(const hw_plan *plan, const uint8_t *raw, int first,
         return H5WARP_OK;
     /* Where an LZ coder does well, the values are categories, or their bits have fields. */
     uint32_t wanted = hints.transforms;
-    if (hw_takes_transforms(plan) && hw_lz_may_win(&hints, (uint32_t)plain_size))
+    if (hw_is_plain_array(plan) && hw_lz_may_win(&hints, (uint32_t)plain_size))
         wanted |= 1U << HW_RECENT | 1U << HW_RETYPE;
     const hw_array array = array_of(plan, raw);
     const bool is_table = wanted & (1U << HW_GAIN | 1U << HW_COLUMNS);

@@ -198,7 +198,7 @@ TEST(gpu_agrees_on_single_chunks)
     assert_in_range(left_to_host, 0, SAMPLES / 20);
 }
 
-/* A wave of which most is cut off just above zero, at several bounds. The first attempt leaves it biased. */
+/* A wave of which most is cut off just above zero, by four amounts. The first attempt leaves it biased. */
 TEST(gpu_agrees_on_biased_fields)
 {
     need_gpu();
@@ -214,7 +214,7 @@ TEST(gpu_agrees_on_biased_fields)
             for (size_t at = 0; at < s.size / width; at++) {
                 size_t row = at / 130, column = at % 130;
                 double wave = sin(0.05 * (double)row) * sin(0.07 * (double)column) + 0.8 - 0.4 * cut;
-                double value = fmax(wave, 0) + 1e-9 * (double)(1 + next_random(&random) % 999);
+                double value = fmax(wave, 0) + 1e-15 * (double)(1 + next_random(&random) % 999999937);
                 put_word(field, s.raw + at * width, hw_from_double(hw_type_of(H5WARP_FLOAT, width), value));
             }
             failures += !single_chunk_agrees(&s) + !cpu_agrees(&s);

@@ -317,6 +317,20 @@ static hw_guards read_guards(size_t count, const unsigned *values)
                        limited ? other.codec.valid_max : NAN};
 }
 
+/* A double does not hold every 64-bit integer, so a copy of the same type takes the fill value's own bytes.
+ */
+static bool copy_fill_value(size_t count, const unsigned *values, h5warp_params *params)
+{
+    hw_filter_settings other;
+    const h5warp_field *own = params->layout.fields, *theirs = other.params.layout.fields;
+    if (hw_read_settings(count, values, &other) != H5WARP_OK || !other.params.has_fill ||
+        theirs->kind != own->kind || theirs->width != own->width || theirs->big_endian != own->big_endian)
+        return false;
+    memcpy(params->fill, other.params.fill, sizeof params->fill);
+    params->has_fill = 1;
+    return true;
+}
+
 h5warp_status hw_apply_guards(size_t count, const unsigned *values, hw_filter_settings *settings)
 {
     if (!holds_lossy_reals(&settings->params))
@@ -326,7 +340,7 @@ h5warp_status hw_apply_guards(size_t count, const unsigned *values, hw_filter_se
         return hw_fail(H5WARP_ERROR_ARGUMENT, "valid_min (%g) is above valid_max (%g); give the lesser first",
                        guards.valid_min, guards.valid_max);
     h5warp_params guarded = settings->params;
-    if (isfinite(guards.missing_value))
+    if (isfinite(guards.missing_value) && !copy_fill_value(count, values, &guarded))
         set_fill_value(&guarded, guards.missing_value);
     /* The codec guards just one fill value. The missing value can replace a declared one that comes back
      * exactly anyway: zero, or netCDF's default, which is an extreme of its chunk. */

@@ -102,7 +102,7 @@ static h5warp_status choose(void *context)
     choice *self = context;
     const hw_transfer_call *call = self->call;
     hw_storage storage;
-    hsize_t first[H5S_MAX_RANK], last[H5S_MAX_RANK];
+    hsize_t first[H5S_MAX_RANK] = {0}, last[H5S_MAX_RANK] = {0};
     hw_inspect_storage(self->h5, call->dataset, &storage);
     self->batches = storage.compressor && call->file_space == H5S_ALL;
     if (!storage.compressor || self->batches ||

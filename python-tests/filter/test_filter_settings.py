@@ -4,6 +4,7 @@ import math
 import random
 
 import h5py
+import numpy as np
 import pytest
 from filter_support import (
     ABSOLUTE,
@@ -145,3 +146,14 @@ def test_flags_that_the_specification_rules_out_are_damage(file, dtype, setting,
     values = stored_values(file, setting, dtype)
     assert parse_cd_values(values)[0] == 0
     assert parse_cd_values((*values[:4], values[4] | flags, *values[5:]))[0] == 4
+
+
+@pytest.mark.parametrize(("kind", "fill"), [("i8", 2 - 2**63), ("u8", 2**64 - 2), ("i8", 2**53 + 1)])
+def test_a_copy_that_declares_no_fill_value_inherits_the_exact_one(tmp_path, kind, fill):
+    with h5py.File(tmp_path / "t.h5", "w") as file:
+        options = {"shape": (100,), "dtype": kind, "compression": 41700}
+        first = file.create_dataset(
+            "a", fillvalue=np.array(fill, kind), compression_opts=(33, 2, 0), **options
+        )
+        copy = file.create_dataset("b", compression_opts=tuple(cd_values(first)), **options)
+        assert np.array(cd_values(copy)[16:18], "u4").view(kind) == fill

@@ -5,15 +5,16 @@ import sys
 import h5py
 import h5warp
 
-SETTINGS = {"lossless": {}, "abs": {"abs": 0.01}, "rel": {"rel": 0.001}}
+SETTINGS = {"lossless": {}, "abs": {"abs": 1.5}, "rel": {"rel": 0.001}}
+SETTINGS |= {f"fast-{label}": {**setting, "level": "fast"} for label, setting in SETTINGS.items()}
 
 with h5py.File(sys.argv[1]) as source, h5py.File(sys.argv[2], "w") as output:
     for name, dataset in source.items():
         values = dataset[...]
         for label, setting in SETTINGS.items():
-            if setting and values.dtype.kind != "f":
-                continue
-            options = {**h5warp.Filter(**setting), "chunks": dataset.chunks}
+            bounded = bool(setting.keys() & {"abs", "rel"})
+            integers = bounded and values.dtype.kind == "i"
+            options = {**h5warp.Filter(**setting, integers=integers), "chunks": dataset.chunks}
             filtered = output.create_dataset(f"{name}-{label}", data=values, **options)
             batched = output.create_dataset(f"{name}-{label}-batched", values.shape, values.dtype, **options)
             h5warp.write(batched, values)

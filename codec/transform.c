@@ -2,13 +2,13 @@
  * chunk of its own, and is probed in turn. */
 #include "codec/transform.h"
 
+#include "base/os.h"
 #include "codec/layout.h"
 #include "codec/lz.h"
 #include "cpu/checksum.h"
 #include "cpu/cpu.h"
 #include "cpu/transforms/transforms.h"
 
-#include <fenv.h>
 #include <stdlib.h>
 
 enum {
@@ -110,9 +110,7 @@ static h5warp_status improve(const hw_plan *plan, const uint8_t *raw, int first,
     const hw_array array = array_of(plan, raw);
     const bool is_table = wanted & (1U << HW_GAIN | 1U << HW_COLUMNS);
     h5warp_status status = H5WARP_OK;
-    fenv_t theirs;
-    fegetenv(&theirs);
-    fesetenv(FE_DFL_ENV);
+    hw_float_mode theirs = hw_use_default_float_mode();
     for (int transform = first; transform < HW_DEFLATE && !status; transform++) {
         const size_t before = *stored_size;
         if (wanted >> transform & 1)
@@ -120,7 +118,7 @@ static h5warp_status improve(const hw_plan *plan, const uint8_t *raw, int first,
         /* The part of a step has been through the rest already. */
         wanted = transform == HW_STEP && *stored_size < before ? 0 : wanted;
     }
-    fesetenv(&theirs);
+    hw_restore_float_mode(&theirs);
     /* The estimate misses what a table's rows share, and a table has left the fast path already. */
     if (!status && (hw_lz_may_win(&hints, (uint32_t)plain_size) || (is_table && first == 0)))
         status = hw_try_lz(plan, raw, HW_MIN(*stored_size, plain_size - plain_size / MIN_LZ_GAIN), stored,
@@ -186,12 +184,10 @@ h5warp_status hw_transform_decode(const hw_plan *plan, const uint8_t *body, size
     h5warp_status status = hw_prepare_transform(&array, &t);
     if (!status)
         status = decode_parts(&t, body + HW_TRANSFORM_HEADER, body_size - HW_TRANSFORM_HEADER);
-    fenv_t theirs;
-    fegetenv(&theirs);
-    fesetenv(FE_DFL_ENV);
+    hw_float_mode theirs = hw_use_default_float_mode();
     if (!status && !hw_undo_transform(&array, &t))
         status = H5WARP_ERROR_DAMAGED;
-    fesetenv(&theirs);
+    hw_restore_float_mode(&theirs);
     free(t.parts);
     return status;
 }

@@ -104,9 +104,11 @@ HW_INLINE int32_t hw_phrase_cost(const hw_probed *chunk, int32_t cost, int32_t *
             break;
         int32_t match =
             (hw_probe_log((uint32_t)(phrases - repeated)) + HW_MATCH_BITS * HW_PROBE_BIT) / (int32_t)length;
+        /* One of two runs may lie in a mask, which then seems to cover half the chunk. */
+        bool one_flat_run = samples == 2 * run && length > 2 && 5 * repeated < 3 * phrases;
         /* The likeliest phrases of any data recur by chance. They save less than this, and the rest cost
          * more. */
-        if (HW_MIN_MATCH_GAIN * match < literal && match < matched) {
+        if (HW_MIN_MATCH_GAIN * match < literal && match < matched && !one_flat_run) {
             cost -= HW_MIN((matched - match) * repeated / phrases, cost);
             matched = match;
         }

@@ -18,6 +18,7 @@ enum {
     HW_MATCH_BITS = 2,         /* and a match, beyond choosing among the phrases seen */
     HW_RARE_REPEAT_PARTS = 32, /* if fewer than one phrase in so many repeats, longer ones are not tried */
     HW_MIN_MATCH_GAIN = 2,     /* a factor; see hw_phrase_cost */
+    HW_MIN_MATCH_BITS = 6,     /* or for wide values, a difference */
     HW_NEEDLES = 16,
     HW_FEW_NEEDLES_VALUES = 1 << 16, /* a smaller chunk gets half as many */
     HW_LANDMARK_BYTES = 16,
@@ -108,7 +109,9 @@ HW_INLINE int32_t hw_phrase_cost(const hw_probed *chunk, int32_t cost, int32_t *
         bool one_flat_run = samples == 2 * run && length > 2 && 5 * repeated < 3 * phrases;
         /* The likeliest phrases of any data recur by chance. They save less than this, and the rest cost
          * more. */
-        if (HW_MIN_MATCH_GAIN * match < literal && match < matched && !one_flat_run) {
+        bool telling =
+            HW_MIN_MATCH_GAIN * match < literal || match + HW_MIN_MATCH_BITS * HW_PROBE_BIT < literal;
+        if (telling && match < matched && !one_flat_run) {
             cost -= HW_MIN((matched - match) * repeated / phrases, cost);
             matched = match;
         }

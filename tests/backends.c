@@ -97,6 +97,14 @@ bytes cpu_decoded(bytes stored, size_t raw_size)
     return raw;
 }
 
+h5warp_status gpu_status_for(const hw_plan *plan, const uint8_t *raw, bytes stored)
+{
+    hw_hints hints = hw_cpu_probe(plan, raw);
+    bool searched =
+        !tested_level() && hw_wants_search(&hints, stored.data[HW_METHOD_OFFSET], (uint32_t)stored.size);
+    return searched ? HW_NEEDS_SEARCH : H5WARP_OK;
+}
+
 bool gpu_present(void)
 {
     static bool started;

@@ -47,4 +47,8 @@ const char *gpu_code(const route *by, const hw_plan *plan, bool encoding, h5warp
 /* The same with any kernels. The job needs no batch. */
 const char *gpu_run(const route *by, hw_gpu_job job, h5warp_chunk *chunks, size_t count);
 
+/* The status that the kernels must give a chunk which the CPU encodes to `stored`. They hand on to the host
+ * just those in which the CPU's probe finds something. */
+h5warp_status gpu_status_for(const hw_plan *plan, const uint8_t *raw, bytes stored);
+
 #endif

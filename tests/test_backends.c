@@ -102,15 +102,6 @@ static expected expect(const sample *s, size_t count)
 /* The chunks that the kernels left to the host, for want of a third attempt. */
 static unsigned left_to_host;
 
-/* The kernels must hand on just the chunks in which the CPU's probe finds something. */
-static h5warp_status encoding_status(const expected *e, size_t i)
-{
-    hw_hints hints = hw_cpu_probe(&e->plan, e->raw[i]);
-    bool searched = !tested_level() &&
-                    hw_wants_search(&hints, e->stored[i].data[HW_METHOD_OFFSET], (uint32_t)e->stored[i].size);
-    return searched ? HW_NEEDS_SEARCH : H5WARP_OK;
-}
-
 static bool gpu_matches(const expected *e, const route *by, bool encoding)
 {
     const sample *s = e->sample;
@@ -133,7 +124,8 @@ static bool gpu_matches(const expected *e, const route *by, bool encoding)
         if (!fault && encoding && chunks[i].status == HW_NEEDS_THIRD_ATTEMPT &&
             s->params.mode == H5WARP_ABSOLUTE)
             left_to_host++;
-        else if (!fault && chunks[i].status != (encoding ? encoding_status(e, i) : H5WARP_OK))
+        else if (!fault && chunks[i].status !=
+                               (encoding ? gpu_status_for(&e->plan, e->raw[i], e->stored[i]) : H5WARP_OK))
             matches = complain(s, "%s: status %d", what, (int)chunks[i].status);
         else if (!fault)
             matches &= same_bytes(s, what, right->data, right->size, outputs[i],

@@ -58,7 +58,8 @@ static bool gpu_agrees(const sample *s)
     hw_plan plan = plan_of_sample(s);
     bytes stored = cpu_encoded_like(s, s->raw), values = cpu_decoded(stored, s->size);
     h5warp_chunk chunk = {s->raw, allocate(h5warp_encode_bound(s->size)), 0, H5WARP_OK};
-    bool agrees = !gpu_code(&from_host, &plan, true, &chunk, 1) && !chunk.status &&
+    bool agrees = !gpu_code(&from_host, &plan, true, &chunk, 1) &&
+                  chunk.status == gpu_status_for(&plan, s->raw, stored) &&
                   same_bytes(s, "encoding", stored.data, stored.size, chunk.stored, chunk.stored_size);
     chunk.raw = allocate(s->size);
     plan = plan_of(&(h5warp_params){.layout = s->params.layout});

@@ -168,7 +168,7 @@ TEST(small_samples_reach_all_but_size)
 {
     note_samples(0, SMALL_SAMPLES);
     assert_features_but(1U << several_boxes | 1U << unit_over_a_million);
-    assert_int_equal(reached.methods, hw_low_mask(HW_METHOD_TRANSFORMED) - (1U << HW_METHOD_FAST));
+    assert_int_equal(reached.methods, hw_low_mask(HW_METHOD_COUNT) - (1U << HW_METHOD_FAST));
     assert_int_equal(reached.widths[H5WARP_UNSIGNED] & reached.widths[H5WARP_SIGNED], 1 | 2 | 4 | 8);
     assert_int_equal(reached.widths[H5WARP_FLOAT], 2 | 4 | 8);
     assert_int_equal(reached.widths[H5WARP_BFLOAT], 2);

@@ -7,6 +7,9 @@
 namespace
 {
 
+/* One block clears the whole hash set, so it is as large as a block can be. */
+constexpr unsigned BEGINNING_THREADS = 1024;
+
 struct ranking {
     uint64_t *found, *sorted, *set;
 };
@@ -24,7 +27,7 @@ DEVICE bool has_ranks(const hw_unit_state &state)
 }
 
 /* For the last attempt. choose_map has begun any that comes before. */
-__global__ void begin_attempt(WAVE)
+__global__ void __launch_bounds__(BEGINNING_THREADS) begin_attempt(WAVE)
 {
     await_last_kernel();
     hw_unit_state &state = unit_state(wave);
@@ -41,7 +44,7 @@ __global__ void begin_attempt(WAVE)
         set[bucket] = HW_EMPTY_BUCKET;
 }
 
-__global__ void collect_values(WAVE)
+__global__ void __launch_bounds__(THREADS) collect_values(WAVE)
 {
     await_last_kernel();
     hw_unit_state &state = unit_state(wave);
@@ -100,7 +103,7 @@ DEVICE uint32_t count_below(const uint64_t *sorted, uint32_t count, uint64_t key
 }
 
 /* The keys are distinct, so a key's rank is the sum of its ranks in the sorted tiles. */
-__global__ void merge_tiles(WAVE)
+__global__ void __launch_bounds__(THREADS) merge_tiles(WAVE)
 {
     await_last_kernel();
     hw_unit_state &state = unit_state(wave);
@@ -199,7 +202,7 @@ cudaError_t hw_launch_map(const hw_wave *wave)
 {
     launcher launch{*wave};
     if (!wave->lossy) {
-        launch(begin_attempt, launch.per_unit(), 1024);
+        launch(begin_attempt, launch.per_unit(), BEGINNING_THREADS);
         uint32_t ranks = hw_plane_capacity(HW_HIGH, wave->plan.box_values, 8);
         launch(collect_values, launch.over_tiles(), THREADS);
         launch(sort_tiles, launch.striding(HW_DIVIDE_UP(ranks, HW_TILE), wave->units), THREADS);

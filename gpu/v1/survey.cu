@@ -20,7 +20,7 @@ struct merge_surveys {
     }
 };
 
-__global__ void gather(WAVE)
+__global__ void __launch_bounds__(THREADS) gather(WAVE)
 {
     await_last_kernel();
     __shared__ hw_place place;

@@ -201,7 +201,7 @@ __global__ void __launch_bounds__(THREADS, 4) unpack_tails(WAVE)
         });
 }
 
-__global__ void apply_list(WAVE)
+__global__ void __launch_bounds__(THREADS) apply_list(WAVE)
 {
     await_last_kernel();
     const hw_unit_state &state = unit_state(wave);
@@ -210,7 +210,7 @@ __global__ void apply_list(WAVE)
             chunk_of(wave).damaged = true;
 }
 
-__global__ void scatter(WAVE)
+__global__ void __launch_bounds__(THREADS) scatter(WAVE)
 {
     await_last_kernel();
     __shared__ hw_place place;

@@ -12,10 +12,12 @@ enum {
     HW_MOSTLY_OVERHEAD = 1024,
 };
 
-/* Whether the probe looks for structure. Under a bound it looks only for repeats. */
+/* Whether the probe looks for structure. In floats under a bound it looks only for repeats. */
 HW_HOT bool hw_takes_transforms(const hw_plan *plan)
 {
-    return hw_is_plain_array(plan) && plan->params.mode == H5WARP_LOSSLESS;
+    const uint8_t kind = plan->params.layout.fields->kind;
+    return hw_is_plain_array(plan) &&
+           (plan->params.mode == H5WARP_LOSSLESS || kind == H5WARP_UNSIGNED || kind == H5WARP_SIGNED);
 }
 
 typedef struct hw_hints {

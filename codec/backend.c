@@ -93,8 +93,8 @@ static bool makes_job_long(const hw_coding *coding, size_t count, bool announced
 {
     size_t speedup = HW_MIN(count, (size_t)hw_thread_count()) / THREADS_PER_SPEEDUP;
     uint64_t nanoseconds = coding->raw_size * count * coding->host_nanoseconds / HW_MAX(speedup, 1);
-    return (announced ? nanoseconds_spent + nanoseconds : (nanoseconds_spent += nanoseconds)) >
-           LONG_JOB_NANOSECONDS;
+    uint64_t spent = atomic_fetch_add(&nanoseconds_spent, announced ? 0 : nanoseconds);
+    return spent + nanoseconds > LONG_JOB_NANOSECONDS;
 }
 
 static h5warp_status choose(const hw_coding *coding, size_t count, bool encoding, bool announced, int *device)

@@ -15,16 +15,16 @@ typedef int hw_chunk_visitor(const hsize_t *offset, unsigned mask, haddr_t addre
                              void *context);
 
 /* What the shim needs beyond hw_calls: functions that every supported HDF5 has, */
-#define HW_RUN_FUNCTIONS(X)                                                                                  \
-    X(H5Dcreate2)                                                                                            \
-    X(H5Dcreate_anon)                                                                                        \
-    X(H5Dget_access_plist)                                                                                   \
-    X(H5Dget_offset)                                                                                         \
-    X(H5Dget_storage_size) X(H5Dopen2) X(H5Fcreate) X(H5Fget_info2) X(H5Fopen) X(H5Iget_name) X(H5Iget_type) \
-        X(H5Iis_valid) X(H5Oopen) X(H5Pcopy) X(H5Pcreate) X(H5Pget_alloc_time) X(H5Pget_chunk_cache)         \
-            X(H5Pget_external_count) X(H5Pget_layout) X(H5Premove_filter) X(H5Pset_alloc_time)               \
-                X(H5Pset_chunk) X(H5Pset_chunk_cache) X(H5Pset_fapl_core) X(H5Pset_filter)                   \
-                    X(H5Tget_member_class)
+// clang-format off
+#define HW_RUN_FUNCTIONS(X) \
+    X(H5Dcreate2) X(H5Dcreate_anon) X(H5Dget_access_plist) X(H5Dget_offset) \
+    X(H5Dget_storage_size) X(H5Dopen2) X(H5Fcreate) X(H5Fget_info2) \
+    X(H5Fopen) X(H5Iget_name) X(H5Iget_type) X(H5Iis_valid) \
+    X(H5Oopen) X(H5Pcopy) X(H5Pcreate) X(H5Pget_alloc_time) \
+    X(H5Pget_chunk_cache) X(H5Pget_external_count) X(H5Pget_layout) X(H5Premove_filter) \
+    X(H5Pset_alloc_time) X(H5Pset_chunk) X(H5Pset_chunk_cache) X(H5Pset_fapl_core) \
+    X(H5Pset_filter) X(H5Tget_member_class)
+// clang-format on
 
 /* and those that some lack, with their types, which older headers do not have. */
 #define HW_RUN_OPTIONAL_FUNCTIONS(X)                                                                         \

@@ -69,7 +69,8 @@ bool hw_parse_run_options(const char *text, hw_run_options *options)
         rule->bound = hw_double_of_bits(take_number(&next));
     }
     if (options->rules && next)
-        return true;
+        return true; // NOLINT(clang-analyzer-unix.Malloc): the options point into the copy until the process
+                     // ends
     free(options->rules);
     free(copy);
     *options = (hw_run_options){0};

@@ -34,8 +34,8 @@ static const char *const headings[HW_OUTCOMES] = {
     [HW_LEFT_EARLY] = "left alone, early allocation",
     [HW_LEFT_STORAGE] = "left alone, external, virtual or other special storage",
     [HW_LEFT_REFUSED] = "left alone, HDF5 refused to create them with the filter",
-    [HW_ADDRESS_ASKED] = "warning: the program asked where compressed data lies in the file; if it reads "
-                         "there itself, --exclude these"};
+    [HW_ADDRESS_ASKED] = ("warning: the program asked where compressed data lies in the file; if it reads "
+                          "there itself, --exclude these")};
 
 typedef struct text {
     char bytes[PIPE_BUF];

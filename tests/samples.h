@@ -58,9 +58,9 @@ typedef struct sample {
     size_t size;
     unsigned number; /* the seed */
     char description[200];
-    bool has_limits; /* as in hw_plan; only with_limits() sets them */
-    double valid_min, valid_max;
     bool integers, adds_no_loss; /* as in h5warp_settings */
+    bool has_limits;             /* as in hw_plan; only with_limits() sets them */
+    double valid_min, valid_max;
 } sample;
 
 /* The small samples come first. The large ones have millions of values. Later numbers give more small ones,

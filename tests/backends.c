@@ -65,7 +65,8 @@ bytes cpu_encoded_like(const sample *s, const uint8_t *raw)
     bytes stored = {allocate(bound), 0};
     static _Thread_local uint8_t litter; /* a byte that is never written then differs from call to call */
     memset(stored.data, ++litter, bound);
-    h5warp_settings settings = {.size = sizeof settings, .level = (int32_t)tested_level()};
+    /* Only the default level has bounds on integers. */
+    h5warp_settings settings = {.size = sizeof settings, .level = s->integers ? 0 : (int32_t)tested_level()};
     h5warp_status status =
         !hw_plan_is_numeric(&plan) ? hw_encode_single(&s->params, &settings, raw, stored.data, &stored.size)
         : settings.level == H5WARP_LEVEL_FAST ? hw_cpu_encode_fast(&plan, raw, stored.data, &stored.size)

@@ -21,11 +21,11 @@ typedef struct bin_table {
  */
 static bool make_bin_table(hw_fast_map *map, bin_table *table)
 {
+    /* The scalar code does without, so that tests compare the two paths. */
+    if (VECTOR_BYTES < 16 || map->type.bits == 64 || map->header.step != HW_BIN)
+        return false;
     const hw_lattice *lattice = map->lattice;
     const hw_fast_header *header = &map->header;
-    /* The scalar code does without, so that tests compare the two paths. */
-    if (VECTOR_BYTES < 16 || map->type.bits == 64 || header->step != HW_BIN)
-        return false;
     memset(table, 0, sizeof *table);
     if (map->relative) {
         table->width[0] = (uint32_t)(2 * lattice->reach + 1);

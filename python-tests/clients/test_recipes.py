@@ -111,7 +111,7 @@ def test_pkg_config_links_the_installed_library(tmp_path, prefix):
     (tmp_path / "version.c").write_text(source)
     script = """
         cc version.c $(pkg-config --cflags --libs h5warp)
-        LD_LIBRARY_PATH=$(pkg-config --variable=libdir h5warp) ./a.out
+        LD_LIBRARY_PATH=$(pkg-config --variable=libdir h5warp):$LD_LIBRARY_PATH ./a.out
         pkg-config --modversion h5warp
     """
     folder = next(prefix.rglob("h5warp.pc")).parent

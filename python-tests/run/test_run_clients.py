@@ -151,10 +151,6 @@ def test_a_program_that_uses_h5warp_itself(tmp_path):
     assert settings_in(tmp_path / "a.h5") == {"own": 0.5, "plain": 0}
 
 
-# These ask for a contiguous layout, or for an offset in the file.
-NEED_CONTIGUOUS_STORAGE = set()
-
-
 def test_h5pys_own_suite(tmp_path):
     """Its ros3 tests contact a public host, so they are left out."""
     suite = Path(h5py.__file__).parent / "tests"
@@ -180,7 +176,7 @@ def test_h5pys_own_suite(tmp_path):
     launched = launch(tmp_path, [], *pytest_on(suite), check=False, timeout=900)
     assert int(re.search(r"(\d+) passed", launched.stdout)[1]) > 500
     assert "new datasets" in launched.stderr
-    suspects = failures(launched) - NEED_CONTIGUOUS_STORAGE
+    suspects = failures(launched)
     if suspects:
         alone = run_command(*pytest_on(*(suite / name for name in suspects)), cwd=tmp_path, check=False)
         assert suspects == failures(alone), launched.stdout

@@ -7,9 +7,8 @@ import h5warp
 import numpy as np
 import pytest
 from filter_support import cd_values, field, stored_chunks
-from test_format_refusals import COUNT, F32, F64, U8, U32, directory, frame
+from test_format_refusals import COUNT, F32, F64, U8, U32, assert_both_decoders_agree, directory, frame
 
-import reference
 from reference.frame import Method
 
 LIMIT = 2**31 - 8
@@ -74,14 +73,7 @@ CHECKS = {
 
 @pytest.mark.parametrize("name", CHECKS)
 def test_both_decoders_draw_the_line_in_the_same_place(name):
-    chunk_for, passing, *failing = CHECKS[name]
-    stored = chunk_for(passing)
-    assert h5warp.decode(stored).tobytes() == reference.decode(stored)
-    for stored in map(chunk_for, failing):
-        with pytest.raises(reference.DamagedError):
-            reference.decode(stored)
-        with pytest.raises(h5warp.DamagedError):
-            h5warp.decode(stored)
+    assert_both_decoders_agree(*CHECKS[name])
 
 
 @pytest.mark.parametrize(("level", "versions"), [("default", [1, 1, 1]), ("fast", [2, 1, 1])])

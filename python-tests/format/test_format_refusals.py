@@ -273,9 +273,7 @@ CHECKS = {
 }
 
 
-@pytest.mark.parametrize("name", CHECKS)
-def test_both_decoders_draw_the_line_in_the_same_place(name):
-    chunk_for, passing, *failing = CHECKS[name]
+def assert_both_decoders_agree(chunk_for, passing, *failing):
     stored = chunk_for(passing)
     assert h5warp.decode(stored).tobytes() == reference.decode(stored)
     for stored in map(chunk_for, failing):
@@ -283,3 +281,8 @@ def test_both_decoders_draw_the_line_in_the_same_place(name):
             reference.decode(stored)
         with pytest.raises(h5warp.DamagedError):
             h5warp.decode(stored)
+
+
+@pytest.mark.parametrize("name", CHECKS)
+def test_both_decoders_draw_the_line_in_the_same_place(name):
+    assert_both_decoders_agree(*CHECKS[name])

@@ -166,19 +166,21 @@ h5warp_status hw_store_chunk(const hw_request *request, const hw_io_plan *plan, 
 }
 
 /* Against fault 1, this makes HDF5 look up some other chunk. That must not be in the chunk cache, and storing
- * a chunk evicts it. So the first two pieces serve: once both are stored, at least one was not the last. */
-void hw_finish_storing(const hw_request *request, const hw_io_plan *plan)
+ * a chunk evicts it. So the first two pieces serve: once both are stored, at least one was not the last.
+ * After a failure the second may be unstored and still in the cache, from which a direct read evicts it. */
+void hw_finish_storing(const hw_request *request, const hw_io_plan *plan, bool failed)
 {
-    hsize_t ignored;
+    hsize_t size;
     hw_piece piece = {0};
     if (plan->is_single_chunk) {
         /* That index ignores the position, so one beyond the dataset will do. */
         piece.origin[plan->box.rank - 1] = plan->chunk[plan->box.rank - 1];
-        request->h5->H5Dget_chunk_storage_size(request->dataset, piece.origin, &ignored);
+        request->h5->H5Dget_chunk_storage_size(request->dataset, piece.origin, &size);
     }
     for (uint64_t index = 0; index < 2 && plan->piece_count > 1; index++) {
         hw_get_piece(plan, index, &piece);
-        request->h5->H5Dget_chunk_storage_size(request->dataset, piece.origin, &ignored);
+        if (get_stored_size(request, &piece, &size) && size && failed)
+            has_clear_mask(request, &piece, size);
     }
 }
 

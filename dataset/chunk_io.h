@@ -28,7 +28,7 @@ h5warp_status hw_store_chunk(const hw_request *request, const hw_io_plan *plan, 
                              const void *bytes, size_t size);
 
 /* Follows a request's last hw_store_chunk(), even one that failed. */
-void hw_finish_storing(const hw_request *request, const hw_io_plan *plan);
+void hw_finish_storing(const hw_request *request, const hw_io_plan *plan, bool failed);
 
 /* Puts the chunk's place in front of h5warp_last_error(). */
 h5warp_status hw_blame_chunk(h5warp_status status, const hw_io_plan *plan, const hw_piece *piece);

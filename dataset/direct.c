@@ -342,7 +342,7 @@ h5warp_status hw_transfer_directly(const hw_request *request, const hw_io_plan *
     if (status == H5WARP_OK)
         status = hw_run_pipeline(&pipeline);
     if (request->writing)
-        hw_finish_storing(request, plan);
+        hw_finish_storing(request, plan, status != H5WARP_OK);
     tear_down(&t);
     return status;
 }

@@ -361,15 +361,27 @@ static herr_t count_error(hid_t stack, void *count)
     return 0;
 }
 
-static void bad_arguments_are_explained_not_printed(void **state)
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+static herr_t count_old_error(void *count)
 {
-    hid_t file = begin_in(*(place *)*state, false);
+    return count_error(H5E_DEFAULT, count);
+}
+#endif
+
+static void explain_bad_arguments(place where, bool old_form_of_handler)
+{
+    hid_t file = begin_in(where, false);
     twins pair = float_twins(file, filtered(chunk));
     H5E_auto2_t printer;
     void *printer_data;
     int printed = 0;
     H5Eget_auto2(H5E_DEFAULT, &printer, &printer_data);
     H5Eset_auto2(H5E_DEFAULT, count_error, &printed);
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+    if (old_form_of_handler)
+        H5Eset_auto1(count_old_error, &printed);
+#endif
+    (void)old_form_of_handler;
 
     call c = whole_array();
     assert_fails(file, &c, true, H5WARP_ERROR_HDF5, "dataset");
@@ -380,32 +392,9 @@ static void bad_arguments_are_explained_not_printed(void **state)
     assert_int_equal(h5warp_read(pair.ours, c.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, NULL, NULL),
                      H5WARP_ERROR_HDF5);
     assert_int_equal(H5Dget_storage_size(pair.ours), 0);
-
-    assert_int_equal(printed, 0);
-    H5Dclose(file);
-    assert_int_equal(printed, 1);
-    H5Eset_auto2(H5E_DEFAULT, printer, printer_data);
-    close_twins(pair);
-    end_test(file);
-}
-
-#ifndef H5_NO_DEPRECATED_SYMBOLS
-static herr_t count_old_error(void *count)
-{
-    return count_error(H5E_DEFAULT, count);
-}
-
-static void an_error_handler_of_the_old_form_is_not_called(void **state)
-{
-    hid_t file = begin_in(*(place *)*state, false);
-    twins pair = float_twins(file, filtered(chunk));
-    H5E_auto2_t printer;
-    void *printer_data;
-    int printed = 0;
-    H5Eget_auto2(H5E_DEFAULT, &printer, &printer_data);
-    H5Eset_auto1(count_old_error, &printed);
-    call c = whole_array();
+    c = whole_array();
     write_values(pair, &c);
+
     assert_int_equal(printed, 0);
     H5Dclose(file);
     assert_int_equal(printed, 1);
@@ -413,7 +402,12 @@ static void an_error_handler_of_the_old_form_is_not_called(void **state)
     close_twins(pair);
     end_test(file);
 }
-#endif
+
+static void bad_arguments_are_explained_not_printed(void **state)
+{
+    explain_bad_arguments(*(place *)*state, false);
+    explain_bad_arguments(*(place *)*state, true);
+}
 
 /* As a parent's GPU memory is in a forked child, or any GPU memory in a build without CUDA. */
 static void memory_that_nothing_can_reach_is_refused(void **state)
@@ -487,6 +481,36 @@ static void each_gpu_fault_is_reported_or_survived(void **state)
     end_test(file);
 }
 
+/* The write stops between a chunk that had skipped the filter and one that is in HDF5's cache. */
+static void a_failed_write_leaves_no_stale_mask(void **state)
+{
+    hid_t file = begin_in(*(place *)*state, false);
+    twins pair = float_twins(file, filtered(chunk));
+    const hsize_t first[] = {CHUNK_ROWS, 0}, second[] = {first[0] + CHUNK_ROWS, 0};
+    hid_t one = select_slab(first, NULL, chunk), two = select_slab(second, NULL, chunk);
+    float *values = make_values(H5T_NATIVE_FLOAT, COUNT), found[COUNT];
+    call c = whole_array();
+    write_both(pair, &c, values);
+    c.memory_space = c.file_space = select_slab(first, NULL, (hsize_t[]){2 * chunk[0], COLUMNS});
+    c.memory_limit = 1;
+    long before = emulator_calls(), stopped_between = 0;
+    assert_int_equal(try_call(pair.ours, &c, true, values, NULL), H5WARP_OK);
+    for (c.failing_cuda_call = emulator_calls() - before; c.failing_cuda_call > 0; c.failing_cuda_call -= 5) {
+        store_unfiltered(pair, first[0]);
+        assert_true(H5Dread(pair.ours, c.type, two, two, H5P_DEFAULT, found) >= 0);
+        h5warp_report report = {0};
+        if (try_call(pair.ours, &c, true, values, &report) == H5WARP_OK || report.chunks != 1)
+            continue;
+        stopped_between++;
+        assert_true(H5Dread(pair.ours, c.type, one, one, H5P_DEFAULT, found) >= 0);
+        assert_memory_equal(found + first[0] * COLUMNS, values + first[0] * COLUMNS, CHUNK_BYTES);
+    }
+    assert_true(stopped_between > 0);
+    free(values);
+    close_twins(pair);
+    end_test(file);
+}
+
 /* The pool keeps all that a call took, so what is allocated afterwards is no less than the call's peak. */
 static void working_memory_keeps_to_the_limit(void **state)
 {
@@ -541,13 +565,11 @@ int main(int argc, char **argv)
         IN_EACH_PLACE(the_chunk_cache_stays_coherent),
         IN_EACH_PLACE(a_damaged_chunk_is_named),
         IN_EACH_PLACE(bad_arguments_are_explained_not_printed),
-#ifndef H5_NO_DEPRECATED_SYMBOLS
-        IN_PLACE(an_error_handler_of_the_old_form_is_not_called, HOST),
-#endif
         IN_PLACE(memory_that_nothing_can_reach_is_refused, HOST),
         IN_PLACE(options_of_other_releases_are_told_apart, HOST),
 #ifdef EMULATED
         IN_PLACE(each_gpu_fault_is_reported_or_survived, GPU),
+        IN_PLACE(a_failed_write_leaves_no_stale_mask, GPU),
         IN_PLACE(working_memory_keeps_to_the_limit, HOST_VIA_GPU),
         IN_PLACE(working_memory_keeps_to_the_limit, GPU),
         IN_PLACE(whole_rows_are_coded_where_they_lie, GPU),

@@ -2,6 +2,7 @@
 #include "codec/lz.h"
 
 #include "cpu/checksum.h"
+#include "cpu/transforms/transforms.h"
 
 #include <libdeflate.h>
 #include <stdlib.h>
@@ -12,8 +13,19 @@
  * the frame and makes up for the differences between libdeflate and zlib. */
 enum { DEFLATE_LEVEL = 5, HIGH_DEFLATE_LEVEL = 7, ZSTD_LEVEL = 3, HIGH_ZSTD_LEVEL = 9 };
 
+enum { SAMPLE_ZSTD_LEVEL = 1 };
+
+/* Runs save only the other ways' headers, which in a larger result are under 2% of it. */
+enum { LARGEST_FOR_RUNS = 1024 };
+
 /* libdeflate may give up when it comes this near the end of its buffer. */
 enum { SLACK = 32 };
+
+/* A way that misses a size by under an eighth may still meet it at a higher level. */
+static size_t with_margin(size_t size)
+{
+    return size + size / 8 + SLACK;
+}
 
 static bool is_shuffled(hw_transform way)
 {
@@ -44,7 +56,9 @@ static h5warp_status try_way(trial *t, hw_transform way, bool high, size_t *size
     const hw_plan *plan = t->plan;
     const uint8_t *in = is_shuffled(way) ? t->shuffled : t->raw;
     size_t packed;
-    if (way >= HW_ZSTD) {
+    if (way == HW_RUNS) {
+        packed = hw_encode_runs(plan, in, t->packed, (uint32_t)t->limit);
+    } else if (way >= HW_ZSTD) {
         packed =
             ZSTD_compress(t->packed, t->capacity, in, plan->raw_size, high ? HIGH_ZSTD_LEVEL : ZSTD_LEVEL);
         if (ZSTD_getErrorCode(packed) == ZSTD_error_memory_allocation)
@@ -72,8 +86,7 @@ static h5warp_status try_way(trial *t, hw_transform way, bool high, size_t *size
 h5warp_status hw_try_lz(const hw_plan *plan, const uint8_t *raw, size_t limit, uint8_t *stored,
                         size_t *stored_size)
 {
-    /* A way that misses the limit by under an eighth may still meet it at the higher level. */
-    const size_t capacity = limit + limit / 8 + SLACK;
+    const size_t capacity = with_margin(limit);
     uint8_t *buffer = malloc(plan->raw_size + capacity);
     if (!buffer)
         return H5WARP_ERROR_MEMORY;
@@ -82,7 +95,7 @@ h5warp_status hw_try_lz(const hw_plan *plan, const uint8_t *raw, size_t limit, u
     h5warp_status status = H5WARP_OK;
     hw_transform best = HW_TRANSFORM_COUNT;
     size_t least = SIZE_MAX, size;
-    for (hw_transform way = HW_DEFLATE; way < HW_TRANSFORM_COUNT && !status; way++) {
+    for (hw_transform way = HW_DEFLATE; way < HW_RUNS && !status; way++) {
         if (is_shuffled(way) && plan->element_size == 1)
             continue;
         status = try_way(&t, way, false, &size);
@@ -93,8 +106,25 @@ h5warp_status hw_try_lz(const hw_plan *plan, const uint8_t *raw, size_t limit, u
     }
     if (!status && best < HW_TRANSFORM_COUNT)
         status = try_way(&t, best, true, &size);
+    if (!status && t.limit <= LARGEST_FOR_RUNS)
+        status = try_way(&t, HW_RUNS, false, &size);
     free(buffer);
     return status;
+}
+
+bool hw_lz_comes_close(const hw_plan *plan, const uint8_t *raw, size_t stored_size, bool shuffled)
+{
+    const size_t elements = HW_MIN(plan->raw_size, (size_t)HW_LZ_SAMPLE_BYTES) / plan->element_size,
+                 size = elements * plan->element_size;
+    const size_t capacity = with_margin((size_t)((uint64_t)stored_size * size / plan->raw_size));
+    uint8_t *buffer = malloc(size + capacity);
+    if (!buffer)
+        return true;
+    if (shuffled)
+        transpose(buffer, raw, elements, plan->element_size);
+    size_t packed = ZSTD_compress(buffer + size, capacity, shuffled ? buffer : raw, size, SAMPLE_ZSTD_LEVEL);
+    free(buffer);
+    return ZSTD_getErrorCode(packed) != ZSTD_error_dstSize_tooSmall;
 }
 
 static h5warp_status unpack(bool zstd, const uint8_t *in, size_t size, uint8_t *out, size_t out_size)
@@ -118,6 +148,8 @@ static h5warp_status unpack(bool zstd, const uint8_t *in, size_t size, uint8_t *
 h5warp_status hw_lz_decode(const hw_plan *plan, hw_transform transform, const uint8_t *in, size_t size,
                            uint8_t *raw)
 {
+    if (transform == HW_RUNS)
+        return hw_decode_runs(plan, in, size, raw) ? H5WARP_OK : H5WARP_ERROR_DAMAGED;
     if (!is_shuffled(transform))
         return unpack(transform == HW_ZSTD, in, size, raw, plan->raw_size);
     uint8_t *shuffled = malloc(plan->raw_size);

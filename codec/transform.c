@@ -16,6 +16,8 @@ enum {
     /* The GPU cannot decode what these make, so they must save one part in so many. */
     MIN_LZ_GAIN = 100,
     MIN_TRANSFORM_GAIN = 32,
+    MIN_SCREENED_BYTES = 4096, /* in a smaller chunk the whole search is quick */
+    NARROW_LEAD = 4,           /* one part in so many */
 };
 
 static hw_array array_of(const hw_plan *plan, const uint8_t *raw)
@@ -94,6 +96,22 @@ static h5warp_status try_transform(const hw_plan *plan, const hw_array *array, h
     return status == H5WARP_ERROR_DAMAGED ? H5WARP_OK : status; /* it does not suit the type */
 }
 
+/* The probe's verdict, with a second opinion where that is cheap and the probe is weak. */
+static bool lz_is_worth_trying(const hw_plan *plan, const uint8_t *raw, const hw_hints *hints,
+                               hw_method method, size_t size)
+{
+    const bool has_planes = plan->element_size > 1;
+    /* Strings that count, such as dates and serial numbers, are far smaller shuffled. */
+    if (!hw_lz_may_win(hints, (uint32_t)size))
+        return method == HW_METHOD_SPLIT && has_planes && hw_lz_comes_close(plan, raw, size, true);
+    /* In a small chunk the sample is thin, and a narrow lead is mostly chance. */
+    if (plan->raw_size < MIN_SCREENED_BYTES || plan->raw_size > HW_LZ_SAMPLE_BYTES ||
+        hints->nearly_constant || size > hints->lz_size + hints->lz_size / NARROW_LEAD)
+        return true;
+    return hw_lz_comes_close(plan, raw, size, false) ||
+           (has_planes && hw_lz_comes_close(plan, raw, size, true));
+}
+
 /* Tries the transforms from number `first` on. */
 // NOLINTNEXTLINE(misc-no-recursion)
 static h5warp_status improve(const hw_plan *plan, const uint8_t *raw, int first, uint8_t *stored,
@@ -101,11 +119,13 @@ static h5warp_status improve(const hw_plan *plan, const uint8_t *raw, int first,
 {
     const hw_hints hints = hw_cpu_probe(plan, raw);
     const size_t plain_size = *stored_size;
-    if (!hw_wants_search(&hints, stored[HW_METHOD_OFFSET], (uint32_t)plain_size))
+    const hw_method method = stored[HW_METHOD_OFFSET];
+    if (method != HW_METHOD_SPLIT && !hw_wants_search(&hints, method, (uint32_t)plain_size))
         return H5WARP_OK;
+    const bool lz = lz_is_worth_trying(plan, raw, &hints, method, plain_size);
     /* Where an LZ coder does well, the values are categories, or their bits have fields. */
     uint32_t wanted = hints.transforms;
-    if (hw_is_plain_array(plan) && hw_lz_may_win(&hints, (uint32_t)plain_size))
+    if (hw_is_plain_array(plan) && lz)
         wanted |= 1U << HW_RECENT | 1U << HW_RETYPE;
     const hw_array array = array_of(plan, raw);
     const bool is_table = wanted & (1U << HW_GAIN | 1U << HW_COLUMNS);
@@ -120,7 +140,7 @@ static h5warp_status improve(const hw_plan *plan, const uint8_t *raw, int first,
     }
     hw_restore_float_mode(&theirs);
     /* The estimate misses what a table's rows share, and a table has left the fast path already. */
-    if (!status && (hw_lz_may_win(&hints, (uint32_t)plain_size) || (is_table && first == 0)))
+    if (!status && (lz || (is_table && first == 0)))
         status = hw_try_lz(plan, raw, HW_MIN(*stored_size, plain_size - plain_size / MIN_LZ_GAIN), stored,
                            stored_size);
     return status;

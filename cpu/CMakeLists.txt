@@ -1,6 +1,6 @@
 add_library(h5warp_cpu STATIC
   checksum.c instruction_set.c probe.c workspace.c
-  transforms/mix.c transforms/recent.c transforms/scale.c transforms/transforms.c
+  transforms/mix.c transforms/recent.c transforms/runs.c transforms/scale.c transforms/transforms.c
   fast/decode_chunk.c fast/decoder_scalar.c fast/encode_chunk.c fast/encoder_scalar.c fast/tasks.c
   v1/context.c v1/interpolate.c
   v1/decode_chunk.c v1/decode_bitmap.c v1/decode_plane.c v1/decode_unit.c v1/restore.c v1/loops/decoder_scalar.c

@@ -19,6 +19,7 @@ typedef enum hw_transform {
     HW_SHUFFLED_DEFLATE,
     HW_ZSTD,
     HW_SHUFFLED_ZSTD,
+    HW_RUNS, /* bytes between runs that are all copied from one distance */
     HW_TRANSFORM_COUNT
 } hw_transform;
 
@@ -26,6 +27,7 @@ enum {
     HW_TRANSFORM_HEADER = 5, /* the transform, and for one with parts its `argument` */
     HW_MAX_PERIOD = 1024,    /* the most columns that have parameters or parts of their own */
     HW_MAX_TRANSFORMED_VALUES = 1 << 24,
+    HW_MAX_RUNS_BYTES = 1 << 24,
     HW_MIX_TAPS = 12,
     HW_MIX_PRECISION = 8, /* fraction bits of a weight */
     HW_RECENT_VALUES = 64,

@@ -73,6 +73,28 @@ def record_of_copies(rng):
     return rows[rng.integers(0, 50, 6000)]
 
 
+def serial_numbers(_rng):
+    return np.array([f"cell_{i:07}" for i in range(20_000)], "S12")
+
+
+def sparse_events(rng):
+    return rng.poisson(0.001, (400, 500)).astype("i4")
+
+
+def flawed_tiles(rng):
+    values = np.resize(rng.integers(0, 256, 900), 200_000)
+    return np.where(rng.random(values.size) < 0.1, rng.integers(0, 256, values.size), values).astype("u1")
+
+
+def wide_table(rng):
+    """Each column has a few values of its own."""
+    return np.stack([rng.choice(rng.random(2 + i % 9), 1000) for i in range(150)], axis=1).astype("f4")
+
+
+def turns(period):
+    return 2 * np.pi * np.arange(30_000) / period
+
+
 KINDS = {
     "groomed": groomed,
     "tiled": lambda rng: np.tile(rng.standard_normal(700).astype("f4"), 40),
@@ -89,6 +111,18 @@ KINDS = {
     "bfloat16 bits": lambda rng: (rng.normal(0, 0.1, (100, 200)).astype("f4").view("u4") >> 16).astype("u2"),
     "bit fields": lambda rng: (rng.integers(0, 4, (20_000, 4)) << [0, 9, 19, 30]).sum(axis=1).astype("u4"),
     "record of copies": record_of_copies,
+    "computed wave": lambda _: np.sin(turns(441)).astype(">f8"),
+    "complex wave": lambda _: np.exp(1j * turns(1000)),
+    "tenths": lambda _: np.arange(50_000) * 0.1,
+    "serial numbers": serial_numbers,
+    "dates": lambda _: (np.datetime64("1950-01-01") + np.arange(20_000)).astype("S10"),
+    "sparse events": sparse_events,
+    "short cycle": lambda rng: np.resize(rng.standard_normal(3), 100_000).astype("f4"),
+    "flawed tiles": flawed_tiles,
+    "enlarged": lambda rng: np.kron(rng.standard_normal((12, 160)), np.ones((3, 3))),
+    "fractions": lambda rng: rng.integers(0, 30, 32_000) / rng.integers(1, 30, 32_000),
+    "embeddings": lambda rng: rng.standard_normal((500, 32)).astype("f2")[rng.zipf(1.3, 6000) % 500],
+    "wide table": wide_table,
 }
 
 

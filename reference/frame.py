@@ -14,7 +14,7 @@ from .fast import decode_fast
 from .fields import MANTISSAS, Field, Kind
 from .maps import MapKind
 from .reading import DamagedError, Reader, Shape, TooNewError, Words, divide_up, must, round_up
-from .transforms import Transform, undo_transform
+from .transforms import Transform, undo_runs, undo_transform
 from .unit import decode_unit
 
 
@@ -156,6 +156,8 @@ def decode_transformed(layout: Layout, body: bytes) -> bytes:
     reader = Reader(body)
     number = reader.bits(8)
     must(number <= max(Transform), "the transform is unknown")
+    if number == Transform.RUNS:
+        return undo_runs(reader, layout.raw_size)
     if number >= Transform.DEFLATE:
         data = (decompress if number >= Transform.ZSTANDARD else inflate)(reader.rest(), layout.raw_size)
         if number in (Transform.DEFLATE, Transform.ZSTANDARD):

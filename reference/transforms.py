@@ -1,4 +1,4 @@
-"""The transforms that have parts (docs/format-transforms.md)."""
+"""The transforms that have parts, and runs (docs/format-transforms.md)."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 from .fields import Field, Kind
-from .reading import Reader, Shape, Words, must
+from .reading import Reader, Shape, Words, divide_up, must
 
 
 class Transform(IntEnum):
@@ -22,6 +22,7 @@ class Transform(IntEnum):
     SHUFFLED_DEFLATE = 8
     ZSTANDARD = 9
     SHUFFLED_ZSTANDARD = 10
+    RUNS = 11
 
 
 # Reads the next part, given its number of words and their width.
@@ -83,6 +84,20 @@ def undo_recent(codes: Words, fresh: Words, row: int) -> Words:
             recent = [next(new) if code == 66 else recent.pop(code - 2), *recent][:64]
         words.append(guesses[code] if code < 2 else recent[0])
     return np.array(words, np.uint64)
+
+
+def undo_runs(reader: Reader, size: int) -> bytes:
+    must(size <= 2**24, "the array is too large for runs")
+    distance, array = reader.number(2, size), bytearray()
+    while len(array) < size:
+        array.extend([reader.bits(8) for _ in range(reader.number(1, size - len(array)))])
+        if left := size - len(array):
+            run = reader.number(7, left) or left
+            cycle = array[-distance:].rjust(distance, b"\0") if distance else b"\0"
+            array += (cycle * divide_up(run, len(cycle)))[:run]
+    reader.pad(1)
+    must(not reader.rest(), "the runs end before the body")
+    return bytes(array)
 
 
 def undo_transform(transform: Transform, reader: Reader, part: NextPart, field: Field, shape: Shape) -> Words:

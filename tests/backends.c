@@ -4,6 +4,7 @@
 #include "base/threads.h"
 #include "codec/coding.h"
 #include "codec/layout.h"
+#include "codec/split.h"
 #include "codec/transform.h"
 #include "cpu/cpu.h"
 
@@ -53,7 +54,7 @@ bytes cpu_searched(const h5warp_params *params, const uint8_t *raw)
 {
     hw_plan plan = plan_of(params);
     bytes stored = cpu_encoded(params, raw);
-    if (hw_plan_is_numeric(&plan) && !tested_level())
+    if (!tested_level())
         require(!hw_try_transforms(&plan, raw, stored.data, &stored.size), "the search failed", "no memory");
     return stored;
 }
@@ -68,7 +69,7 @@ bytes cpu_encoded_like(const sample *s, const uint8_t *raw)
     /* Only the default level has bounds on integers. */
     h5warp_settings settings = {.size = sizeof settings, .level = s->integers ? 0 : (int32_t)tested_level()};
     h5warp_status status =
-        !hw_plan_is_numeric(&plan) ? hw_encode_single(&s->params, &settings, raw, stored.data, &stored.size)
+        !hw_plan_is_numeric(&plan) ? hw_split_encode(&plan, &settings, raw, stored.data, &stored.size)
         : settings.level == H5WARP_LEVEL_FAST ? hw_cpu_encode_fast(&plan, raw, stored.data, &stored.size)
                                               : hw_cpu_encode(&plan, raw, stored.data, &stored.size);
     require(status == H5WARP_OK, "the CPU did not encode", h5warp_last_error());

@@ -2,6 +2,7 @@
 #include "base/threads.h"
 #include "codec/layout.h"
 #include "cpu/cpu.h"
+#include "encoder/v1/sampling.h"
 #include "format/number.h"
 #include "tests/backends.h"
 #include "tests/testing.h"
@@ -216,6 +217,34 @@ TEST(gpu_agrees_on_biased_fields)
     assert_in_range(left_to_host, 0, 4);
 }
 
+/* Value `at` of an array whose repeats only one part of the probe finds. */
+static double hidden_repeat(int kind, uint32_t at)
+{
+    uint64_t seed = kind == 2 ? hw_hash(at) % 200 : at % 150 * 16 + hw_hash(at) % (2 + at % 150 % 9);
+    return kind == 0   ? sin(2 * M_PI * at / 441)
+           : kind == 1 ? at * 0.1
+                       : (double)next_random(&seed) / 3; /* from a pool, or from a few for each column */
+}
+
+TEST(gpu_agrees_on_repeats_that_are_hard_to_find)
+{
+    need_gpu();
+    for (int i = 0; i < 8; i++) {
+        const int kind = i / 2;
+        recipe r = {plain_layout(H5WARP_FLOAT, 8, 1, 1, kind == 3 ? 300 : 1, kind == 3 ? 150 : 16000),
+                    .seed = 0};
+        r.layout.fields->big_endian = i % 2;
+        sample s = cook(&r);
+        for (uint32_t at = 0; at < s.size / 8; at++)
+            put_word(r.layout.fields, s.raw + (size_t)at * 8, hw_bits_of_double(hidden_repeat(kind, at)));
+        const hw_plan plan = plan_of(&s.params);
+        const hw_hints hints = hw_cpu_probe(&plan, s.raw);
+        assert_true(kind == 3 ? hints.transforms : hints.lz_size < s.size / 2);
+        assert_true(single_chunk_agrees(&s));
+        free_sample(&s);
+    }
+}
+
 static bool single_chunk_agrees_with_limits(const sample *s)
 {
     sample limited = with_limits(s, s->number);
@@ -256,6 +285,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(cpu_agrees_under_valid_limits),
         cmocka_unit_test(gpu_agrees_on_single_chunks),
         cmocka_unit_test(gpu_agrees_on_biased_fields),
+        cmocka_unit_test(gpu_agrees_on_repeats_that_are_hard_to_find),
         cmocka_unit_test(gpu_agrees_under_valid_limits),
         cmocka_unit_test(gpu_agrees_on_mixed_batches),
         cmocka_unit_test(gpu_agrees_by_every_route),

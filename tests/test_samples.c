@@ -147,9 +147,11 @@ static void note_samples(unsigned first, unsigned end)
 {
     for (unsigned number = first; number < end; number++) {
         sample s = make_sample(number);
-        bytes stored = cpu_encoded(&s.params, s.raw);
+        bytes stored = cpu_encoded(&s.params, s.raw), searched = cpu_searched(&s.params, s.raw);
         note_chunk(stored);
+        reached.methods |= 1U << searched.data[HW_METHOD_OFFSET];
         free(stored.data);
+        free(searched.data);
         free_sample(&s);
     }
 }

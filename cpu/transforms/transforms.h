@@ -1,4 +1,4 @@
-/* The transforms that have parts: between an array, and its parameters and parts. They need the default
+/* The transforms: between an array, and its parameters and parts. They need the default
  * floating-point environment. */
 #ifndef H5WARP_CPU_TRANSFORMS_TRANSFORMS_H
 #define H5WARP_CPU_TRANSFORMS_TRANSFORMS_H
@@ -44,6 +44,11 @@ bool hw_apply_mix(const hw_array *array, hw_transformed *t);
 bool hw_undo_mix(const hw_array *array, const hw_transformed *t);
 bool hw_apply_recent(const hw_array *array, hw_transformed *t);
 bool hw_undo_recent(const hw_array *array, const hw_transformed *t);
+
+/* HW_RUNS, which has no parts. The first returns the size, or 0 if it would pass `room`. The second returns
+ * false on damage. */
+uint32_t hw_encode_runs(const hw_plan *plan, const uint8_t *raw, uint8_t *out, uint32_t room);
+bool hw_decode_runs(const hw_plan *plan, const uint8_t *in, size_t in_size, uint8_t *raw);
 
 static inline hw_type hw_array_type(const hw_array *array)
 {

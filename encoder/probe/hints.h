@@ -15,9 +15,8 @@ enum {
 /* Whether the probe looks for structure. In floats under a bound it looks only for repeats. */
 HW_HOT bool hw_takes_transforms(const hw_plan *plan)
 {
-    const uint8_t kind = plan->params.layout.fields->kind;
-    return hw_is_plain_array(plan) &&
-           (plan->params.mode == H5WARP_LOSSLESS || kind == H5WARP_UNSIGNED || kind == H5WARP_SIGNED);
+    const bool floats = plan->params.layout.fields->kind >= H5WARP_FLOAT;
+    return hw_is_plain_array(plan) && !(floats && plan->params.mode != H5WARP_LOSSLESS);
 }
 
 typedef struct hw_hints {

@@ -14,6 +14,7 @@ enum {
     HW_ROWS_PER_CHANNEL = 16,
     HW_ROWS_PER_FLOAT_CHANNEL = 2,
     HW_MIN_TABLE_ROWS = 128,
+    HW_TRIED_LINES = 4,
     HW_COLUMN_REPEAT_PARTS = 16, /* one sample in so many must repeat in a column of quantised floats */
     /* So many differences that share a factor by chance are rarer than one in a million. Values that span
      * under so many steps are few enough for the map of ranks. */
@@ -85,29 +86,36 @@ HW_INLINE uint32_t hw_step_hints(const hw_probed *chunk, const h5warp_layout *la
     return (uint32_t)sorted << HW_SORTED | (uint32_t)labels << HW_RECENT;
 }
 
-/* By a thread block: whether floats repeat within a column, as measured ones do, and so have a scale or a set
- * of values of their own there. `repeats` counts those among the samples, which run across the columns. */
-HW_INLINE bool hw_columns_repeat(const hw_probed *chunk, uint32_t columns, int32_t repeats,
-                                 hw_probe_scratch *scratch)
+/* By a thread block: how many values repeat within a few lines of a table. A line moves down, and by `slant`
+ * columns for each row. */
+HW_INLINE int32_t hw_repeats_in_lines(const hw_probed *chunk, uint32_t columns, uint32_t slant,
+                                      hw_probe_scratch *scratch)
 {
-    const uint32_t rows = chunk->count / columns, tried = 4, samples = tried * HW_MIN_TABLE_ROWS;
+    const uint32_t rows = chunk->count / columns, lines = HW_TRIED_LINES;
     uint32_t *hashes = scratch->u.phrases.hashes[0];
     HW_SYNC();
-    HW_EACH(i, samples) {
-        uint32_t column = (2 * (i % tried) + 1) * columns / (2 * tried);
-        uint32_t row = i / tried + (i % tried) * (rows - HW_MIN_TABLE_ROWS) / tried;
+    HW_EACH(i, lines * HW_MIN_TABLE_ROWS) {
+        const uint32_t line = i % lines, row = i / lines + line * (rows - HW_MIN_TABLE_ROWS) / lines;
+        const uint32_t column = ((2 * line + 1) * columns / (2 * lines) + slant * row) % columns;
         uint64_t word = hw_probed_word(chunk, row * columns + column);
         /* A value that follows its like, as in a mask, says nothing of a scale. */
         bool flat = row && word == hw_probed_word(chunk, (row - 1) * columns + column);
-        hashes[i] = hw_hash((flat ? hw_hash(i + 1) : word) + hw_hash(i % tried + 1));
+        hashes[i] = hw_hash((flat ? hw_hash(i + 1) : word) + hw_hash(line + 1));
     }
-    int32_t own = hw_count_repeats(hashes, samples, 0, scratch);
-    return own * HW_COLUMN_REPEAT_PARTS >= (int32_t)samples &&
-           (columns <= HW_FEW_CHANNELS || 2 * repeats * (int32_t)samples < own * (int32_t)chunk->samples);
+    return hw_count_repeats(hashes, lines * HW_MIN_TABLE_ROWS, 0, scratch).all;
+}
+
+/* By a thread block: whether floats repeat within a column, as measured ones do, and so have a scale or a set
+ * of values of their own there. In a rounded field they repeat along a diagonal as well. */
+HW_INLINE bool hw_columns_repeat(const hw_probed *chunk, uint32_t columns, hw_probe_scratch *scratch)
+{
+    const int32_t down = hw_repeats_in_lines(chunk, columns, 0, scratch);
+    return down * HW_COLUMN_REPEAT_PARTS >= HW_TRIED_LINES * HW_MIN_TABLE_ROWS &&
+           (columns <= HW_FEW_CHANNELS || 2 * hw_repeats_in_lines(chunk, columns, 1, scratch) < down);
 }
 
 /* By a thread block: a bit for each transform that is worth a try. */
-HW_INLINE uint32_t hw_structure_hints(const hw_probed *chunk, const h5warp_layout *layout, int32_t repeats,
+HW_INLINE uint32_t hw_structure_hints(const hw_probed *chunk, const h5warp_layout *layout,
                                       hw_probe_scratch *scratch)
 {
     const uint32_t columns = layout->shape[3], rows = layout->shape[2];
@@ -115,7 +123,7 @@ HW_INLINE uint32_t hw_structure_hints(const hw_probed *chunk, const h5warp_layou
     bool table = columns >= 2 && chunk->count / columns >= HW_MIN_TABLE_ROWS;
     if (layout->fields->kind >= H5WARP_FLOAT) {
         table = table && flat && columns <= HW_MAX_PERIOD && rows >= HW_ROWS_PER_FLOAT_CHANNEL * columns &&
-                chunk->width >= 4 && hw_columns_repeat(chunk, columns, repeats, scratch);
+                chunk->width >= 4 && hw_columns_repeat(chunk, columns, scratch);
         return (uint32_t)table << HW_GAIN | (uint32_t)(table && columns <= HW_MAX_CHANNELS) << HW_COLUMNS;
     }
     table = table && columns <= (flat ? HW_MAX_CHANNELS : HW_FEW_CHANNELS) &&

@@ -6,6 +6,7 @@ import h5warp
 import kinds
 import pytest
 from format_support import FROZEN  # noqa: F401 (puts the reference decoder on the path)
+from test_format_refusals import COUNT, assert_both_decoders_agree, bits, frame, number, pack
 
 pytest.importorskip("zstandard")
 import reference
@@ -38,3 +39,30 @@ def test_damage_to_a_transform_has_one_outcome(kind):
                 h5warp.decode(bytes(damaged))
         else:
             assert h5warp.decode(bytes(damaged)).tobytes() == expected
+
+
+def runs(distance=3, literals=2, run=5, last=0, spare=b"", size=COUNT):
+    text = number(distance, 2) + number(literals, 1) + bits(0xA5, 8) * literals
+    if literals < size:
+        text += number(run, 7) + number(1, 1) + bits(7, 8) + number(last, 7)
+    body = bytes([Transform.RUNS]) + pack(text) + spare
+    return frame(body, Method.TRANSFORMED, shape=(1, 1, 1, size), start=b"\x895W\2")
+
+
+RUN_CHECKS = {
+    "distance": (lambda n: runs(distance=n), COUNT, COUNT + 1),
+    "literals": (lambda n: runs(literals=n), COUNT, COUNT + 1),
+    "run": (lambda n: runs(last=n), COUNT - 8, COUNT - 7, COUNT - 9),
+    "end": (lambda spare: runs(distance=0, spare=spare), b"", b"\0"),
+    "size": (lambda n: runs(size=n), 2**24, 2**24 + 1),
+}
+
+
+@pytest.mark.parametrize("name", RUN_CHECKS)
+def test_both_decoders_draw_the_line_of_runs_in_the_same_place(name):
+    assert_both_decoders_agree(*RUN_CHECKS[name])
+
+
+@pytest.mark.parametrize("distance", range(12))
+def test_runs_that_reach_before_the_start_have_one_outcome(distance):
+    assert_both_decoders_agree(runs, distance)

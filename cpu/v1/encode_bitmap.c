@@ -20,16 +20,13 @@ typedef struct encoder {
 static uint64_t mark_row(const hw_map *map, const void *words, size_t width)
 {
     uint8_t marks[HW_BITMAP_WIDTH] = {0};
-    /* hw_bitmap_marks, in a form that vectorises */
-    bool signs = map->bitmap_bit == 1 && map->signs == HW_SIGNS_IN_SYMBOLS;
-    uint64_t compared = signs ? hw_sign_bit(map->type) : ~(uint64_t)0,
-             wanted = signs ? compared : map->palette[0];
+    const hw_marking marking = hw_marking_of(map, map->bitmap_bit);
     if (map->type.bits == 64)
         for (size_t x = 0; x < width; x++)
-            marks[x] = (((const uint64_t *)words)[x] & compared) == wanted;
+            marks[x] = (((const uint64_t *)words)[x] & marking.mask) == marking.match;
     else
         for (size_t x = 0; x < width; x++)
-            marks[x] = (((const uint32_t *)words)[x] & (uint32_t)compared) == (uint32_t)wanted;
+            marks[x] = (((const uint32_t *)words)[x] & (uint32_t)marking.mask) == (uint32_t)marking.match;
     uint64_t row = 0, eight;
     for (int x = 0; x < HW_BITMAP_WIDTH; x += 8) {
         memcpy(&eight, marks + x, sizeof eight);

@@ -52,13 +52,14 @@ HW_INLINE uint32_t hw_choose_tile_scale(const hw_place *place, uint32_t samples,
                                         bool transposed)
 {
     int32_t edges = tally->changes[3];
-    if (place->shape[0] * place->shape[1] >= HW_BITMAP_HEIGHT)
+    const uint32_t slices = place->shape[0] * place->shape[1];
+    const uint32_t most = slices > 1 ? HW_EDGES_PER_DEEP_TILE : HW_EDGES_PER_TILE;
+    if (slices >= HW_BITMAP_HEIGHT)
         edges = HW_MIN(edges, 2 * tally->changes[transposed || place->shape[1] == 1 ? 0 : 1] +
                                   edges / HW_BITMAP_HEIGHT);
     uint32_t scale = HW_TILE_SCALES - 1;
-    while (scale &&
-           (((uint32_t)edges * HW_BITMAP_WIDTH * HW_MIN_TILE_ROWS << scale) > HW_EDGES_PER_TILE * samples ||
-            !hw_bitmap_fits(place, scale)))
+    while (scale && (((uint32_t)edges * HW_BITMAP_WIDTH * HW_MIN_TILE_ROWS << scale) > most * samples ||
+                     !hw_bitmap_fits(place, scale)))
         scale--;
     return scale;
 }

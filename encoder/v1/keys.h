@@ -94,12 +94,25 @@ HW_HOT int32_t hw_fast_key(const hw_fast_map *fast, hw_fast_kind kind, uint32_t 
     return (int32_t)((((word & fast->keep) ^ fast->flip) >> fast->zeros) - fast->base);
 }
 
-/* A value's bit in the bitmap. A bitmap marks either the negative values, or those that equal the
- * palette's first entry, which is a hidden one. */
+/* A value's bit in the bitmap is set where its word, under `mask`, is `match`. */
+typedef struct hw_marking {
+    uint64_t mask, match;
+} hw_marking;
+
+/* A bitmap marks either the negative values, or those that equal the palette's first entry, which is a hidden
+ * one. */
+HW_HOT hw_marking hw_marking_of(const hw_map *map, uint32_t bitmap_bit)
+{
+    const bool signs = bitmap_bit == 1 && map->signs == HW_SIGNS_IN_SYMBOLS;
+    const uint64_t sign = hw_sign_bit(map->type);
+    hw_marking marking = {signs ? sign : ~(uint64_t)0, signs ? sign : map->palette[0]};
+    return marking;
+}
+
 HW_HOT bool hw_bitmap_marks(const hw_map *map, uint32_t bitmap_bit, uint64_t word)
 {
-    return bitmap_bit == 1 && map->signs == HW_SIGNS_IN_SYMBOLS ? word >> (map->type.bits - 1)
-                                                                : word == map->palette[0];
+    const hw_marking marking = hw_marking_of(map, bitmap_bit);
+    return (word & marking.mask) == marking.match;
 }
 
 #endif

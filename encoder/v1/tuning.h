@@ -182,8 +182,10 @@
 #define HW_MIN_MASK_PATCH 8
 #define HW_MIN_SIGN_PATCH 32
 
-/* A GPU waits for the slowest tile, and takes most of a microsecond for each edge in it. */
+/* A GPU waits for the slowest tile, so a tile should have few edges. Where slices repeat it may have more,
+ * since each further tile has to code its first slice in full. */
 #define HW_EDGES_PER_TILE 128
+#define HW_EDGES_PER_DEEP_TILE 512
 
 /* The encoder's buffer for each row of a tile, in bytes. Pure noise takes little over 8. */
 #define HW_BITMAP_ROW_CAPACITY 12

@@ -169,20 +169,31 @@ HW_HOT void hw_count_votes(const hw_bitmap_rows *near, uint64_t digits[4])
     digits[2] = hw_add_bitwise(fours[0], fours[1], fours[2], &digits[3]);
 }
 
-typedef struct hw_edge_bit {
-    int x;
-    uint32_t votes, behind;
-} hw_edge_bit;
-
-/* The first of the places that are still to be coded, with its votes. */
-HW_HOT hw_edge_bit hw_first_edge_bit(uint64_t at_edge, const uint64_t digits[4], uint64_t behind)
+/* Codes the places `to_code` of one half of a row, and returns that half with their bits. It goes by halves,
+ * and by masks rather than positions, because a GPU is slow at shifting 64 bits. */
+HW_HOT uint32_t hw_code_half_row(hw_bit_coder *coder, bool encoding, hw_bitmap_model *model, int shift,
+                                 uint64_t row, uint32_t to_code, const uint64_t digits[4], uint32_t behind,
+                                 uint32_t given)
 {
-    int x = hw_bit_length((at_edge & (0 - at_edge)) | 1) - 1;
-    hw_edge_bit place = {x, 0, (uint32_t)(behind >> x) & 1};
-    HW_UNROLL
-    for (int digit = 0; digit < 4; digit++)
-        place.votes |= ((uint32_t)(digits[digit] >> x) & 1) << digit;
-    return place;
+    uint32_t bits = (uint32_t)(row >> shift);
+    while (to_code) {
+        const uint32_t place = to_code & (0 - to_code);
+        to_code ^= place;
+        uint32_t votes = 0;
+        HW_UNROLL
+        for (int digit = 0; digit < 4; digit++)
+            votes |= (uint32_t)(digits[digit] >> shift) & place ? 1U << digit : 0;
+        /* The first bit of a row stands in for those before it. */
+        const uint32_t lefts = bits << 1 | (shift ? (uint32_t)row >> 31 : bits & 1);
+        const uint32_t far_lefts = lefts << 1 | ((shift ? (uint32_t)row >> 30 : bits) & 1);
+        const uint32_t score = (lefts & place ? 13 - votes : votes) + !((lefts ^ far_lefts) & place);
+        const uint32_t turns =
+            hw_code_bit(coder, encoding, &model->turns[((behind ^ lefts) & place) != 0][score],
+                        ((given ^ lefts) & place) != 0);
+        /* An encoder knows the bit, and need not wait for the coder. */
+        bits ^= (bits ^ (encoding ? given : turns ? ~lefts : lefts)) & place;
+    }
+    return bits;
 }
 
 /* Writes or reads a row that differs from the one behind it. It is a copy of the row above, except at the
@@ -198,20 +209,12 @@ HW_HOT uint64_t hw_code_bitmap_row(hw_bit_coder *coder, bool encoding, hw_bitmap
                     ((given ^ above) & inside & ~at_edge) != 0))
         at_edge = inside;
     hw_count_votes(near, digits);
-    uint64_t row = above;
-    for (hw_edge_bit next = hw_first_edge_bit(at_edge, digits, near->behind); at_edge;) {
-        /* The next place is found while this one is coded. */
-        const hw_edge_bit place = next;
-        next = hw_first_edge_bit(at_edge &= at_edge - 1, digits, near->behind);
-        const int x = place.x;
-        uint32_t left = (uint32_t)(row >> HW_MAX(x - 1, 0)) & 1,
-                 far_left = (uint32_t)(row >> HW_MAX(x - 2, 0)) & 1;
-        hw_bit_model *bit_model =
-            &model->turns[place.behind ^ left][(left ? 13 - place.votes : place.votes) + (left == far_left)];
-        uint32_t bit = left ^ hw_code_bit(coder, encoding, bit_model, left ^ ((uint32_t)(given >> x) & 1));
-        row ^= (((row >> x) ^ bit) & 1) << x;
-    }
-    return row;
+    const uint32_t low = hw_code_half_row(coder, encoding, model, 0, above, (uint32_t)at_edge, digits,
+                                          (uint32_t)near->behind, (uint32_t)given);
+    const uint64_t high =
+        hw_code_half_row(coder, encoding, model, 32, above >> 32 << 32 | low, (uint32_t)(at_edge >> 32),
+                         digits, (uint32_t)(near->behind >> 32), (uint32_t)(given >> 32));
+    return high << 32 | low;
 }
 
 HW_HOT uint64_t hw_extend_row(uint64_t row, uint32_t width)
@@ -231,25 +234,29 @@ HW_HOT uint32_t hw_code_bitmap_tile(bool encoding, const hw_bitmap_tile *tile, u
     const int height = (int)tile->height;
     const uint64_t inside = hw_low_mask((int)tile->width);
     uint32_t differed = 1;
-    for (uint32_t z = 0; z < tile->depth; z++)
+    for (uint32_t z = 0; z < tile->depth; z++) {
+        /* Most rows equal the one behind, so only what it takes to say that is fetched for every row. */
+        uint64_t above = z ? rows[-height] : 0, behind = above;
+        uint32_t moving = 0; /* whether the row above changed between slices */
         for (int y = 0; y < height; y++, rows++) {
-            hw_bitmap_rows near;
-            near.above = y ? rows[-1] : z ? rows[-height] : 0;
-            near.far_above = y > 1 ? rows[-2] : near.above;
-            near.behind = z ? rows[-height] : near.above;
-            near.far_behind = z > 1 ? rows[-2 * height] : near.behind;
-            near.behind_below = z && y + 1 < height ? rows[1 - height] : near.behind;
+            const uint64_t behind_below = z && y + 1 < height ? rows[1 - height] : behind;
             // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the encoder has set all height * depth rows
-            uint64_t given = encoding ? hw_extend_row(*rows, tile->width) : 0;
-            /* Whether the row above changed between slices, and whether the row behind is all 0 or all 1. */
-            uint32_t moving = z && y && near.above != rows[-1 - height], plain = near.behind + 1 <= 1;
+            const uint64_t given = encoding ? hw_extend_row(*rows, tile->width) : 0;
+            const uint32_t plain = behind + 1 <= 1; /* all 0 or all 1 */
+            uint64_t row = behind;
             differed = hw_code_bit(&coder, encoding, &model->differs[differed + 2 * plain + 4 * moving],
-                                   given != near.behind);
-            *rows = differed
-                        ? hw_extend_row(hw_code_bitmap_row(&coder, encoding, model, &near, inside, given),
-                                        tile->width)
-                        : near.behind;
+                                   given != behind);
+            if (differed) {
+                const hw_bitmap_rows near = {above, y > 1 ? rows[-2] : above, behind,
+                                             z > 1 ? rows[-2 * height] : behind, behind_below};
+                row = hw_extend_row(hw_code_bitmap_row(&coder, encoding, model, &near, inside, given),
+                                    tile->width);
+            }
+            moving = z && row != behind;
+            *rows = above = row;
+            behind = z ? behind_below : row;
         }
+    }
     /* The first bytes of `low` and `high` differ, so this byte and zeros after it lie between them. */
     hw_pass_byte(&coder, encoding, coder.high >> 24);
     if (coder.used % 2)

@@ -25,23 +25,27 @@ DEVICE bool has_bitmap(const hw_unit_state &state)
 }
 
 /* By a warp: reads a tile's rows from the unit's words. */
+template <typename Word>
 DEVICE void mark_rows(const hw_unit_state &state, const hw_bitmap &bitmap, const hw_bitmap_tile &tile,
                       bitmap_memory &memory)
 {
-    constexpr uint32_t AT_ONCE = 8; /* rows, so that their loads overlap */
-    const hw_map &map = state.unit.map;
+    constexpr uint32_t AT_ONCE = 64 / sizeof(Word); /* rows, so that their loads overlap */
+    const hw_marking marking = hw_marking_of(&state.unit.map, state.unit.map.bitmap_bit);
     const uint32_t rows = tile.height * tile.depth;
+    const Word *halves[2];
+    HW_UNROLL
+    for (uint32_t half = 0; half < 2; half++)
+        halves[half] =
+            static_cast<const Word *>(state.words) + HW_MIN(half * HW_LANES + lane_number(), tile.width - 1);
     for (uint32_t first = 0; first < rows; first += AT_ONCE) {
         const uint32_t start = hw_bitmap_row_start(&bitmap, &tile, HW_MIN(first + lane_number(), rows - 1));
-        uint64_t words[2 * AT_ONCE];
+        Word words[2 * AT_ONCE];
         HW_UNROLL
         for (uint32_t k = 0; k < 2 * AT_ONCE; k++)
-            words[k] = hw_word(state.words, map.type,
-                               __shfl_sync(ALL_LANES, start, k / 2) +
-                                   HW_MIN(k % 2 * HW_LANES + lane_number(), tile.width - 1));
+            words[k] = halves[k % 2][__shfl_sync(ALL_LANES, start, k / 2)];
         HW_UNROLL
         for (uint32_t k = 0; k < 2 * AT_ONCE; k++) {
-            uint32_t marks = __ballot_sync(ALL_LANES, hw_bitmap_marks(&map, map.bitmap_bit, words[k]));
+            uint32_t marks = __ballot_sync(ALL_LANES, (words[k] & (Word)marking.mask) == (Word)marking.match);
             if (lane_number() == 0)
                 reinterpret_cast<uint32_t *>(memory.rows)[2 * first + k] = marks;
         }
@@ -57,7 +61,10 @@ DEVICE void encode_bitmap(const hw_wave &wave, uint32_t warp, uint32_t warps, bi
     const uint32_t capacity = hw_bitmap_tile_capacity(&bitmap);
     for (uint32_t number = warp; number < bitmap.tiles; number += warps) {
         const hw_bitmap_tile tile = hw_bitmap_tile_at(&bitmap, number);
-        mark_rows(state, bitmap, tile, memory);
+        if (state.unit.map.type.bits == 64)
+            mark_rows<uint64_t>(state, bitmap, tile, memory);
+        else
+            mark_rows<uint32_t>(state, bitmap, tile, memory);
         if (lane_number() == 0)
             state.bitmap_ends[number] = hw_code_bitmap_tile(
                 true, &tile, memory.rows, in_slab<uint8_t>(wave, wave.slab.bitmap) + number * capacity,
@@ -87,10 +94,14 @@ DEVICE void decode_bitmap(const hw_wave &wave, uint32_t warp, uint32_t warps, bi
         const uint32_t rows = tile.height * tile.depth;
         for (uint32_t first = 0; first < rows; first += HW_LANES) {
             const uint32_t starts = hw_bitmap_row_start(&bitmap, &tile, first + lane_number());
-            for (uint32_t row = first; row < HW_MIN(first + HW_LANES, rows); row++) {
-                const uint32_t start = __shfl_sync(ALL_LANES, starts, row - first);
-                for (uint32_t x = lane_number(); x < tile.width; x += HW_LANES)
-                    marks[start + x] = (memory.rows[row] >> x) & 1 ? bitmap_bit : 0;
+#pragma unroll 8
+            for (uint32_t row = first; row < first + HW_LANES; row++) {
+                uint8_t *own = marks + (__shfl_sync(ALL_LANES, starts, row - first) + lane_number());
+                const uint64_t bits = memory.rows[row];
+                HW_UNROLL
+                for (uint32_t x = 0; x < HW_BITMAP_WIDTH; x += HW_LANES)
+                    if (row < rows && x + lane_number() < tile.width)
+                        own[x] = (uint32_t)(bits >> x) & 1U << lane_number() ? bitmap_bit : 0;
             }
         }
         __syncwarp();

@@ -3,7 +3,7 @@
 #include "codec/layout.h"
 #include "cpu/cpu.h"
 #include "encoder/v1/sampling.h"
-#include "format/number.h"
+#include "format/v1/plane.h"
 #include "tests/backends.h"
 #include "tests/testing.h"
 
@@ -245,6 +245,47 @@ TEST(gpu_agrees_on_repeats_that_are_hard_to_find)
     }
 }
 
+/* About equally smooth along each axis, and best predicted by interpolation. */
+static float waves_and_noise(const uint32_t *shape, uint32_t index)
+{
+    uint32_t at[H5WARP_AXES];
+    hw_coordinates(shape, index, at);
+    uint64_t waves = 1, noise = index + 1;
+    double sum = 1e-4 * (double)(next_random(&noise) % 100);
+    for (int wave = 0; wave < 20; wave++) {
+        double phase = wave;
+        for (int axis = 0; axis < H5WARP_AXES; axis++)
+            phase += at[axis] * (0.01 * (double)(next_random(&waves) % 101) - 0.5);
+        sum += sin(phase);
+    }
+    return (float)sum;
+}
+
+/* The finest level goes by rows where it can. These rows are shorter than a warp's share, fill a block's
+ * evenly, end within it, and span several, in two to four dimensions. */
+TEST(gpu_agrees_on_rows_of_any_length)
+{
+    need_gpu();
+    const uint32_t shapes[][H5WARP_AXES] = {{1, 1, 21, 1000}, {1, 1, 2001, 20}, {1, 1, 131, 256},
+                                            {1, 1, 19, 2052}, {1, 45, 43, 20},  {1, 17, 18, 128},
+                                            {1, 9, 11, 404},  {7, 12, 13, 36}};
+    unsigned failures = 0;
+    for (size_t i = 0; i < 3 * COUNT(shapes); i++) {
+        const uint32_t *shape = shapes[i / 3];
+        sample s = cook(&(recipe){plain_layout(H5WARP_FLOAT, 4, shape[0], shape[1], shape[2], shape[3]),
+                                  SMOOTH, i % 3 == 2 ? NAN_MASK : CLEAN,
+                                  i % 3 ? H5WARP_ABSOLUTE : H5WARP_LOSSLESS, 1e-3, 0});
+        s.params.bound = 1e-2;
+        for (uint32_t index = 0; index < s.size / sizeof(float); index++) {
+            float *value = (float *)s.raw + index;
+            *value = isnan(*value) ? *value : waves_and_noise(shape, index);
+        }
+        failures += !single_chunk_agrees(&s);
+        free_sample(&s);
+    }
+    assert_int_equal(failures, 0);
+}
+
 static bool single_chunk_agrees_with_limits(const sample *s)
 {
     sample limited = with_limits(s, s->number);
@@ -286,6 +327,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(gpu_agrees_on_single_chunks),
         cmocka_unit_test(gpu_agrees_on_biased_fields),
         cmocka_unit_test(gpu_agrees_on_repeats_that_are_hard_to_find),
+        cmocka_unit_test(gpu_agrees_on_rows_of_any_length),
         cmocka_unit_test(gpu_agrees_under_valid_limits),
         cmocka_unit_test(gpu_agrees_on_mixed_batches),
         cmocka_unit_test(gpu_agrees_by_every_route),

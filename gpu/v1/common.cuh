@@ -87,6 +87,11 @@ DEVICE uint8_t *contexts_of(const hw_wave &wave, int plane_id)
     return in_slab<uint8_t>(wave, wave.slab.contexts[plane_id]);
 }
 
+DEVICE hw_histogram *histogram_of(const hw_wave &wave, int plane_id)
+{
+    return in_slab<hw_histogram>(wave, wave.slab.histograms[plane_id]);
+}
+
 DEVICE uint32_t chunk_number(const hw_wave &wave)
 {
     return (wave.first_unit + blockIdx.y) / wave.plan.units;
@@ -116,6 +121,14 @@ DEVICE uint32_t stored_method(const hw_plan &plan, const hw_device_chunk &chunk)
 DEVICE bool is_coding(const hw_unit_state &state)
 {
     return state.active && hw_unit_has_planes(&state.unit);
+}
+
+/* Whether interpolation leaves the decoded values themselves, which saves a pass. */
+DEVICE bool is_unmapped_by_rows(const hw_unit_state &state)
+{
+    const hw_map &map = state.unit.map;
+    return is_coding(state) && state.by_rows && map.even && map.type.bits == 32 && !hw_has_symbols(&map) &&
+           map.signs != HW_SIGNS_IN_SYMBOLS;
 }
 
 DEVICE bool has_plane(const hw_wave &wave, int plane_id)
@@ -155,8 +168,22 @@ DEVICE void reset_attempt(const hw_wave &wave, bool active, const hw_map &map, u
     if (!active)
         return;
     copy_together(state.unit.map, map);
+    HW_EACH(plane_id, wave.slab.planes)
+        plane_state(wave, (int)plane_id).blocks_done = 0;
     HW_EACH(tile, HW_DIVIDE_UP(wave.plan.box_values, HW_TILE))
         state.exceptions[tile] = state.tails[tile] = 0;
+}
+
+/* By a thread block: counts it in `finished`, and returns whether it is the last of its row to get here. If
+ * so, it sees what the others wrote. */
+DEVICE bool finishes_last(uint32_t &finished)
+{
+    __threadfence();
+    __syncthreads();
+    const bool last = !__syncthreads_and(threadIdx.x || atomicAdd(&finished, 1U) != gridDim.x - 1);
+    if (last)
+        __threadfence();
+    return last;
 }
 
 DEVICE unsigned lane_number()

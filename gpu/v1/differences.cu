@@ -16,23 +16,45 @@ DEVICE void for_each_plane(const hw_wave &wave, Visit visit)
             visit(plane_id, plane_state(wave, plane_id).plane);
 }
 
-__global__ void __launch_bounds__(THREADS) take_differences(WAVE)
+DEVICE void take_differences(const hw_plane &plane, const int32_t *__restrict__ keys,
+                             uint32_t *__restrict__ residuals)
+{
+    const uint32_t shape[H5WARP_AXES] = {plane.shape[0], plane.shape[1], plane.shape[2], plane.shape[3]};
+    const uint8_t orders[H5WARP_AXES] = {plane.orders[0], plane.orders[1], plane.orders[2], plane.orders[3]};
+    const uint32_t count = plane.count, bits = plane.bits, center = plane.center;
+    if (plane.predictor == HW_LINEAR)
+        FOR_EACH_IN_ROW(i, count)
+            residuals[i] = hw_zigzag(hw_linear_residual(plane.linear_weights, keys, i));
+    else
+        FOR_EACH_IN_ROW(i, count)
+            residuals[i] = hw_difference_residual(hw_difference_at(shape, orders, keys, i), center, bits);
+}
+
+/* Gives residuals to the planes that have none yet. To save a launch, it also readies each plane for its
+ * model: it clears the histogram, and one block plans the streams. */
+__global__ void __launch_bounds__(THREADS) finish_residuals(WAVE)
 {
     await_last_kernel();
-    for_each_plane(wave, [&](int plane_id, const hw_plane &plane) {
-        const int32_t *__restrict__ keys = keys_of(wave, plane_id);
-        uint32_t *__restrict__ residuals = residuals_of(wave, plane_id);
-        const uint32_t shape[H5WARP_AXES] = {plane.shape[0], plane.shape[1], plane.shape[2], plane.shape[3]};
-        const uint8_t orders[H5WARP_AXES] = {plane.orders[0], plane.orders[1], plane.orders[2],
-                                             plane.orders[3]};
-        const uint32_t count = plane.count, bits = plane.bits, center = plane.center;
-        if (plane.predictor == HW_LINEAR)
-            FOR_EACH_IN_ROW(i, count)
-                residuals[i] = hw_zigzag(hw_linear_residual(plane.linear_weights, keys, i));
-        else
-            FOR_EACH_IN_ROW(i, count)
-                residuals[i] = hw_difference_residual(hw_difference_at(shape, orders, keys, i), center, bits);
-    });
+    __shared__ int32_t sums[2];
+#pragma unroll 1
+    for (int plane_id = 0; plane_id < (int)wave.slab.planes; plane_id++) {
+        if (!has_plane(wave, plane_id))
+            continue;
+        hw_plane_state &own = plane_state(wave, plane_id);
+        uint32_t *residuals = residuals_of(wave, plane_id);
+        uint4 *counts = reinterpret_cast<uint4 *>(histogram_of(wave, plane_id));
+        FOR_EACH_IN_ROW(i, hw_histogram_size(hw_section_capacity(plane_id, wave.plan.box_values)) /
+                               sizeof *counts)
+            counts[i] = uint4{0, 0, 0, 0};
+        const bool interpolated = own.plane.predictor == HW_INTERPOLATION;
+        if (!interpolated)
+            take_differences(own.plane, keys_of(wave, plane_id), residuals);
+        if (!(interpolated ? blockIdx.x == 0 : finishes_last(own.blocks_done)))
+            continue;
+        HW_EACH(i, -own.plane.count % HW_GROUP)
+            residuals[own.plane.count + i] = 0;
+        hw_plan_streams(&own.plane, residuals, sums);
+    }
 }
 
 using lane_scan = cub::WarpScan<uint32_t>;
@@ -150,7 +172,7 @@ cudaError_t hw_launch_difference(const hw_wave *wave)
 {
     launcher launch{*wave};
     launch_side_trials(launch);
-    launch(take_differences, launch.over_tiles(), THREADS);
+    launch(finish_residuals, launch.over_tiles(), THREADS);
     return launch.error;
 }
 

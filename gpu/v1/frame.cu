@@ -37,29 +37,30 @@ DEVICE uint32_t *unit_sizes(const hw_wave &wave)
     return reinterpret_cast<uint32_t *>(wave.staging + blockIdx.y * wave.staging_size + wave.sizes_offset);
 }
 
-__global__ void __launch_bounds__(THREADS) write_frame(WAVE)
+/* By a thread block: writes the chunk's stored bytes from `from` to `to`, which are before its checksum. */
+DEVICE void write_frame(const hw_wave &wave, const hw_device_chunk &chunk, uint32_t from, uint32_t to)
 {
-    await_last_kernel();
     const hw_plan &plan = wave.plan;
-    const hw_device_chunk &chunk = wave.chunks[blockIdx.y];
-    const uint32_t *ends = unit_sizes(wave), thread = blockIdx.x * THREADS + threadIdx.x,
-                   threads = gridDim.x * THREADS;
-    uint8_t *body = chunk.stored + plan.header_size;
-    if (!chunk.size)
-        return;
-    if (thread < plan.header_size)
-        chunk.stored[thread] = hw_header_byte(&plan, chunk.version, chunk.method, thread);
+    auto place = [&](const void *piece, uint32_t start, uint32_t end) {
+        const uint32_t first = HW_MAX(start, from), last = HW_MIN(end, to);
+        if (first < last)
+            copy_bytes(chunk.stored + first, static_cast<const uint8_t *>(piece) + (first - start),
+                       last - first, threadIdx.x, THREADS);
+    };
+    HW_EACH(i, from ? 0 : plan.header_size)
+        chunk.stored[i] = hw_header_byte(&plan, chunk.version, chunk.method, i);
     if (chunk.method != HW_METHOD_CODED)
-        return copy_bytes(body, chunk.raw, chunk.size - plan.header_size - HW_CRC_SIZE, thread, threads);
-    copy_bytes(body, reinterpret_cast<const uint8_t *>(ends), hw_directory_size(&plan), thread, threads);
-    /* The blocks are divided evenly among the units. */
-    const uint32_t at_once = HW_MIN(plan.units, gridDim.x), blocks_per_unit = gridDim.x / at_once;
-    for (uint32_t unit = blockIdx.x / blocks_per_unit;
-         unit < plan.units && blockIdx.x < at_once * blocks_per_unit; unit += at_once) {
-        uint32_t start = unit ? ends[unit - 1] : 0;
-        copy_bytes(body + hw_directory_size(&plan) + start,
-                   wave.staging + blockIdx.y * wave.staging_size + hw_staging_offset(&plan, unit),
-                   ends[unit] - start, thread % (blocks_per_unit * THREADS), blocks_per_unit * THREADS);
+        return place(chunk.raw, plan.header_size, to);
+    const uint32_t *ends = unit_sizes(wave),
+                   units_start = plan.header_size + (uint32_t)hw_directory_size(&plan);
+    place(ends, plan.header_size, units_start);
+    uint32_t unit = 0; /* a binary search finds the first that ends after `from` */
+    for (uint32_t step = 1U << hw_bit_length32(plan.units - 1); step /= 2;)
+        unit += unit + step < plan.units && units_start + ends[unit + step - 1] <= from ? step : 0;
+    for (uint32_t start = units_start + (unit ? ends[unit - 1] : 0); start < to; unit++) {
+        const uint32_t end = units_start + ends[unit];
+        place(wave.staging + blockIdx.y * wave.staging_size + hw_staging_offset(&plan, unit), start, end);
+        start = end;
     }
 }
 
@@ -95,9 +96,11 @@ struct exclusive_or {
     }
 };
 
-/* By a thread block: adds its tiles to the chunk's checksum, and copies them to the mirror if there is
- * one. Returns true for one thread of the block that finishes last, which then has the whole checksum. */
-DEVICE bool sum_chunk(hw_device_chunk &chunk, const crc_factors &factors, uint32_t size)
+/* By a thread block: adds its tiles to the chunk's checksum, and copies them to the mirror if there is one.
+ * It first calls prepare(start, end) for each. Returns true for one thread of the block that finishes last,
+ * which then has the whole checksum. */
+template <typename Prepare>
+DEVICE bool sum_chunk(hw_device_chunk &chunk, const crc_factors &factors, uint32_t size, Prepare prepare)
 {
     using crc_reduce = cub::BlockReduce<uint32_t, THREADS>;
     __shared__ crc_reduce::TempStorage storage;
@@ -105,8 +108,9 @@ DEVICE bool sum_chunk(hw_device_chunk &chunk, const crc_factors &factors, uint32
     table[threadIdx.x] = hw_crc_shift(threadIdx.x, 8);
     for (uint64_t tile = (uint64_t)blockIdx.x * CRC_TILE; tile < size;
          tile += (uint64_t)gridDim.x * CRC_TILE) {
-        __syncthreads();
         const uint32_t length = HW_MIN(size - (uint32_t)tile, CRC_TILE), whole = length / CRC_PIECE;
+        prepare((uint32_t)tile, (uint32_t)tile + length);
+        __syncthreads();
         if (chunk.mirror)
             copy_bytes(chunk.mirror + tile, chunk.stored + tile, length, threadIdx.x, THREADS);
         uint32_t crc = tile + threadIdx.x ? 0 : HW_CRC_START;
@@ -125,9 +129,7 @@ DEVICE bool sum_chunk(hw_device_chunk &chunk, const crc_factors &factors, uint32
                 atomicXor(&chunk.crc, crc);
         }
     }
-    __threadfence();
-    __syncthreads();
-    return threadIdx.x == 0 && atomicAdd(&chunk.blocks_done, 1U) == gridDim.x - 1;
+    return finishes_last(chunk.blocks_done) && threadIdx.x == 0;
 }
 
 __global__ void __launch_bounds__(THREADS) seal_chunk(WAVE, const __grid_constant__ crc_factors factors)
@@ -140,7 +142,8 @@ __global__ void __launch_bounds__(THREADS) seal_chunk(WAVE, const __grid_constan
         return;
     }
     const uint32_t covered = chunk.size - HW_CRC_SIZE;
-    if (!sum_chunk(chunk, factors, covered))
+    if (!sum_chunk(chunk, factors, covered,
+                   [&](uint32_t from, uint32_t to) { write_frame(wave, chunk, from, to); }))
         return;
     uint32_t crc = ~atomicXor(&chunk.crc, 0U);
     hw_store((chunk.mirror ? chunk.mirror : chunk.stored) + covered, crc, HW_CRC_SIZE);
@@ -172,7 +175,7 @@ __global__ void __launch_bounds__(THREADS) close_chunk(WAVE, const __grid_consta
         for (size_t i = thread; i < plan.raw_size; i += threads)
             chunk.raw[i] = body[(uint32_t)i % body_size];
     const uint32_t covered = method < HW_METHOD_SPLIT ? chunk.size - HW_CRC_SIZE : 0;
-    if (!sum_chunk(chunk, factors, covered))
+    if (!sum_chunk(chunk, factors, covered, [](uint32_t, uint32_t) {}))
         return;
     intact = covered && intact &&
              ~atomicXor(&chunk.crc, 0U) == (uint32_t)hw_load(chunk.stored + covered, HW_CRC_SIZE);
@@ -191,7 +194,6 @@ dim3 over_chunks(const launcher &launch)
 cudaError_t hw_launch_frame(const hw_wave *wave)
 {
     launcher launch{*wave};
-    launch(write_frame, over_chunks(launch), THREADS);
     launch(seal_chunk, over_chunks(launch), THREADS, factors_on_host);
     return launch.error;
 }

@@ -9,33 +9,6 @@ namespace
 constexpr uint32_t RING = 2 * HW_HISTORY, CELLS = HW_CONTEXTS * HW_TOKENS, SUMS = 3 * 256;
 static_assert(HW_GROUP == PER_THREAD * HW_LANES && HW_HISTORY + 2 * HW_TILE <= RING);
 
-DEVICE hw_histogram *histogram_of(const hw_wave &wave, int plane_id)
-{
-    return in_slab<hw_histogram>(wave, wave.slab.histograms[plane_id]);
-}
-
-/* Block 0 plans the streams, and the others clear the histogram. */
-__global__ void __launch_bounds__(THREADS) plan_streams(WAVE)
-{
-    await_last_kernel();
-    __shared__ int32_t sums[2];
-    const int plane_id = blockIdx.z;
-    if (!has_plane(wave, plane_id))
-        return;
-    hw_plane &plane = plane_state(wave, plane_id).plane;
-    uint32_t *residuals = residuals_of(wave, plane_id);
-    if (blockIdx.x > 0) {
-        uint4 *counts = reinterpret_cast<uint4 *>(histogram_of(wave, plane_id));
-        size_t size = hw_histogram_size(hw_section_capacity(plane_id, wave.plan.box_values)) / sizeof *counts;
-        for (size_t i = (blockIdx.x - 1) * THREADS + threadIdx.x; i < size; i += (gridDim.x - 1) * THREADS)
-            counts[i] = uint4{0, 0, 0, 0};
-        return;
-    }
-    HW_EACH(i, -plane.count % HW_GROUP)
-        residuals[plane.count + i] = 0;
-    hw_plan_streams(&plane, residuals, sums);
-}
-
 struct model_memory {
     uint2 history[RING / 8];
     uint32_t counts[CELLS];
@@ -185,8 +158,6 @@ __global__ void __launch_bounds__(THREADS) model(WAVE)
 }
 
 constexpr unsigned TABLE_THREADS = 1024;
-/* Several blocks clear each histogram, unless the units are enough to fill the GPU with one each. */
-constexpr unsigned CLEARING_BLOCKS = 8, MANY_UNITS = 16;
 
 __global__ void __launch_bounds__(TABLE_THREADS) build_tables(WAVE)
 {
@@ -225,8 +196,6 @@ __global__ void __launch_bounds__(TABLE_THREADS) build_tables(WAVE)
 cudaError_t hw_launch_model(const hw_wave *wave)
 {
     launcher launch{*wave};
-    launch(plan_streams,
-           launch.per_unit(1 + (wave->units > MANY_UNITS ? 1 : CLEARING_BLOCKS), wave->slab.planes), THREADS);
     launch(model, launch.over_tiles(2 * HW_TILE), THREADS);
     launch(build_tables, launch.per_unit(1, wave->slab.planes), TABLE_THREADS);
     return launch.error;

@@ -80,7 +80,7 @@ __global__ void __launch_bounds__(THREADS) unmap_keys(WAVE)
     await_last_kernel();
     __shared__ hw_map map;
     const hw_unit_state &state = unit_state(wave);
-    if (!state.active)
+    if (!state.active || is_unmapped_by_rows(state))
         return;
     copy_together(map, state.unit.map);
     const uint32_t count = state.unit.place.count;

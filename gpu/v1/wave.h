@@ -41,6 +41,7 @@ typedef struct hw_plane_state {
     uint8_t of_context[HW_MAX_SECTIONS][HW_CONTEXTS];
     hw_trials trials;
     uint32_t header_size, used_tokens;
+    uint32_t blocks_done; /* with their part of the differences */
     uint32_t stream_ends[HW_MAX_STREAMS];
     union {
         struct {
@@ -59,6 +60,7 @@ typedef struct hw_unit_state {
     const uint8_t *in;   /* the decoder's */
     bool active;         /* in this attempt; or for the decoder, intact so far */
     bool wins;           /* this attempt is to be packed */
+    bool by_rows;        /* the finest level is interpolated by rows */
     bool holes, inexact; /* as in hw_plane, while the check has yet to make the keys exact */
     uint32_t size;       /* the best so far */
     uint32_t distinct;   /* values found for ranks */

@@ -73,6 +73,11 @@ void hw_free_for(const void *code, void *memory);
 /* Asks for huge pages wherever whole ones fit, which spares fresh memory most of its page faults. */
 void hw_prefer_huge_pages(void *memory, size_t size);
 
+/* Fresh memory for a GPU to pin: in huge pages where it can be, and not inherited by a fork, whose copy on
+ * write could take the pages from under the GPU. NULL when out of memory. Only Linux has these. */
+void *hw_map_for_pinning(size_t size);
+void hw_unmap(void *memory, size_t size);
+
 /* Whether reading the byte would crash, as it would in GPU memory. */
 bool hw_cpu_cannot_read(const void *pointer);
 

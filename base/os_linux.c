@@ -139,6 +139,23 @@ void hw_prefer_huge_pages(void *memory, size_t size)
         madvise((char *)memory + skipped, (size - skipped) / HW_PAGE_BYTES * HW_PAGE_BYTES, MADV_HUGEPAGE);
 }
 
+void *hw_map_for_pinning(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    hw_prefer_huge_pages(memory, size);
+    if (madvise(memory, size, MADV_DONTFORK) == 0)
+        return memory;
+    hw_unmap(memory, size);
+    return NULL;
+}
+
+void hw_unmap(void *memory, size_t size)
+{
+    munmap(memory, size);
+}
+
 /* The kernel reads the byte as the CPU would, and answers with an error in place of a fault. */
 bool hw_cpu_cannot_read(const void *pointer)
 {

@@ -2,8 +2,11 @@
  * under the pool's lock. */
 #include "gpu/runtime/memory.h"
 
+#include "base/copy.h"
 #include "base/inline.h"
+#include "base/os.h"
 #include "gpu/gpu.h"
+#include "gpu/runtime/transfer.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -26,10 +29,50 @@ typedef struct allocation {
     size_t size;
     int device;
     bool pinned, taken;
+    bool registered; /* pinned memory that we mapped ourselves */
 } allocation;
 
 static allocation *allocations;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Registering huge pages takes a fraction of the time that CUDA needs to pin small ones of its own. Not every
+ * system can do it, or lets kernels use the same address. */
+static bool register_huge_pages(allocation *a)
+{
+    a->pointer = a->size >= 2 * HW_HUGE_PAGE_BYTES ? hw_map_for_pinning(a->size) : NULL;
+    if (!a->pointer)
+        return false;
+    hw_fault_in(a->pointer, a->size);
+    bool registered =
+        HW_CUDA(cudaHostRegister, a->pointer, a->size, cudaHostRegisterPortable | cudaHostRegisterMapped);
+    a->registered = registered && hw_is_pinned(a->pointer);
+    if (registered && !a->registered)
+        HW_CUDA(cudaHostUnregister, a->pointer);
+    if (!a->registered)
+        hw_unmap(a->pointer, a->size);
+    return a->registered;
+}
+
+static bool allocate(allocation *a)
+{
+    if (!a->pinned)
+        return HW_CUDA(cudaMalloc, &a->pointer, a->size);
+    return register_huge_pages(a) ||
+           HW_CUDA(cudaHostAlloc, &a->pointer, a->size, cudaHostAllocPortable | cudaHostAllocMapped);
+}
+
+static void release(allocation *a)
+{
+    if (a->registered) {
+        HW_CUDA(cudaHostUnregister, a->pointer);
+        hw_unmap(a->pointer, a->size);
+    } else if (a->pinned) {
+        HW_CUDA(cudaFreeHost, a->pointer);
+    } else {
+        HW_CUDA(cudaFree, a->pointer);
+    }
+    free(a);
+}
 
 /* Frees the idle allocations of a kind, except the most recently used ones that fit in `kept` bytes. */
 static void trim(int device, bool pinned, size_t kept)
@@ -50,19 +93,8 @@ static void trim(int device, bool pinned, size_t kept)
     pthread_mutex_unlock(&lock);
     for (allocation *next; surplus; surplus = next) {
         next = surplus->next;
-        if (pinned)
-            HW_CUDA(cudaFreeHost, surplus->pointer);
-        else
-            HW_CUDA(cudaFree, surplus->pointer);
-        free(surplus);
+        release(surplus);
     }
-}
-
-static bool allocate(allocation *a)
-{
-    return a->pinned
-               ? HW_CUDA(cudaHostAlloc, &a->pointer, a->size, cudaHostAllocPortable | cudaHostAllocMapped)
-               : HW_CUDA(cudaMalloc, &a->pointer, a->size);
 }
 
 static void *take_new(int device, bool pinned, size_t size)
@@ -144,6 +176,8 @@ void hw_forget_pooled(int device)
     for (allocation **link = &allocations, *a; (a = *link);) {
         if (a->device == device) {
             *link = a->next;
+            if (a->registered)
+                hw_unmap(a->pointer, a->size);
             free(a);
         } else {
             link = &a->next;

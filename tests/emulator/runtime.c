@@ -18,6 +18,7 @@ typedef struct allocation {
     size_t size;
     enum cudaMemoryType type; /* unregistered for a stream or an event */
     bool guarded;             /* it has whole pages to itself */
+    bool registered;          /* the memory is the caller's */
 } allocation;
 
 static allocation allocations[MOST_BLOCKS];
@@ -159,6 +160,17 @@ size_t emulator_bytes_allocated(void)
     return total;
 }
 
+static void remember(allocation made)
+{
+    pthread_mutex_lock(&lock);
+    allocation *a = allocations;
+    while (a->start && a < allocations + MOST_BLOCKS - 1)
+        a++;
+    *a = made;
+    protect(a, device_accesses > 0);
+    pthread_mutex_unlock(&lock);
+}
+
 static cudaError_t allocate(void *pointer, size_t size, enum cudaMemoryType type)
 {
     cudaError_t error = emulator_call(NULL);
@@ -170,13 +182,7 @@ static cudaError_t allocate(void *pointer, size_t size, enum cudaMemoryType type
         posix_memalign(&start, alignment, size + padding))
         return error ? error : cudaErrorMemoryAllocation;
     memset(start, 0xa5, size); /* nothing may count on fresh memory being zero */
-    pthread_mutex_lock(&lock);
-    allocation *a = allocations;
-    while (a->start && a < allocations + MOST_BLOCKS - 1)
-        a++;
-    *a = (allocation){start, size, type, guarded};
-    protect(a, device_accesses > 0);
-    pthread_mutex_unlock(&lock);
+    remember((allocation){start, size, type, guarded, false});
     memcpy(pointer, &start, sizeof start);
     return cudaSuccess;
 }
@@ -188,7 +194,8 @@ static void release(const void *pointer)
     for (allocation *a = allocations; a < allocations + MOST_BLOCKS; a++)
         if (!pointer || a->start == pointer) {
             protect(a, true);
-            free(a->start);
+            if (!a->registered)
+                free(a->start);
             *a = (allocation){0};
         }
     pthread_mutex_unlock(&lock);
@@ -276,6 +283,21 @@ cudaError_t cudaHostAlloc(void **pointer, size_t size, unsigned flags)
 }
 
 cudaError_t cudaFreeHost(void *pointer)
+{
+    return cudaFree(pointer);
+}
+
+cudaError_t cudaHostRegister(void *pointer, size_t size, unsigned flags)
+{
+    (void)flags;
+    cudaError_t error = emulator_call(NULL);
+    if (error || emulator_bytes_allocated() + size > memory_limit)
+        return error ? error : cudaErrorMemoryAllocation;
+    remember((allocation){pointer, size, cudaMemoryTypeHost, false, true});
+    return cudaSuccess;
+}
+
+cudaError_t cudaHostUnregister(void *pointer)
 {
     return cudaFree(pointer);
 }

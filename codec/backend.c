@@ -15,19 +15,22 @@
 #include <stdio.h>
 
 enum {
-    /* CUDA takes a third of a second to start, and makes the process's exit about 0.13 s longer. So `auto`
-     * starts it only once the CPU has had about that much work: 64 MiB in the default level, on one thread.
-     */
-    LONG_JOB_NANOSECONDS = 128 << 20,
+    /* CUDA takes a quarter of a second to start, and makes the process's exit 0.1 s longer. So `auto` starts
+     * it only for about that much work on the CPU: 168 MiB to encode at the default level, on one thread. */
+    LONG_JOB_NANOSECONDS = 336 << 20,
+    /* A program that comes back with a second large call is likely to make about this many more. */
+    EXPECTED_REPEATS = 11,
+    /* A chunk keeps one thread busy for each piece of this size. */
+    BYTES_PER_THREAD = 512 << 10,
     /* The threads of a large batch share cores and memory, and together run about half as fast as alone. */
     THREADS_PER_SPEEDUP = 2,
     /* Below these, the launches and the copies over PCIe take longer than the CPU does. */
     SMALLEST_GPU_BATCH_BYTES = 64 << 10,
     SMALLEST_GPU_CHUNK_BYTES = 16 << 10,
-    /* A CPU thread decodes about four times as fast as it encodes, and a small batch can use about three
+    /* A CPU thread decodes about four times as fast as it encodes, and a small batch can use about eight
      * threads. So the least batch that the GPU decodes is larger by those factors. */
     DECODING_SPEEDUP = 4,
-    USEFUL_DECODING_THREADS = 3
+    USEFUL_DECODING_THREADS = 8
 };
 
 static _Atomic uint64_t nanoseconds_spent; /* by estimate, on work that the GPU would have taken */
@@ -89,12 +92,15 @@ static bool suits_gpu(const hw_coding *coding, size_t count, bool encoding)
 }
 
 /* Work that is only announced comes again in batches, and is counted then. */
-static bool makes_job_long(const hw_coding *coding, size_t count, bool announced)
+static bool makes_job_long(const hw_coding *coding, size_t count, bool encoding, bool announced)
 {
-    size_t speedup = HW_MIN(count, (size_t)hw_thread_count()) / THREADS_PER_SPEEDUP;
-    uint64_t nanoseconds = coding->raw_size * count * coding->host_nanoseconds / HW_MAX(speedup, 1);
+    size_t busy =
+        HW_MIN(count * HW_MAX(coding->raw_size / BYTES_PER_THREAD, (size_t)1), (size_t)hw_thread_count());
+    size_t speedup = HW_MAX(busy / THREADS_PER_SPEEDUP, (size_t)1) * (encoding ? 1 : DECODING_SPEEDUP);
+    uint64_t nanoseconds = coding->raw_size * count * coding->host_nanoseconds / speedup;
     uint64_t spent = atomic_fetch_add(&nanoseconds_spent, announced ? 0 : nanoseconds);
-    return spent + nanoseconds > LONG_JOB_NANOSECONDS;
+    uint64_t to_come = announced ? EXPECTED_REPEATS * HW_MIN(spent, nanoseconds) : 0;
+    return spent + nanoseconds + to_come > LONG_JOB_NANOSECONDS;
 }
 
 static h5warp_status choose(const hw_coding *coding, size_t count, bool encoding, bool announced, int *device)
@@ -106,7 +112,7 @@ static h5warp_status choose(const hw_coding *coding, size_t count, bool encoding
         status = require_gpu(coding->settings.backend);
     } else if (wanted) {
         wanted = suits_gpu(coding, count, encoding);
-        if (wanted && hw_get_gpu_state() == HW_GPU_IDLE && makes_job_long(coding, count, announced))
+        if (wanted && hw_get_gpu_state() == HW_GPU_IDLE && makes_job_long(coding, count, encoding, announced))
             hw_start_gpu_in_background();
     }
     *device = wanted && hw_get_gpu_state() == HW_GPU_READY ? hw_get_gpu_info()->device : HW_ON_CPU;

@@ -160,7 +160,9 @@ static hw_gpu_state open_device(bool forced)
                  gpu.device, gpu.device);
         return HW_GPU_EXCLUSIVE;
     }
-    return hw_gpu_start(gpu.device, gpu.text, sizeof gpu.text) ? warm_up() : unusable(hw_gpu_error());
+    if (!hw_gpu_start(gpu.device, gpu.text, sizeof gpu.text))
+        return unusable(hw_gpu_error());
+    return exit_awaits ? HW_GPU_EXITING : warm_up();
 }
 
 static void start(bool forced)

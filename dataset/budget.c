@@ -4,13 +4,15 @@
 
 #include "base/inline.h"
 #include "base/threads.h"
+#include "codec/gpu_state.h"
 #include "codec/two_steps.h"
 #include "dataset/chunk_io.h"
 #include "dataset/pipeline.h"
 
 #define MIB ((uint64_t)1 << 20)
 
-/* Pinning costs about 0.6 ms a MiB, so batches in host memory stay small. */
+/* The first batch and the last overlap with nothing, and buffers have to be pinned, so batches in host memory
+ * stay small. */
 #define HOST_BATCH_BYTES (16 * MIB)
 /* A batch of this size fills a large GPU, so a larger one would only take memory. */
 #define LARGEST_DEVICE_BATCH_BYTES (128 * MIB)
@@ -32,15 +34,15 @@ enum {
     SHRINK_DIVISOR = 8
 };
 
-static uint64_t wanted_chunks(const hw_request *request, const hw_io_plan *plan, bool on_gpu)
+static uint64_t wanted_chunks(const hw_request *request, const hw_io_plan *plan, uint64_t pieces, bool on_gpu)
 {
     uint64_t chunks = HOST_BATCH_BYTES / plan->chunk_bytes;
     if (request->device != HW_ON_HOST)
-        chunks = HW_MAX(chunks, HW_MIN(plan->piece_count / DEVICE_BATCHES,
-                                       LARGEST_DEVICE_BATCH_BYTES / plan->chunk_bytes));
+        chunks =
+            HW_MAX(chunks, HW_MIN(pieces / DEVICE_BATCHES, LARGEST_DEVICE_BATCH_BYTES / plan->chunk_bytes));
     else if (!on_gpu)
         chunks = HW_MAX(chunks, (uint64_t)hw_thread_count());
-    return HW_MAX(1, HW_MIN(chunks, HW_MIN(plan->piece_count, LARGEST_BATCH_CHUNKS)));
+    return HW_MAX(1, HW_MIN(chunks, HW_MIN(pieces, LARGEST_BATCH_CHUNKS)));
 }
 
 static uint64_t working_memory(const hw_request *request, const hw_io_plan *plan, const hw_budget *budget,
@@ -68,17 +70,19 @@ static uint64_t working_memory(const hw_request *request, const hw_io_plan *plan
     return on_gpu ? total + total / 8 + workers * POOLED_BUFFERS * SMALLEST_POOLED_BYTES : total;
 }
 
-hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
+hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan, uint64_t pieces)
 {
-    bool on_gpu = request->device != HW_ON_HOST ||
-                  hw_gpu_expected(plan->filters.coding, plan->piece_count, request->writing);
-    uint64_t wanted = wanted_chunks(request, plan, on_gpu);
+    bool gpu_was_ready = hw_get_gpu_state() == HW_GPU_READY;
+    bool on_gpu =
+        request->device != HW_ON_HOST || hw_gpu_expected(plan->filters.coding, pieces, request->writing);
+    uint64_t wanted = wanted_chunks(request, plan, pieces, on_gpu);
     int cpu_workers = hw_thread_count() > 1 ? CPU_WORKERS : 0;
     /* One each can be in a copy over PCIe, in the kernels and in the other copy. A host array adds the
      * gather. */
     int gpu_workers = request->device == HW_ON_HOST ? HW_MAX_WORKERS : HW_MAX_WORKERS - 1;
     hw_budget budget = {.batch_chunks = wanted,
                         .workers = on_gpu ? gpu_workers : cpu_workers,
+                        .awaits_gpu = !on_gpu && !gpu_was_ready,
                         .raw_spacing = hw_align_chunk(plan->chunk_bytes),
                         .stored_spacing = hw_align_chunk(hw_stored_capacity(plan))};
 
@@ -93,9 +97,9 @@ hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
             break;
         }
     }
-    budget.batches = (plan->piece_count - 1) / budget.batch_chunks + 1;
+    budget.batches = (pieces - 1) / budget.batch_chunks + 1;
     /* Batches of one size can reuse each other's memory. */
-    budget.batch_chunks = (plan->piece_count - 1) / budget.batches + 1;
+    budget.batch_chunks = (pieces - 1) / budget.batches + 1;
     if (budget.batches == 1)
         budget.workers = 0;
     budget.workers = (int)HW_MIN((uint64_t)budget.workers, budget.batches);
@@ -106,4 +110,9 @@ hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan)
     budget.threads = only_copies ? HW_MAX(threads - budget.workers, (threads + 1) / 2) : threads;
     budget.pins = on_gpu && budget.batch_chunks * budget.raw_spacing <= LARGEST_PINNED_BYTES;
     return budget;
+}
+
+bool hw_budget_is_outdated(const hw_budget *budget)
+{
+    return budget->awaits_gpu && hw_get_gpu_state() == HW_GPU_READY;
 }

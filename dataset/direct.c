@@ -33,6 +33,7 @@ typedef struct worker {
 typedef struct transfer {
     const hw_request *request;
     const hw_io_plan *plan;
+    uint64_t first_piece; /* of the first batch */
     hw_budget budget;
     buffer blank; /* the element that pads chunks, in the same memory as the caller's array */
     slot slots[HW_MAX_SLOTS];
@@ -129,7 +130,7 @@ static h5warp_status load_batch(void *context, uint64_t batch, int slot_index)
     transfer *t = context;
     slot *s = &t->slots[slot_index];
     size_t limit = t->budget.batch_chunks;
-    s->first_piece = batch * limit;
+    s->first_piece = t->first_piece + batch * limit;
     s->count = t->plan->piece_count - s->first_piece < limit ? t->plan->piece_count - s->first_piece : limit;
     h5warp_status status = ensure_buffer(t, &s->stored, HW_ON_HOST, limit * t->budget.stored_spacing);
 
@@ -328,21 +329,42 @@ static h5warp_status code_batch(void *context, int slot_index, int worker_index)
     return status;
 }
 
-h5warp_status hw_transfer_directly(const hw_request *request, const hw_io_plan *plan)
+static bool wants_new_budget(void *context)
 {
-    transfer t = {.request = request, .plan = plan, .budget = hw_make_budget(request, plan)};
+    return hw_budget_is_outdated(&((const transfer *)context)->budget);
+}
+
+/* Transfers the pieces from `*next` on, to the end or until the budget no longer suits, and moves it past
+ * them. */
+static h5warp_status transfer_under_one_budget(const hw_request *request, const hw_io_plan *plan,
+                                               uint64_t *next)
+{
+    transfer t = {.request = request,
+                  .plan = plan,
+                  .first_piece = *next,
+                  .budget = hw_make_budget(request, plan, plan->piece_count - *next)};
     hw_pipeline pipeline = {.batches = t.budget.batches,
                             .workers = t.budget.workers,
                             .threads = t.budget.threads,
                             .context = &t,
                             .load = load_batch,
                             .work = code_batch,
-                            .store = request->writing ? store_batch : NULL};
+                            .store = request->writing ? store_batch : NULL,
+                            .ends_early = wants_new_budget};
     h5warp_status status = set_up(&t);
     if (status == H5WARP_OK)
         status = hw_run_pipeline(&pipeline);
+    *next += pipeline.batches * t.budget.batch_chunks;
+    tear_down(&t);
+    return status;
+}
+
+h5warp_status hw_transfer_directly(const hw_request *request, const hw_io_plan *plan)
+{
+    h5warp_status status = H5WARP_OK;
+    for (uint64_t next = 0; next < plan->piece_count && status == H5WARP_OK;)
+        status = transfer_under_one_budget(request, plan, &next);
     if (request->writing)
         hw_finish_storing(request, plan, status != H5WARP_OK);
-    tear_down(&t);
     return status;
 }

@@ -7,7 +7,6 @@
 #include "base/threads.h"
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 typedef struct outcome {
@@ -17,7 +16,7 @@ typedef struct outcome {
 } outcome;
 
 typedef struct queue {
-    const hw_pipeline *pipeline;
+    hw_pipeline *pipeline;
     int threads;          /* the caller's count of pool threads, which holds for the workers too */
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t loaded_one, worked_one;
@@ -89,21 +88,28 @@ static h5warp_status finish_batch(queue *q, uint64_t batch)
     return store(q->pipeline, slot);
 }
 
+static bool has_batch(hw_pipeline *pipeline, uint64_t batch)
+{
+    if (batch && batch < pipeline->batches && pipeline->ends_early && pipeline->ends_early(pipeline->context))
+        pipeline->batches = batch;
+    return batch < pipeline->batches;
+}
+
 static h5warp_status run_overlapped(queue *q)
 {
-    uint64_t batches = q->pipeline->batches, begun = 0, finished = 0;
+    uint64_t begun = 0, finished = 0;
     h5warp_status status = H5WARP_OK;
-    while (finished < batches && status == H5WARP_OK) {
-        bool has_room = begun < batches && begun - finished <= (uint64_t)q->pipeline->workers;
+    while ((has_batch(q->pipeline, begun) || finished < begun) && status == H5WARP_OK) {
+        bool has_room = begun < q->pipeline->batches && begun - finished <= (uint64_t)q->pipeline->workers;
         status = has_room ? begin_batch(q, begun++) : finish_batch(q, finished++);
     }
     return status;
 }
 
-static h5warp_status run_in_turn(const hw_pipeline *pipeline)
+static h5warp_status run_in_turn(hw_pipeline *pipeline)
 {
     h5warp_status status = H5WARP_OK;
-    for (uint64_t batch = 0; batch < pipeline->batches && status == H5WARP_OK; batch++) {
+    for (uint64_t batch = 0; has_batch(pipeline, batch) && status == H5WARP_OK; batch++) {
         status = pipeline->load(pipeline->context, batch, 0);
         if (status == H5WARP_OK)
             status = pipeline->work(pipeline->context, 0, 0);
@@ -113,7 +119,7 @@ static h5warp_status run_in_turn(const hw_pipeline *pipeline)
     return status;
 }
 
-h5warp_status hw_run_pipeline(const hw_pipeline *pipeline)
+h5warp_status hw_run_pipeline(hw_pipeline *pipeline)
 {
     queue q = {.pipeline = pipeline,
                .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -5,6 +5,8 @@
 
 #include "h5warp_codec.h"
 
+#include <stdbool.h>
+
 #define HW_MAX_WORKERS 4
 #define HW_MAX_SLOTS (HW_MAX_WORKERS + 1)
 
@@ -18,9 +20,11 @@ typedef struct hw_pipeline {
     h5warp_status (*load)(void *context, uint64_t batch, int slot);
     h5warp_status (*work)(void *context, int slot, int worker);
     h5warp_status (*store)(void *context, int slot); /* may be NULL */
+    /* Asked before each batch but the first. If so, `batches` is cut to those begun. May be NULL. */
+    bool (*ends_early)(void *context);
 } hw_pipeline;
 
 /* Stops at the first failure, whose text becomes the calling thread's h5warp_last_error(). */
-h5warp_status hw_run_pipeline(const hw_pipeline *pipeline);
+h5warp_status hw_run_pipeline(hw_pipeline *pipeline);
 
 #endif

@@ -59,7 +59,7 @@ add_test(NAME deflate_emulated COMMAND test_deflate_emulated gpu_*)
 add_executable(replay_on_emulator replay_on_gpu.c)
 target_link_libraries(replay_on_emulator PRIVATE h5warp_test_support h5warp_codec_emulated)
 
-h5warp_add_test(gpu_faults h5warp_test_support h5warp_filter h5warp_hdf5 h5warp_codec_emulated HDF5::HDF5)
+h5warp_add_test(gpu_faults h5warp_test_support h5warp_dataset h5warp_filter h5warp_hdf5 h5warp_codec_emulated HDF5::HDF5)
 target_sources(test_gpu_faults PRIVATE children.c)
 
 # These use CUDA beside h5warp: the emulator, and on a GPU a runtime of their own.

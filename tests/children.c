@@ -123,7 +123,7 @@ bool round_trips(size_t size)
 
 void do_long_job(void)
 {
-    for (int i = 0; i < 16; i++)
+    for (int i = 0; i < 42; i++)
         EXPECT(code(4 << 20, false));
     EXPECT(code(GPU_CHUNK_BYTES, false)); /* a small one, so that the start has only just begun */
 }

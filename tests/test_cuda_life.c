@@ -30,8 +30,8 @@ static void do_short_jobs(int unused)
 {
     (void)unused;
     EXPECT(round_trips(4 << 20));
-    for (int i = 0; i < 600; i++) /* 75 MiB, in chunks that are too small for a GPU */
-        EXPECT(round_trips(64 << 10));
+    for (int i = 0; i < 6000; i++) /* 188 MiB, in chunks that are too small for a GPU */
+        EXPECT(round_trips(32 << 10));
     usleep(50000);
     EXPECT(cuda_is_untouched());
 }
@@ -50,7 +50,7 @@ TEST(auto_starts_cuda_only_for_a_long_job_and_does_not_wait_for_it)
     need_gpu();
     assert_logged(run_child("auto", do_short_jobs, 0), "h5warp: gpu", 0);
     const char *log = run_child("auto", outlast_the_start, 0);
-    assert_logged(log, "cpu encoded 17 chunks", 1);
+    assert_logged(log, "cpu encoded 43 chunks", 1);
     assert_logged(log, "gpu encoded 1 chunks", 1);
     assert_logged(log, "gpu decoded 1 chunks", 1);
 }
@@ -133,7 +133,7 @@ static void interrupt_in_every_way(void (*with)(void))
         for (int delay = 0; delay < DELAYS; delay++) {
             const char *log = finish_child(children[delay]);
             assert_logged(log, "warning", 0);
-            assert_logged(log, "cpu encoded 17 chunks", 1);
+            assert_logged(log, "cpu encoded 43 chunks", 1);
         }
     }
 }

@@ -1,8 +1,9 @@
 /* The GPU fails under the filter, at each CUDA call in turn; and what a batch costs in calls and memory. */
-#include "codec/coding.h"
+#include "codec/backend.h"
 #include "codec/device_memory.h"
 #include "codec/gpu_state.h"
 #include "h5warp.h"
+#include "h5warp_dataset.h"
 #include "tests/backends.h"
 #include "tests/children.h"
 #include "tests/testing.h"
@@ -290,7 +291,7 @@ static void leave_all_work_for_the_exit(int unused)
 TEST(cuda_is_not_started_during_the_exit)
 {
     for (size_t i = 0; i < COUNT(backends); i++)
-        assert_logged(run_child(backends[i], leave_all_work_for_the_exit, 0), "cpu encoded 17 chunks", 1);
+        assert_logged(run_child(backends[i], leave_all_work_for_the_exit, 0), "cpu encoded 43 chunks", 1);
 }
 
 /* ---- What a batch costs ---- */
@@ -340,7 +341,7 @@ static void count_encoding_calls(int zeros)
 {
     setenv("H5WARP_THREADS", "1", true);
     sample s = cook(
-        &(recipe){plain_layout(H5WARP_FLOAT, 4, 1, 1, 512, 512), NOISY, CLEAN, H5WARP_ABSOLUTE, 1e-2, 1});
+        &(recipe){plain_layout(H5WARP_FLOAT, 4, 1, 64, 128, 128), NOISY, CLEAN, H5WARP_ABSOLUTE, 1e-2, 1});
     if (zeros)
         memset(s.raw, 0, s.size);
     bytes expected = cpu_searched(&s.params, s.raw);
@@ -354,7 +355,7 @@ static void count_encoding_calls(int zeros)
     EXPECT(zeros || emulator_launches() <= launches + 25);
 }
 
-TEST(a_lossy_plane_takes_25_launches_and_a_second_attempt_one_more_wait)
+TEST(a_lossy_chunk_takes_25_launches_and_a_second_attempt_one_more_wait)
 {
     for (int zeros = 0; zeros <= 1; zeros++)
         assert_logged(run_child("gpu", count_encoding_calls, zeros), "gpu encoded 1 chunk", 1);
@@ -460,6 +461,90 @@ TEST(tiny_chunks_and_text_do_not_start_cuda_however_many)
     run_child("auto", announce_work_for_the_cpu, 0);
 }
 
+/* Each call is of 512 MiB, on 16 threads. */
+static void make_large_calls(int encoding)
+{
+    enum { CHUNKS = 128, BATCH = 16 };
+    setenv("H5WARP_THREADS", "16", true);
+    hw_coding *coding;
+    h5warp_params params = {.layout = plain_layout(H5WARP_FLOAT, 4, 1, 64, 128, 128)};
+    EXPECT(hw_new_coding(&params, NULL, &coding) == H5WARP_OK && !hw_gpu_expected(coding, CHUNKS, encoding));
+    for (int done = 0, device; done < CHUNKS; done += BATCH)
+        EXPECT(hw_choose_backend(coding, BATCH, encoding, &device) == H5WARP_OK);
+    EXPECT(hw_get_gpu_state() == HW_GPU_IDLE);
+    hw_gpu_expected(coding, CHUNKS, encoding);
+    EXPECT(hw_get_gpu_state() != HW_GPU_IDLE);
+    free(coding);
+}
+
+TEST(one_large_call_does_not_start_cuda_and_a_second_does)
+{
+    for (int encoding = 0; encoding <= 1; encoding++)
+        run_child("auto", make_large_calls, encoding);
+}
+
+/* As a file in memory grows, while `*starts` is set. */
+static void *grow_and_start_gpu(void *memory, size_t size, H5FD_file_image_op_t operation, void *starts)
+{
+    (void)operation;
+    EXPECT(!*(bool *)starts || gpu_starts());
+    return realloc(memory, size);
+}
+
+static void *share_flag(void *flag)
+{
+    return flag;
+}
+
+static herr_t keep_flag(void *flag)
+{
+    return flag ? 0 : -1;
+}
+
+static void get_the_gpu_during_a_write(int threads)
+{
+    enum { CHUNKS = 9 };
+    static bool starts;
+    make_samples(false);
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5FD_file_image_callbacks_t callbacks = {.image_realloc = grow_and_start_gpu,
+                                             .udata_copy = share_flag,
+                                             .udata_free = keep_flag,
+                                             .udata = &starts};
+    EXPECT(H5Pset_fapl_core(access, 1, false) >= 0 && H5Pset_file_image_callbacks(access, &callbacks) >= 0);
+    EXPECT(create_dataset(access, "in memory"));
+    hid_t dataset = H5Dcreate2(job.file, "longer", H5T_NATIVE_FLOAT,
+                               H5Screate_simple(1, (hsize_t[]){CHUNKS * job.count}, NULL), H5P_DEFAULT,
+                               H5Dget_create_plist(job.dataset), H5P_DEFAULT);
+    uint8_t *values = allocate(CHUNKS * (size_t)GPU_CHUNK_BYTES);
+    for (size_t i = 0; i < CHUNKS; i++)
+        memcpy(values + i * GPU_CHUNK_BYTES, job.samples[i % 2].raw, GPU_CHUNK_BYTES);
+    h5warp_report report;
+    h5warp_settings settings = {.size = sizeof settings, .threads = threads};
+    h5warp_options options = {.size = sizeof options,
+                              .memory_limit = 8 * (size_t)GPU_CHUNK_BYTES * threads * threads,
+                              .report = &report,
+                              .settings = &settings};
+    starts = true;
+    EXPECT(h5warp_write(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values, &options) ==
+           H5WARP_OK);
+    EXPECT(report.chunks == CHUNKS);
+    for (hsize_t i = 0; i < CHUNKS; i++) {
+        uint32_t mask;
+        EXPECT(H5Dread_chunk(dataset, H5P_DEFAULT, (hsize_t[]){i * job.count}, &mask, values) >= 0);
+        EXPECT(!memcmp(values, job.stored[i % 2].data, job.stored[i % 2].size));
+    }
+}
+
+TEST(a_call_moves_to_the_gpu_once_that_is_ready)
+{
+    for (int threads = 1; threads <= 2; threads++) {
+        const char *log = run_child("auto", get_the_gpu_during_a_write, threads);
+        assert_logged(log, "cpu encoded", 1);
+        assert_logged(log, "gpu encoded", 1);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -470,12 +555,14 @@ int main(int argc, char **argv)
         cmocka_unit_test(chunks_are_stored_after_cuda_has_shut_down),
         cmocka_unit_test(cuda_is_not_started_during_the_exit),
         cmocka_unit_test(a_batch_waits_once_and_launches_as_often_as_one_chunk),
-        cmocka_unit_test(a_lossy_plane_takes_25_launches_and_a_second_attempt_one_more_wait),
+        cmocka_unit_test(a_lossy_chunk_takes_25_launches_and_a_second_attempt_one_more_wait),
         cmocka_unit_test(device_memory_stays_level),
         cmocka_unit_test(pooled_memory_can_be_given_back),
         cmocka_unit_test(the_settings_of_a_call_outrank_the_variable),
         cmocka_unit_test(auto_leaves_a_gpu_in_exclusive_mode_to_others),
         cmocka_unit_test(tiny_chunks_and_text_do_not_start_cuda_however_many),
+        cmocka_unit_test(one_large_call_does_not_start_cuda_and_a_second_does),
+        cmocka_unit_test(a_call_moves_to_the_gpu_once_that_is_ready),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -17,11 +17,12 @@ from filter_support import ABSOLUTE, assert_kept, create, sample, stored_chunks
 pytestmark = pytest.mark.gpu
 
 LEFT_OPEN = []
+LONG_JOB_CHUNKS = 84  # after which `auto` starts CUDA, on two threads
 
 
 def run_job(job, folder, backend):
     """The child's stderr goes to a file, where the child can follow it too."""
-    variables = {"H5WARP_BACKEND": backend, "H5WARP_LOG": 1}
+    variables = {"H5WARP_BACKEND": backend, "H5WARP_LOG": 1, "H5WARP_THREADS": 2}
     child = run_command(sys.executable, __file__, job.__name__, folder, check=False, **variables)
     log = (folder / "log").read_text() if (folder / "log").exists() else child.stderr
     assert child.returncode == 0, log
@@ -42,7 +43,7 @@ def outlast_the_start(folder):
     deadline, since_ready = time.monotonic() + 60, 0
     while since_ready < 2:
         assert time.monotonic() < deadline
-        time.sleep(0.1 if len(dataset) > 32 else 0)
+        time.sleep(0.1 if len(dataset) > LONG_JOB_CHUNKS else 0)
         since_ready += "back end gpu" in (folder / "log").read_text()
         dataset.resize(len(dataset) + 1, axis=0)
         dataset[-1] = data[0]
@@ -50,7 +51,7 @@ def outlast_the_start(folder):
 
 def test_a_long_job_moves_to_the_gpu_and_may_leave_its_file_open(tmp_path):
     log = run_job(outlast_the_start, tmp_path, "auto")
-    assert chunks_of(log, "cpu encoded") > 32
+    assert chunks_of(log, "cpu encoded") > LONG_JOB_CHUNKS
     assert chunks_of(log, "gpu encoded") > 0
     with h5py.File(tmp_path / "long.h5") as file:
         chunks = stored_chunks(file["data"])
@@ -92,7 +93,7 @@ def load_in_workers(folder):
         return set(torch.utils.data.DataLoader(Files(folder, count), **options))
 
     ones = torch.ones(8, device="cuda")
-    first = epoch(64)  # 128 MiB each, which under `auto` makes the workers look for a GPU
+    first = epoch(2 * LONG_JOB_CHUNKS)  # so that under `auto` each worker looks for a GPU
     outlast_the_start(folder)
     assert first == epoch(4) == {write_and_check(folder / "parent.h5")}
     assert ones.sum().item() == 8

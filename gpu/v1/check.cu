@@ -186,7 +186,8 @@ __global__ void __launch_bounds__(THREADS) choose_symbols(WAVE)
 cudaError_t hw_launch_check(const hw_wave *wave)
 {
     launcher launch{*wave};
-    launch(check_values, launch.over_tiles(), THREADS);
+    launch(check_values, launch.striding(HW_DIVIDE_UP(wave->plan.box_values, HW_TILE), wave->units, 4),
+           THREADS);
     launch(choose_symbols, launch.over_tiles(), THREADS);
     return launch.error;
 }

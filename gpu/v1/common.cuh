@@ -35,10 +35,11 @@ struct launcher {
     }
 
     /* A grid with a row for each unit or chunk, whose blocks loop over that row's items. It has only
-     * enough blocks to fill the GPU, which keeps a launch cheap when it finds no work. */
-    dim3 striding(size_t items, unsigned rows) const
+     * enough blocks to fill the GPU, which keeps a launch cheap when it finds no work. A kernel that runs
+     * long asks for a `finer` one, so that its last blocks end closer together. */
+    dim3 striding(size_t items, unsigned rows, unsigned finer = 1) const
     {
-        size_t per_row = HW_DIVIDE_UP(wave.multiprocessors * wave.tuning.blocks_per_sm, rows);
+        size_t per_row = HW_DIVIDE_UP(finer * wave.multiprocessors * wave.tuning.blocks_per_sm, rows);
         return dim3((unsigned)HW_DIVIDE_UP(items, HW_DIVIDE_UP(items, per_row)), rows);
     }
 
@@ -189,6 +190,13 @@ DEVICE bool finishes_last(uint32_t &finished)
 DEVICE unsigned lane_number()
 {
     return threadIdx.x % HW_LANES;
+}
+
+/* By a warp. The shuffle tells the compiler that its lanes agree, so that it can keep one copy of what
+ * follows. */
+DEVICE unsigned warp_number()
+{
+    return __shfl_sync(ALL_LANES, threadIdx.x / HW_LANES, 0);
 }
 
 DEVICE unsigned lanes_below()

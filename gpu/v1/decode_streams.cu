@@ -36,12 +36,13 @@ struct decoder {
         {}; /* the next fetch; packing two to a register would wait for the loads */
     const uint32_t below = lanes_below();
 
+    /* Past the end it repeats the last word, since choosing a zero instead would wait for the load. */
     __device__ __forceinline__ void fetch()
     {
         HW_UNROLL
         for (uint32_t k = 0; k < FETCH / HW_LANES; k++) {
             uint32_t at = queued + k * HW_LANES + lane_number();
-            ahead[k] = at < size ? words[at] : 0;
+            ahead[k] = words[HW_MIN((int32_t)at, (int32_t)size - 1)];
         }
     }
 
@@ -116,7 +117,7 @@ DEVICE int halves_for(uint32_t greatest)
 
 DEVICE uint32_t history_entry(uint32_t token, uint32_t offset)
 {
-    uint32_t size = HW_MIN(HW_MAX((int32_t)(token - offset), 0), 63); /* hw_token_size, without narrowing */
+    const uint32_t size = hw_clamp((int32_t)(token - offset), 0, 63); /* hw_token_size, without narrowing */
     return 2 * size + __shfl_up_sync(ALL_LANES, size, 1) + __shfl_down_sync(ALL_LANES, size, 1);
 }
 
@@ -276,8 +277,7 @@ DEVICE uint32_t decode_plane(const hw_wave &wave, int plane_id, uint32_t block, 
         return 0;
     }
     hw_search_tables &search = *reinterpret_cast<hw_search_tables *>(shared);
-    const uint32_t warps = blockDim.x / HW_LANES, warp = threadIdx.x / HW_LANES,
-                   streams = hw_stream_count(&plane);
+    const uint32_t warps = blockDim.x / HW_LANES, warp = warp_number(), streams = hw_stream_count(&plane);
     const hw_unit_state &state = unit_state(wave);
     const uint8_t *body = state.in + state.unit.starts[HW_PART_PLANES + plane_id] + own.header_size;
     for (; block * warps < streams; block += gridDim.x) {
@@ -307,7 +307,7 @@ __global__ void __launch_bounds__(HW_MOST_STREAM_WARPS *HW_LANES, BLOCKS_PER_SM)
     if (!has_bitmap(unit_state(wave)))
         return;
     __syncthreads();
-    const uint32_t warps = blockDim.x / HW_LANES, warp = threadIdx.x / HW_LANES;
+    const uint32_t warps = blockDim.x / HW_LANES, warp = warp_number();
     decode_bitmap(wave, block * warps + warp, gridDim.x * warps,
                   reinterpret_cast<bitmap_memory *>(shared)[warp]);
 }

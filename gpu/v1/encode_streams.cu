@@ -182,7 +182,7 @@ __global__ void __launch_bounds__(ENCODER_WARPS *HW_LANES, BLOCKS_PER_SM)
         return;
     }
     /* The streams of all the unit's planes are numbered in one sequence, and dealt out to the warps. */
-    uint32_t stream = (blockIdx.x - 1) * ENCODER_WARPS + threadIdx.x / HW_LANES;
+    uint32_t stream = (blockIdx.x - 1) * ENCODER_WARPS + warp_number();
 #pragma unroll 1
     for (int plane_id = 0; plane_id < (int)wave.slab.planes; plane_id++) {
         const hw_plane &plane = plane_state(wave, plane_id).plane;

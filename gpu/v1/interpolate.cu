@@ -149,8 +149,9 @@ void launch_stages(launcher &launch)
         /* The host does not know the bands, so this is a guess at their size. The blocks loop over any
          * more. */
         uint32_t points = HW_MAX(values >> HW_MAX(stage + 1, 3U), 1U);
-        launch(code_stage<encoding>, launch.striding(HW_DIVIDE_UP(points, THREADS), launch.wave.units),
-               THREADS, stage);
+        launch(code_stage<encoding>,
+               launch.striding(HW_DIVIDE_UP(points, THREADS), launch.wave.units, stage < 2 ? 2 : 1), THREADS,
+               stage);
     }
 }
 

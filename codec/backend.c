@@ -115,7 +115,7 @@ static h5warp_status choose(const hw_coding *coding, size_t count, bool encoding
         if (wanted && hw_get_gpu_state() == HW_GPU_IDLE && makes_job_long(coding, count, encoding, announced))
             hw_start_gpu_in_background();
     }
-    *device = wanted && hw_get_gpu_state() == HW_GPU_READY ? hw_get_gpu_info()->device : HW_ON_CPU;
+    *device = wanted && hw_gpu_is_ready() ? hw_get_gpu_info()->device : HW_ON_CPU;
     return status;
 }
 
@@ -128,6 +128,11 @@ bool hw_gpu_expected(const hw_coding *coding, size_t count, bool encoding)
 {
     int device;
     return choose(coding, count, encoding, true, &device) == H5WARP_OK && device != HW_ON_CPU;
+}
+
+bool hw_gpu_is_ready(void)
+{
+    return hw_get_gpu_state() == HW_GPU_READY;
 }
 
 h5warp_status hw_fall_back_on_cpu(const hw_coding *coding)

@@ -65,6 +65,9 @@ bool hw_code_on_gpu(const hw_coding *coding, const h5warp_batch *batch, bool enc
  * chunks make the job long, CUDA starts in the background. */
 bool hw_gpu_expected(const hw_coding *coding, size_t count, bool encoding);
 
+/* Whether a GPU has been started for data in host memory. */
+bool hw_gpu_is_ready(void);
+
 /* As h5warp_scratch_size. */
 size_t hw_scratch_size(const hw_coding *coding, size_t count);
 

@@ -4,7 +4,6 @@
 
 #include "base/inline.h"
 #include "base/threads.h"
-#include "codec/gpu_state.h"
 #include "codec/two_steps.h"
 #include "dataset/chunk_io.h"
 #include "dataset/pipeline.h"
@@ -72,7 +71,7 @@ static uint64_t working_memory(const hw_request *request, const hw_io_plan *plan
 
 hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan, uint64_t pieces)
 {
-    bool gpu_was_ready = hw_get_gpu_state() == HW_GPU_READY;
+    bool gpu_was_ready = hw_gpu_is_ready();
     bool on_gpu =
         request->device != HW_ON_HOST || hw_gpu_expected(plan->filters.coding, pieces, request->writing);
     uint64_t wanted = wanted_chunks(request, plan, pieces, on_gpu);
@@ -114,5 +113,5 @@ hw_budget hw_make_budget(const hw_request *request, const hw_io_plan *plan, uint
 
 bool hw_budget_is_outdated(const hw_budget *budget)
 {
-    return budget->awaits_gpu && hw_get_gpu_state() == HW_GPU_READY;
+    return budget->awaits_gpu && hw_gpu_is_ready();
 }

@@ -4,6 +4,7 @@
 #include "tools/cli/message.h"
 #include "tools/file/references.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Versions of HDF5 answer for an unwritten chunk with an error, or with a size of 0. */
@@ -45,34 +46,30 @@ static void search_by_listing(search *self, const hw_region *all)
     hw_must(H5Dchunk_iter(self->dataset->id, H5P_DEFAULT, add_listed, self));
 }
 #else
-/* Looking a chunk up by its position takes about as long as this many steps of a walk through the index. */
-#define STEPS_PER_LOOKUP 100.0
+/* With one chunk in so many written, looking up every position is quick, and takes no memory for a listing.
+ */
+#define DENSE_PARTS 8
 
-/* An index that is an array fetches each entry through the metadata cache, which is slower than a step. */
-#define STEPS_PER_ARRAY_ENTRY 10.0
-
-/* Before 1.14, HDF5 finds the nth chunk only by walking the index from its start. A walk steps over each
- * written chunk in a B-tree, and over each position, written or not, in the other indexes. This gives up
- * once the walks have cost as much as looking up every position would. */
+/* Before 1.14, H5Dget_chunk_info walks the index anew for each chunk. Only H5Ddebug, which `h5ls -a` uses,
+ * lists them in one pass. It prints to stdout, and ends each chunk's line with its position: "[4, 0, 0]". */
 static void search_by_listing(search *self, const hw_region *all)
 {
-    const hw_dataset *dataset = self->dataset;
-    H5D_chunk_index_t index;
-    hw_must(H5Dget_chunk_index_type(dataset->id, &index));
-    bool is_tree = index == H5D_CHUNK_IDX_BTREE || index == H5D_CHUNK_IDX_BT2;
-    double steps_left = STEPS_PER_LOOKUP * (double)all->count;
-    while (self->found.count < self->expected && steps_left > 0) {
-        hsize_t n = self->found.count, start[H5S_MAX_RANK];
-        hw_must(H5Dget_chunk_info(dataset->id, dataset->space, n, start, NULL, NULL, NULL));
-        if (!add_if_written(self, start))
-            return;
-        /* Written chunks tend to come in runs, and the rest of a run needs no walk. */
-        hsize_t position = self->found.indices[n];
-        steps_left -= is_tree ? (double)n : STEPS_PER_ARRAY_ENTRY * (double)position;
-        while (++position < all->count &&
-               add_if_written(self, hw_region_chunk(all, &dataset->array.shape, position).start))
-            continue;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *own = stdout,
+         *listing = self->expected < all->count / DENSE_PARTS ? open_memstream(&text, &size) : NULL;
+    if (!listing)
+        return;
+    stdout = listing;
+    H5Ddebug(self->dataset->id);
+    stdout = own;
+    for (char *at = fclose(listing) ? NULL : text; at && (at = strchr(at, '['));) {
+        hsize_t start[H5S_MAX_RANK];
+        for (int axis = 0; axis < self->dataset->array.shape.rank; axis++)
+            start[axis] = *at ? strtoull(at + 1, &at, 10) : 0;
+        add_if_written(self, start);
     }
+    free(text);
 }
 #endif
 
@@ -92,7 +89,7 @@ static hw_region find_written_chunks(const hw_dataset *dataset, const hw_region 
     self.found.indices = hw_allocate(self.expected, sizeof *self.found.indices);
     search_by_listing(&self, all);
     hw_tidy_region(&self.found);
-    /* The listing may have given up. HDF5 also lists wrong positions if the unlimited axis is not the first.
+    /* There may have been no listing. HDF5 also lists wrong positions if the unlimited axis is not the first.
      */
     if (self.found.count < self.expected)
         search_every_position(&self, all);

@@ -106,11 +106,10 @@ static void add_totals(text *t, const hw_ledger *ledger)
     bool recoded = raw / WASTEFUL_RECODING > written && raw > LEAST_WASTED_BYTES && written > 0;
     add(t, PREFIX "wrote ");
     add_size(t, written ? written : ledger->passed);
-    if (written && stored) {
-        double ratio = (double)(recoded ? raw : written) / (double)stored;
+    if (written && stored && !recoded) { /* otherwise most of what was stored has been replaced */
         add(t, " as ");
-        add_size(t, (uint64_t)((double)written / ratio));
-        add(t, ", ratio %.2f", ratio);
+        add_size(t, stored);
+        add(t, ", ratio %.2f", (double)written / (double)stored);
     }
     if (written && ledger->passed) {
         add(t, ", and ");

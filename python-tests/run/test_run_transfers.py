@@ -49,8 +49,51 @@ def test_a_program_that_has_chunks_coded_again_and_again_is_told(tmp_path):
             f.create_dataset("d", (256, 1024), "i4")
             for i in range(80):
                 f["d"][i] = i
+                f.flush()
     """
-    assert "keep datasets open" in launch_python(tmp_path, code).stderr
+    summary = launch_python(tmp_path, code).stderr
+    assert "flush less often" in summary
+    assert "ratio" not in summary
+
+
+ROW_BY_ROW = """
+f = h5py.File("a.h5", "w")
+for name in "de":
+    f.create_dataset(name, (200, 1024), "f4")
+for i, row in enumerate(field(200, 1024)):
+    f["d"][i] = f["e"][i] = row
+"""
+
+ENDINGS = {
+    "close": "f.close(); h5py.File('a.h5').close()",
+    "drop": "del f; os._exit(0)",
+    "drop the file first": "g = f['/']; del f; g['d'][0]; g['d'][0]; del g; os._exit(0)",
+    "flush": "f.flush(); os._exit(0)",
+    "exit": "",
+    "count": "assert h5py.h5f.get_obj_count(f.id) == 1",
+    "copy": "f.copy('d', 'c'); del f['d']; f.move('c', 'd')",
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_dataset_that_h5py_opens_for_each_row_is_coded_once(tmp_path, ending):
+    result = launch_python(tmp_path, ROW_BY_ROW + ENDINGS[ending])
+    assert "warning" not in result.stderr
+    assert [largest_error(tmp_path / "a.h5", name, field(200, 1024)) for name in "de"] == [0, 0]
+
+
+def test_closing_fails_if_such_a_dataset_cannot_be_stored(tmp_path):
+    ending = """
+import resource, signal
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize("a.h5"),) * 2)
+try:
+    f.close()
+except (OSError, RuntimeError) as error:
+    print(error, flush=True)
+os._exit(0)
+"""
+    assert "File too large" in launch_python(tmp_path, ROW_BY_ROW + ending).stdout
 
 
 def test_random_calls_match_a_model(tmp_path, backend):

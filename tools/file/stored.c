@@ -87,7 +87,8 @@ static hw_region find_written_chunks(const hw_dataset *dataset, const hw_region 
     if (self.expected == all->count)
         return *all;
     self.found.indices = hw_allocate(self.expected, sizeof *self.found.indices);
-    search_by_listing(&self, all);
+    if (self.expected > 0) /* HDF5 1.10 crashes on listing a dataset that has no index yet */
+        search_by_listing(&self, all);
     hw_tidy_region(&self.found);
     /* There may have been no listing. HDF5 also lists wrong positions if the unlimited axis is not the first.
      */

@@ -377,6 +377,8 @@ hw_origin hw_origin_of_new_dataset(size_t count, const unsigned *values)
     hw_origin origin = HW_ORIGIN_PROGRAM;
     if (count == MARKED_COUNT && is_guarded(count, values))
         origin = marked_origin(values);
+    else if (hw_read_stand_in(count, values))
+        origin = HW_ORIGIN_REPACKING;
     else if (hw_read_settings(count, values, &model) == H5WARP_OK)
         origin = model.origin;
     return origin == HW_ORIGIN_REPACKING ? HW_ORIGIN_REPACK

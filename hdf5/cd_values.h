@@ -20,9 +20,9 @@ typedef enum hw_input {
 typedef enum hw_origin {
     HW_ORIGIN_PROGRAM =
         0, /* a program asked for it, so the datasets that are modelled on this one get it too */
-    HW_ORIGIN_REPACK = 1,    /* repack gave it to this dataset alone */
+    HW_ORIGIN_REPACK = 1,    /* repack or run gave it to this dataset alone */
     HW_ORIGIN_INHERITED = 2, /* from a repacked dataset: the values may have its loss, and get no more */
-    HW_ORIGIN_REPACKING = 3  /* never stored: repack is about to create the dataset */
+    HW_ORIGIN_REPACKING = 3  /* never stored: one of them is about to create the dataset */
 } hw_origin;
 
 typedef struct hw_filter_settings {

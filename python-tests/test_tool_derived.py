@@ -1,5 +1,7 @@
 """What other programs create from a repacked dataset's setting gets no new loss."""
 
+import sys
+
 import h5py
 import h5warp
 import numpy as np
@@ -43,6 +45,18 @@ def test_computed_values_are_exact(original, tmp_path, bound, dtype):
     assert read(copy, "t").tobytes() == values.tobytes()
     again = copy_with_properties(copy, tmp_path / "again.h5", values / 3)
     assert np.array_equal(read(again, "t"), values / 3)
+
+
+def test_what_is_derived_from_a_launched_programs_dataset_is_exact_too(original, tmp_path):
+    code = (
+        "import h5py, sys; h5py.File(sys.argv[2], 'w').create_dataset('t', data=h5py.File(sys.argv[1])['t'])"
+    )
+    tool("run", "--abs", "0.1", "--", sys.executable, "-c", code, original, tmp_path / "run.h5")
+    assert info(tmp_path / "run.h5")["/t"]["bound"] == 0.1
+    values = read(tmp_path / "run.h5", "t") / 1000
+    assert np.array_equal(
+        read(copy_with_properties(tmp_path / "run.h5", tmp_path / "copy.h5", values), "t"), values
+    )
 
 
 @pytest.mark.parametrize("chunks", [None, (12, 20, 50)])

@@ -26,6 +26,10 @@ static const char axis_words[] = "x y z", mesh_words[] = "cell edge vertex";
 static const char time_words[] = "time times xtime timestamp timestamps";
 static const char time_qualifiers[] = "counter centered instant offset ocean valid";
 
+/* Integers with one of these words, or with one of the parts anywhere, as in landmask. */
+static const char label_words[] = "index indexes indices indptr idx label labels code codes id ids";
+static const char *const label_parts[] = {"flag", "mask", "qc", "quality", "status"};
+
 typedef struct word {
     const char *start;
     size_t length;
@@ -94,4 +98,18 @@ bool hw_is_coordinate_name(const char *path)
                        (is_among(first, time_qualifiers) && is_among(last, time_words))))
         return true;
     return is_among(last, bounds_words);
+}
+
+bool hw_is_label_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    for (word each = first_word(slash ? slash + 1 : path); each.length; each = next_word(each)) {
+        if (is_among(each, label_words))
+            return true;
+        for (size_t i = 0; i < sizeof label_parts / sizeof *label_parts; i++)
+            for (size_t at = 0, length = strlen(label_parts[i]); at + length <= each.length; at++)
+                if (is_among((word){each.start + at, length}, label_parts[i]))
+                    return true;
+    }
+    return false;
 }

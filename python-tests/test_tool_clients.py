@@ -42,6 +42,27 @@ def test_pandas_reads_queries_and_appends(tmp_path, words):
     run_python(preamble + use)
 
 
+def test_a_bound_on_integers_spares_the_index_and_dates_of_a_pandas_frame(tmp_path):
+    need_modules("pandas", "tables")
+    preamble = f"""
+        import os, numpy as np, pandas as pd
+        os.chdir({str(tmp_path)!r})
+        n = np.random.default_rng(0).integers(0, 900, (3, 9000))
+        frame = pd.DataFrame({{"a": n[0], "b": n[1].cumsum(), "n": n[2], "when": n[1].astype("M8[ns]")}})
+        indexes = {{"plain": "b", "dated": "when", "multi": ["a", "b"]}}
+        frames = {{key: frame.set_index(index) for key, index in indexes.items()}}
+        """
+    run_python(preamble + "for key in frames: frames[key].to_hdf('in.h5', key=key)")
+    repack(tmp_path / "in.h5", "--abs", "2", "--integers")
+    check = """
+        for key, old in frames.items():
+            new = pd.read_hdf("out.h5", key)
+            assert new.index.equals(old.index) and abs(new.n.values - old.n.values).max() == 2
+            assert key == "dated" or new.when.equals(old.when)
+        """
+    run_python(preamble + check)
+
+
 @pytest.fixture
 def series(tmp_path):
     """A converted netCDF file of three time steps."""

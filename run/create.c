@@ -129,16 +129,6 @@ static bool is_integer(const candidate *c)
     return c->h5->calls->H5Tget_class(c->call->type) == H5T_INTEGER;
 }
 
-/* The attributes that declare flags come only after the dataset, so its name must tell. */
-static bool is_named_like_flags(const char *path)
-{
-    static const char *const words[] = {"flag", "mask", "qc", "quality", "status"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (strcasestr(strrchr(path, '/'), words[i]))
-            return true;
-    return false;
-}
-
 /* Sets c->rule to the bound with no name if that applies. Otherwise it tells why not, or HW_COMPRESSED. */
 static hw_outcome choose_bound(candidate *c)
 {
@@ -153,7 +143,7 @@ static hw_outcome choose_bound(candidate *c)
         return HW_SPARED_ONE_AXIS;
     /* PyTables keeps a table's sorted indexes in a group whose name starts so. */
     if (hw_is_coordinate_name(c->path) || strstr(c->path, "/_i_") ||
-        (hw_run.mode_offset & H5WARP_CD_INTEGERS && is_integer(c) && is_named_like_flags(c->path)))
+        (hw_run.mode_offset & H5WARP_CD_INTEGERS && is_integer(c) && hw_is_label_name(c->path)))
         return HW_SPARED_COORDINATE;
     c->rule = unnamed;
     return HW_COMPRESSED;

@@ -90,9 +90,24 @@ static void coordinates_are_known_by_whole_words(void **state)
             fail_msg("%s is data", data[i]);
 }
 
+static void labels_are_known_by_name(void **state)
+{
+    (void)state;
+    const char *labels[] = {"/X/indices", "indptr",   "axis1_label0", "codes",
+                            "cellID",     "LANDMASK", "t_qc",         "Flags"};
+    const char *data[] = {"", "/labels/counts", "width", "humidity", "encoder", "mas", "q"};
+    for (size_t i = 0; i < sizeof labels / sizeof *labels; i++)
+        if (!hw_is_label_name(labels[i]))
+            fail_msg("%s holds labels", labels[i]);
+    for (size_t i = 0; i < sizeof data / sizeof *data; i++)
+        if (hw_is_label_name(data[i]))
+            fail_msg("%s is data", data[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(chunks_suit_the_access),
+                                       cmocka_unit_test(labels_are_known_by_name),
                                        cmocka_unit_test(a_range_leaves_out_what_is_not_data),
                                        cmocka_unit_test(coordinates_are_known_by_whole_words)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include "tools/repack/bounds.h"
 
 #include "format/integer_bins.h"
+#include "hdf5/coordinate_names.h"
 #include "tools/cli/message.h"
 #include "tools/cli/progress.h"
 #include "tools/file/attribute_values.h"
@@ -19,6 +20,8 @@ static const char *find_obstacle(const hw_dataset *dataset, hw_role role, bool i
         return "virtual";
     if (role == HW_ROLE_PYTABLES_INDEX)
         return "part of a PyTables index";
+    if (!dataset->floating && H5Tget_class(dataset->type) == H5T_COMPOUND)
+        return "made of records";
     if (!dataset->floating && !(integers && dataset->integer))
         return integers ? "not floating-point or integer" : "not floating-point";
     if (dataset->integer &&
@@ -67,7 +70,9 @@ bool hw_bound_applies(const hw_rule *rule, const hw_dataset *dataset, hw_role ro
 {
     if (rule->kind == HW_RULE_LOSSLESS)
         return false;
-    bool spared = !rule->name && role != HW_ROLE_DATA;
+    bool labels =
+        role == HW_ROLE_DATA && rule->integers && dataset->integer && hw_is_label_name(dataset->object->path);
+    bool spared = !rule->name && (role != HW_ROLE_DATA || labels);
     const char *obstacle = find_obstacle(dataset, role, rule->integers);
     if (obstacle && hw_names_one_dataset(rule))
         hw_warn("%s is %s, so %s does not apply to it", dataset->object->path, obstacle,
@@ -75,7 +80,7 @@ bool hw_bound_applies(const hw_rule *rule, const hw_dataset *dataset, hw_role ro
     if (!spared && (!obstacle || !dataset->floating) && dataset->number.kind != H5WARP_OPAQUE)
         warn_if_packed(rule, dataset, !obstacle);
     if (obstacle || spared)
-        plan->note = obstacle ? obstacle : role == HW_ROLE_FLAGS ? "flags" : "coordinate";
+        plan->note = obstacle ? obstacle : labels ? "labels" : role == HW_ROLE_FLAGS ? "flags" : "coordinate";
     return !obstacle && !spared;
 }
 

@@ -27,7 +27,8 @@ static const struct {
     {"formula_terms", NULL, HW_ROLE_COORDINATE},
     {"cf_role", NULL, HW_ROLE_COORDINATE},
     {"_CoordinateAxisType", NULL, HW_ROLE_COORDINATE},
-    {"kind", "float", HW_ROLE_COORDINATE}, /* the index of a pandas frame */
+    {"kind", "@(float|integer|datetime64*|timedelta64*)", HW_ROLE_COORDINATE}, /* a pandas frame's index */
+    {"value_type", "datetime64*", HW_ROLE_COORDINATE},                         /* and its columns of dates */
     {"standard_name", "@(*[_ ]flag|*number_of_observations|*_binary_mask)", HW_ROLE_FLAGS},
     {"flag_values", NULL, HW_ROLE_FLAGS},
     {"flag_masks", NULL, HW_ROLE_FLAGS},

@@ -177,3 +177,18 @@ def test_doctor_finds_bad_settings():
     assert "H5WARP_THREADS" in tool("doctor", H5WARP_THREADS="many", status=1).stdout
     said = tool("doctor", H5WARP_BACKEND="gpu", CUDA_VISIBLE_DEVICES="", status=1).stdout
     assert "unset it to use the CPU" in said
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["run", "--abs", "1", "--lossless", "--", "true"], "--lossless needs a value before --"),
+        (["run", "--exclude", "--keep", "true"], "--exclude needs a value before --keep"),
+        (["survey", "--html", "--json", "in.h5"], "--html needs a value before --json"),
+        (["repack", "-abs", "1", "in.h5", "out.h5"], "write --abs, with two hyphens"),
+        (["repack", "in.h5", "out.h5", "\u2014gzip"], "write --gzip, with two hyphens"),
+        (["run", "\u2013rel", "0.1", "true"], "write --rel, with two hyphens"),
+    ],
+)
+def test_slips_in_options_are_named(words, message):
+    assert message in tool(*words, status=2).stderr

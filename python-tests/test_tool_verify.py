@@ -292,3 +292,9 @@ def test_an_attribute_that_cannot_be_read_fails(tmp_path):
     target.write_bytes(target.read_bytes().replace(b"GCOL", b"????"))  # the heap that holds the strings
     for files in [source, target], [target]:
         assert "out.h5" in tool("verify", *files, status=1).stderr
+
+
+def test_files_in_the_wrong_order_are_called_so(tmp_path):
+    source = write(tmp_path / "in.h5", {"t": field()})
+    result = tool("verify", repack(source, "--abs", "0.1"), source, status=1)
+    assert "the original goes first" in result.stdout

@@ -160,3 +160,11 @@ def test_coding_goes_on_after_memory_is_released():
 def test_limits_out_of_order_are_refused():
     with pytest.raises(ValueError, match="lesser first"):
         h5warp.encode(wave((100,)), abs=0.1, valid_min=2, valid_max=1)
+
+
+def test_a_bound_may_be_an_array_with_no_axes():
+    values = np.linspace(0, 1, 5000)
+    assert h5warp.encode(values, abs=np.array(0.01)) == h5warp.encode(values, abs=0.01)
+    assert h5warp.Filter(rel=np.array(0.25, "f4")).bound == 0.25
+    with pytest.raises(ValueError, match="positive"):
+        h5warp.Filter(abs=np.array(True))

@@ -16,7 +16,13 @@ from ._types import set_type
 _BLOCK_ELEMENTS = 1 << 22  # 32 MiB of float64: little memory, and few calls for a large array
 
 
-def check_bound(name: str, value: object) -> float:
+def as_scalar(value: Any) -> Any:
+    """The number in an array with no axes, which is what reductions give in xarray and PyTorch."""
+    return value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value
+
+
+def check_bound(name: str, value: Any) -> float:
+    value = as_scalar(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
         raise ValueError(
             f"{name} must be a positive, finite number, not {value!r}; leave it out for lossless"

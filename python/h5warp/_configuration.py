@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._attributes import NETCDF_DEFAULT_FILL
-from ._bounds import check_integers, choose_mode
+from ._bounds import as_scalar, check_integers, choose_mode
 from ._codec import encode
 from ._guards import rounded
 from ._library import Level
@@ -32,7 +32,7 @@ class Configuration:
         object.__setattr__(self, "integers", check_integers(self.integers, bound > 0))
         object.__setattr__(self, "level", Level.named(self.level).name.lower())
         for name in "abs", "rel", "fill", "valid_min", "valid_max":
-            if (value := getattr(self, name)) is None:
+            if (value := as_scalar(getattr(self, name))) is None:
                 continue
             if not isinstance(value, numbers.Real):
                 raise ValueError(f"{name} must be a real number, not {value!r}")

@@ -115,12 +115,28 @@ static void take_rules_file(hw_command_line *line, const char *path)
 
 /* ---- The command line ---- */
 
-/* getopt leaves a bad short option in optopt. A bad long one is the last word that it has read. */
-static _Noreturn void refuse_option(const char *command, const char *last_word)
+/* Text that is copied from a page or a mail often has a long dash in place of two hyphens. */
+static void refuse_wrong_dashes(const char *command, const char *word)
+{
+    static const char *const dashes[] = {"-", "\u2013", "\u2014"};
+    for (size_t i = 0; word && i < sizeof dashes / sizeof *dashes; i++) {
+        size_t length = strlen(dashes[i]);
+        const option_row *option =
+            strncmp(word, dashes[i], length) ? NULL : find_option(command, word + length);
+        if (option && word[length + 1])
+            hw_die_of_usage("%s has no option %s; write --%s, with two hyphens", command, word, option->name);
+    }
+}
+
+/* getopt leaves a bad short option in optopt, and may still be within its word. A bad long one is the last
+ * word that it has read. */
+static _Noreturn void refuse_option(const char *command, char **words)
 {
     bool is_short = optopt > 0 && optopt < FIRST_LONG_CODE;
+    if (is_short)
+        refuse_wrong_dashes(command, words[optind]);
     hw_die_of_usage("%s has no option %s; see h5warp %s --help", command,
-                    is_short ? (char[]){'-', (char)optopt, '\0'} : last_word, command);
+                    is_short ? (char[]){'-', (char)optopt, '\0'} : words[optind - 1], command);
 }
 
 bool hw_parse_command_line(int count, char **words, hw_command_line *line)
@@ -145,11 +161,18 @@ bool hw_parse_command_line(int count, char **words, hw_command_line *line)
         if (code == ':')
             hw_die_of_usage("%s needs a value; see h5warp %s --help", words[optind - 1], command);
         if (code == '?')
-            refuse_option(command, words[optind - 1]);
+            refuse_option(command, words);
+        /* getopt takes any next word for a value, so that a forgotten name would swallow an option. */
+        if (optarg && optarg == words[optind - 1] && strncmp(optarg, "--", 2) == 0)
+            hw_die_of_usage("%s needs a value before %s; see h5warp %s --help", words[optind - 2], optarg,
+                            command);
         apply(code >= FIRST_LONG_CODE ? &options[code - FIRST_LONG_CODE]
                                       : find_option(command, (char[]){(char)code, '\0'}),
               line, optarg);
     }
+    for (int i = optind; i < count && (i == optind || strcmp(command, "run") != 0); i++)
+        if (*words[i] != '-')
+            refuse_wrong_dashes(command, words[i]);
     if (line->integers)
         hw_extend_to_integers(&line->bounds);
     if (line->gzip && line->level != H5WARP_LEVEL_DEFAULT)

@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static char *verdict_on(const hw_comparison *result, const hw_dataset *copy)
+static char *verdict_on(const hw_comparison *result, const hw_dataset *original, const hw_dataset *copy)
 {
     if (result->unreadable)
         return hw_format("FAILED: unreadable: %s", result->unreadable);
@@ -21,8 +21,10 @@ static char *verdict_on(const hw_comparison *result, const hw_dataset *copy)
                         : result->errors.changed_meanings == count
                             ? "moved across a valid limit, or to or from a missing value"
                             : "outside the bound";
-    return hw_format("FAILED: %" PRIu64 " %s %s, first at (%s)", count, count == 1 ? "value" : "values",
-                     fault, hw_join(copy->array.shape.rank, result->first_mismatch, ", ").text);
+    bool swapped = copy->setting.mode == H5WARP_LOSSLESS && original->setting.mode != H5WARP_LOSSLESS;
+    return hw_format("FAILED: %" PRIu64 " %s %s, first at (%s)%s", count, count == 1 ? "value" : "values",
+                     fault, hw_join(copy->array.shape.rank, result->first_mismatch, ", ").text,
+                     swapped ? "; only the first file has a bound, and the original goes first" : "");
 }
 
 static json_t *compare_dataset(const hw_inventory *originals, const hw_object *object,
@@ -37,7 +39,8 @@ static json_t *compare_dataset(const hw_inventory *originals, const hw_object *o
     hw_comparison result = virtual ? (hw_comparison){0} : hw_compare(&original, &copy);
     const hw_errors *errors = &result.errors;
     bool measured = errors->measured > 0 && !result.unreadable;
-    char *verdict = virtual ? hw_format("virtual: verify its sources") : verdict_on(&result, &copy);
+    char *verdict = virtual ? hw_format("virtual: verify its sources")
+                            : verdict_on(&result, &original, &copy);
     // clang-format off
     json_t *report = json_pack("{so sb so ss? so sI sI so so so so}",
         "name", hw_json_text(object->path),

@@ -14,8 +14,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2_sources fast/decoder_avx2.c fast/encoder_avx2.c v1/loops/decoder_avx2.c v1/loops/encoder_avx2.c)
   string(REPLACE avx2 avx512 avx512_sources "${avx2_sources}")
   target_sources(h5warp_cpu PRIVATE ${avx2_sources} ${avx512_sources})
-  set(avx2 -O3 -mavx2 -mbmi -mbmi2 -mpopcnt)
-  set(avx512 ${avx2} -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vbmi2 -mgfni -mlzcnt
+  set(avx2 -O3 -mavx2 -mbmi -mbmi2 -mlzcnt -mpopcnt)
+  set(avx512 ${avx2} -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vbmi2 -mgfni
              -mprefer-vector-width=512)
   set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "${avx2}")
   set_source_files_properties(${avx512_sources} PROPERTIES COMPILE_OPTIONS "${avx512}")

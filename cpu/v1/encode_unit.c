@@ -188,7 +188,7 @@ static bool encode_plane(encoder *e, int plane_id, bool inexact)
         return true;
     hw_level_scratch scratch;
     if (plane_id == HW_MAIN)
-        hw_plan_levels(plane, e->planes[plane_id], &scratch);
+        e->cpu->encoder_loops->plan_levels(plane, e->planes[plane_id], &scratch);
     if (inexact)
         hw_lean_keys(plane, e->planes[plane_id], e->choice.lean);
     hw_for_ranges(e->cpu, plane->level_count ? HW_TRIAL_BANDS + plane->fitted_count : 1, 1, run_trials, e);

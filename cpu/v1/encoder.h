@@ -14,6 +14,7 @@ typedef struct hw_encoder_loops {
     int64_t (*check)(const hw_map *map, const hw_unit_range *range, uint8_t *symbols, uint32_t counts[2]);
     /* Packs one run of tails, and returns its size in bytes. With no `out`, it only measures. */
     uint32_t (*pack_tails)(const hw_map *map, const void *words, uint32_t count, uint8_t *out);
+    void (*plan_levels)(hw_plane *plane, const int32_t *keys, hw_level_scratch *scratch);
     void (*trial)(hw_plane *plane, uint32_t trial, const int32_t *keys, hw_trials *trials);
     /* The residuals of one segment of a row, under differences or linear prediction. */
     void (*difference)(const hw_plane *plane, const int32_t *keys, uint32_t index, uint32_t count,

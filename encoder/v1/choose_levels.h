@@ -6,23 +6,11 @@
 #include "encoder/v1/trials.h"
 #include "format/v1/interpolation.h"
 
-enum {
-    HW_SCALES = 7, /* strides at which the roughness of each axis is measured */
-
-};
-
-typedef struct hw_level_scratch {
-    int32_t roughness[H5WARP_AXES][HW_SCALES], samples[H5WARP_AXES][HW_SCALES];
-} hw_level_scratch;
-
 /* By a thread block: estimates the bits in a second difference along each axis, at strides of 1, 2, 4 and
  * so on. */
-HW_INLINE void hw_measure_roughness(const hw_plane *plane, const int32_t *keys, hw_level_scratch *scratch)
+HW_INLINE void hw_measure_roughness(const hw_plane *plane, const int32_t *keys, uint32_t samples,
+                                    hw_level_scratch *scratch)
 {
-    uint32_t samples = hw_sample_count(plane->count, HW_VALUES_PER_ROUGHNESS_SAMPLE,
-                                       plane->count < HW_SMALL_UNIT ? HW_MIN_ROUGHNESS_SAMPLES / 2
-                                                                    : HW_MIN_ROUGHNESS_SAMPLES,
-                                       HW_MAX_ROUGHNESS_SAMPLES);
     const uint32_t parts = HW_SPLIT(H5WARP_AXES);
     HW_EACH(task, samples * parts) {
         uint32_t index = hw_sample(task % samples, samples, plane->count), at[H5WARP_AXES];
@@ -76,7 +64,11 @@ HW_INLINE void hw_plan_levels(hw_plane *plane, const int32_t *keys, hw_level_scr
     if (plane->count < HW_MIN_INTERPOLATED)
         return;
     hw_clear_together(scratch, sizeof *scratch);
-    hw_measure_roughness(plane, keys, scratch);
+    uint32_t samples = hw_sample_count(plane->count, HW_VALUES_PER_ROUGHNESS_SAMPLE,
+                                       plane->count < HW_SMALL_UNIT ? HW_MIN_ROUGHNESS_SAMPLES / 2
+                                                                    : HW_MIN_ROUGHNESS_SAMPLES,
+                                       HW_MAX_ROUGHNESS_SAMPLES);
+    HW_SAMPLER(measure_roughness)(plane, keys, samples, scratch);
     if (HW_FIRST_THREAD) {
         uint8_t shift[H5WARP_AXES] = {0, 0, 0, 0};
         for (uint32_t open; (open = hw_open_axes(plane->shape, shift)); plane->level_count++) {

@@ -5,10 +5,13 @@
 #include "encoder/v1/tuning.h"
 #include "format/thread_block.h"
 
+#define HW_HASH_FIRST_FACTOR 0x9e3779b97f4a7c15U
+#define HW_HASH_SECOND_FACTOR 0xd6e8feb86659fd93U
+
 HW_HOT uint32_t hw_hash(uint64_t key)
 {
-    key *= 0x9e3779b97f4a7c15U;
-    return (uint32_t)(((key ^ (key >> 32)) * 0xd6e8feb86659fd93U) >> 32);
+    key *= HW_HASH_FIRST_FACTOR;
+    return (uint32_t)(((key ^ (key >> 32)) * HW_HASH_SECOND_FACTOR) >> 32);
 }
 
 /* The position of sample number `i` of `samples`, among `count` values. It takes one from each equal

@@ -5,7 +5,12 @@
 #include "encoder/v1/fit.h"
 #include "format/v1/map.h"
 
+/* Names a loop over samples. Those take most of the trials' time, so cpu/v1/loops/vector_trials.h has its
+ * own. */
+#define HW_SAMPLER(name) hw_##name
+
 enum {
+    HW_SCALES = 7,      /* strides at which the roughness of each axis is measured */
     HW_ORDER_SETS = 81, /* three orders on each of four axes */
     HW_CENTER_PROBES = 8,
     HW_MEDIAN_PROBES = 63,
@@ -28,6 +33,10 @@ typedef struct hw_trials {
     int32_t best;   /* the chosen predictor's cost */
     int32_t median; /* what holes become, for the predictors that cannot pass through them */
 } hw_trials;
+
+typedef struct hw_level_scratch {
+    int32_t roughness[H5WARP_AXES][HW_SCALES], samples[H5WARP_AXES][HW_SCALES];
+} hw_level_scratch;
 
 typedef union hw_trial_scratch {
     struct {

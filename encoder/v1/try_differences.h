@@ -52,17 +52,10 @@ HW_INLINE void hw_all_differences(const hw_plane *plane, const int32_t *keys, in
         hw_sets_of_differences(plane, keys, median, index, HW_ORDER_SETS, out);
 }
 
-/* By a thread block: finds each set's "center", which is subtracted from every residual. For order 0 it is
- * the median of a few values. For the others it is a difference that most probes share, as in a run of
- * consecutive numbers, or else 0. */
-HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint32_t sets,
-                               hw_trial_scratch *scratch)
+/* By a thread block: finds the median of the sampled keys, and their range. */
+HW_HOT void hw_rank_probes(const hw_plane *plane, uint32_t probes, hw_trial_scratch *scratch)
 {
-    uint32_t probes = HW_MIN(plane->count, (uint32_t)HW_MEDIAN_PROBES);
-    int32_t *sampled = scratch->differences.keys;
-    HW_EACH(i, probes)
-        sampled[i] = hw_exact_key(plane, keys[hw_sample(i, probes, plane->count)], HW_HOLE);
-    HW_SYNC();
+    const int32_t *sampled = scratch->differences.keys;
     /* Each probe finds its own place in sorted order by counting. Holes sort first. */
     HW_EACH(i, probes) {
         uint32_t below = 0, holes = 0, alike = 0;
@@ -80,11 +73,31 @@ HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint3
         if (below == probes - 1 - probes / HW_PROBES_PER_OUTLIER)
             scratch->differences.high = sampled[i];
     }
-    HW_SYNC();
-    probes = HW_MIN(plane->count, (uint32_t)HW_CENTER_PROBES);
+}
+
+HW_HOT void hw_probe_differences(const hw_plane *plane, const int32_t *keys, uint32_t probes, uint32_t sets,
+                                 hw_trial_scratch *scratch)
+{
     HW_EACH(i, probes)
         hw_all_differences(plane, keys, scratch->differences.median, hw_sample(i, probes, plane->count), sets,
                            scratch->differences.probes[i]);
+}
+
+/* By a thread block: finds each set's "center", which is subtracted from every residual. For order 0 it is
+ * the median of a few values. For the others it is a difference that most probes share, as in a run of
+ * consecutive numbers, or else 0. */
+HW_INLINE void hw_find_centers(const hw_plane *plane, const int32_t *keys, uint32_t sets,
+                               hw_trial_scratch *scratch)
+{
+    uint32_t probes = HW_MIN(plane->count, (uint32_t)HW_MEDIAN_PROBES);
+    int32_t *sampled = scratch->differences.keys;
+    HW_EACH(i, probes)
+        sampled[i] = hw_exact_key(plane, keys[hw_sample(i, probes, plane->count)], HW_HOLE);
+    HW_SYNC();
+    HW_SAMPLER(rank_probes)(plane, probes, scratch);
+    HW_SYNC();
+    probes = HW_MIN(plane->count, (uint32_t)HW_CENTER_PROBES);
+    HW_SAMPLER(probe_differences)(plane, keys, probes, sets, scratch);
     HW_SYNC();
     HW_EACH(set, sets) {
         int32_t center = set ? 0 : scratch->differences.median;
@@ -107,14 +120,9 @@ HW_INLINE bool hw_holds_counts(const hw_plane *plane, const hw_trial_scratch *sc
            (uint32_t)scratch->differences.high - (uint32_t)scratch->differences.least < HW_COUNT_RANGE;
 }
 
-HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trials *trials,
-                                  hw_trial_scratch *scratch)
+HW_HOT void hw_cost_differences(const hw_plane *plane, const int32_t *keys, uint32_t samples, uint32_t sets,
+                                hw_trial_scratch *scratch)
 {
-    uint32_t samples = hw_cost_samples(plane->count), sets = HW_ORDER_SETS;
-    for (int axis = 0; axis < H5WARP_AXES - 1 && plane->shape[axis] == 1; axis++)
-        sets /= 3;
-    hw_clear_together(&scratch->differences, sizeof scratch->differences);
-    hw_find_centers(plane, keys, sets, scratch);
     HW_EACH(i, samples) {
         uint32_t differences[HW_ORDER_SETS];
         hw_all_differences(plane, keys, scratch->differences.median, hw_sample(i, samples, plane->count),
@@ -127,6 +135,17 @@ HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trial
             hw_cost_add(&scratch->differences.costs[set], hw_unzigzag(residual));
         }
     }
+}
+
+HW_INLINE void hw_try_differences(hw_plane *plane, const int32_t *keys, hw_trials *trials,
+                                  hw_trial_scratch *scratch)
+{
+    uint32_t samples = hw_cost_samples(plane->count), sets = HW_ORDER_SETS;
+    for (int axis = 0; axis < H5WARP_AXES - 1 && plane->shape[axis] == 1; axis++)
+        sets /= 3;
+    hw_clear_together(&scratch->differences, sizeof scratch->differences);
+    hw_find_centers(plane, keys, sets, scratch);
+    HW_SAMPLER(cost_differences)(plane, keys, samples, sets, scratch);
     HW_SYNC();
     if (HW_FIRST_THREAD) {
         uint32_t best = 0;

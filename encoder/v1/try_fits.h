@@ -66,50 +66,21 @@ HW_HOT int32_t hw_fit_point(int kind, const int32_t *point, hw_neighbours reach[
     return signs;
 }
 
-/* Away from the ends of a row, a cluster's points have the same offsets to their neighbours. So the CPU
- * takes them in vectors, along with the values between them, which are then dropped. */
-HW_HOT void hw_fit_cluster(int kind, const hw_plane *plane, int shift, const int32_t *point,
-                           hw_neighbours reach[3], hw_fit *fit, uint32_t entry)
-{
-    enum { SPAN = 2 * HW_CLUSTER };
-    for (int first = 0; first < (HW_CLUSTER << shift); first += SPAN) {
-        float samples[(HW_BAND_WEIGHTS + 1) * SPAN];
-        int32_t signs[SPAN];
-        for (int i = 0; i < SPAN; i++)
-            signs[i] = hw_fit_point(kind, point + first + i, reach, samples + i, SPAN);
-        for (int i = 0; i < SPAN; i += 1 << shift, entry++) {
-            HW_UNROLL
-            for (int k = 0; k <= hw_feature_count(kind); k++)
-                fit->samples[k][entry] = samples[k * SPAN + i];
-            fit->usable[entry] = !plane->holes || signs[i] >= 0;
-        }
-    }
-}
-
 /* By a thread block: fills a round of a fit with the samples from number `first` on. */
 HW_HOT void hw_sample_band(int kind, const hw_plane *plane, const hw_band *band, const int32_t *keys,
                            uint32_t first, uint32_t samples, hw_fit *fit)
 {
-    /* A GPU thread takes one point of a cluster, and the CPU all of them. */
-    const uint32_t points = HW_CLUSTER / HW_SPLIT(HW_CLUSTER);
     hw_band_walk walk;
     hw_prepare_walk(&walk, plane, band);
-    HW_EACH(task, HW_MIN(samples, (uint32_t)HW_FIT_ROUND) / points) {
-        uint32_t entry = task * points, at[H5WARP_AXES];
+    HW_EACH(entry, HW_MIN(samples, (uint32_t)HW_FIT_ROUND)) {
+        uint32_t at[H5WARP_AXES];
         uint32_t cluster =
             hw_sample((first + entry) / HW_CLUSTER, samples / HW_CLUSTER, band->count / HW_CLUSTER);
         hw_coordinates(walk.shape, cluster * HW_CLUSTER + entry % HW_CLUSTER, at);
         hw_neighbours reach[3];
-        if (points > 1 && band->shift[3] - 1U < 2 && at[3] >= 2 && at[3] + HW_CLUSTER + 3 < walk.shape[3]) {
-            hw_fit_cluster(kind, plane, band->shift[3], keys + hw_locate(kind, &walk, at, reach), reach, fit,
-                           entry);
-            continue;
-        }
-        for (uint32_t end = entry + points; entry < end; entry++, hw_advance(walk.shape, at, 1)) {
-            const int32_t *point = keys + hw_locate(kind, &walk, at, reach);
-            int32_t signs = hw_fit_point(kind, point, reach, (float *)fit->samples + entry, HW_FIT_ROUND);
-            fit->usable[entry] = !plane->holes || signs >= 0;
-        }
+        const int32_t *point = keys + hw_locate(kind, &walk, at, reach);
+        int32_t signs = hw_fit_point(kind, point, reach, (float *)fit->samples + entry, HW_FIT_ROUND);
+        fit->usable[entry] = !plane->holes || signs >= 0;
     }
 }
 
@@ -120,7 +91,7 @@ HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const in
     uint32_t rounds = HW_CLAMP(band->count / HW_VALUES_PER_FIT_SAMPLE / HW_FIT_ROUND, 1U, HW_MAX_FIT_ROUNDS);
     uint32_t each = band->count < HW_SMALL_BAND ? HW_SMALL_FIT_SAMPLES : HW_FIT_ROUND;
     for (uint32_t round = 0; round < rounds; round++) {
-        hw_sample_band(kind, plane, band, keys, round * each, rounds * each, fit);
+        HW_SAMPLER(sample_band)(kind, plane, band, keys, round * each, rounds * each, fit);
         hw_fit_scale(fit, (int)count, each);
         hw_fit_accumulate(fit, count, each);
     }
@@ -141,21 +112,10 @@ HW_HOT void hw_fit_band(int kind, const hw_plane *plane, hw_band *band, const in
     hw_fit_solve(fit, count, plane->precision, band->weights);
 }
 
-/* By a thread block: fits a band if it is large enough, and estimates its cost. */
-HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_t *keys, hw_trials *trials,
-                        hw_trial_scratch *scratch)
+/* By a thread block: sums the estimated bits of a sample of a band's residuals. */
+HW_HOT void hw_cost_band(int kind, const hw_plane *plane, const hw_band *band, const int32_t *keys,
+                         uint32_t samples, hw_trial_scratch *scratch)
 {
-    hw_band *band = &plane->bands[number];
-    if (band->count >= HW_MAX((uint32_t)HW_MIN_FITTED_BAND, plane->count / HW_FITTED_BAND_PARTS)) {
-        hw_fit_band(kind, plane, band, keys, &scratch->fitted.fit);
-    } else if (band->count >= HW_MIN_FITTED_BAND) { /* it keeps its cubic weights, as they will be stored */
-        HW_EACH(i, band->weight_count)
-            band->weights[i] = hw_round_weight(band->weights[i], plane->precision);
-        HW_SYNC();
-    }
-    uint32_t fewest =
-        plane->count > HW_SMALL_UNIT ? HW_MIN_BAND_SAMPLES : hw_thinned(HW_MIN_BAND_SAMPLES, plane->count);
-    uint32_t samples = hw_sample_count(band->count, HW_VALUES_PER_COST_SAMPLE, fewest, HW_MAX_BAND_SAMPLES);
     hw_band_walk walk;
     hw_prepare_walk(&walk, plane, band);
     HW_EACH(i, samples) {
@@ -174,6 +134,24 @@ HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_
         if (plane->holes)
             hw_atomic_add(beside_hole ? &scratch->fitted.beside_hole : &scratch->fitted.clear, 1);
     }
+}
+
+/* By a thread block: fits a band if it is large enough, and estimates its cost. */
+HW_HOT void hw_try_band(int kind, hw_plane *plane, uint32_t number, const int32_t *keys, hw_trials *trials,
+                        hw_trial_scratch *scratch)
+{
+    hw_band *band = &plane->bands[number];
+    if (band->count >= HW_MAX((uint32_t)HW_MIN_FITTED_BAND, plane->count / HW_FITTED_BAND_PARTS)) {
+        hw_fit_band(kind, plane, band, keys, &scratch->fitted.fit);
+    } else if (band->count >= HW_MIN_FITTED_BAND) { /* it keeps its cubic weights, as they will be stored */
+        HW_EACH(i, band->weight_count)
+            band->weights[i] = hw_round_weight(band->weights[i], plane->precision);
+        HW_SYNC();
+    }
+    uint32_t fewest =
+        plane->count > HW_SMALL_UNIT ? HW_MIN_BAND_SAMPLES : hw_thinned(HW_MIN_BAND_SAMPLES, plane->count);
+    uint32_t samples = hw_sample_count(band->count, HW_VALUES_PER_COST_SAMPLE, fewest, HW_MAX_BAND_SAMPLES);
+    HW_SAMPLER(cost_band)(kind, plane, band, keys, samples, scratch);
     HW_SYNC();
     if (HW_FIRST_THREAD) {
         /* Beside a hole, the estimate used only the nearest neighbour. A smooth field does far better, so

@@ -1,4 +1,8 @@
 /* The encoder's table of inner loops. Include an instruction set's primitives first. */
+#if SHORTCUTS
+#include "cpu/v1/loops/vector_trials.h"
+#endif
+
 #include "cpu/v1/loops/check.h"
 #include "cpu/v1/loops/encode_streams.h"
 #include "cpu/v1/loops/pack_tails.h"
@@ -10,6 +14,7 @@ static const hw_encoder_loops loops = {
     .map = map_words,
     .check = check_words,
     .pack_tails = pack_tails,
+    .plan_levels = hw_plan_levels,
     .trial = run_trial,
     .difference = difference,
     .model = model,

@@ -56,25 +56,25 @@ static inline void pop_raw_bits(coder *c, const uint8_t *tokens, uint32_t *resid
         }
 }
 
-typedef struct stencil {
-    hw_neighbours reach[3];
-} stencil;
+enum { ROWS_AT_ONCE = 1 };
 
 HW_HOT void make_stencil(int kind, hw_neighbours reach[3], stencil *s)
 {
     (void)kind;
-    memcpy(s->reach, reach, sizeof s->reach);
+    memcpy(s->offsets, reach, 3 * sizeof *reach);
 }
 
-HW_HOT void code_run(int kind, const hw_band_job *job, stencil *s, band_run run)
+HW_HOT void code_run(int kind, const hw_band_job *job, const stencil *s, band_run run)
 {
     const int32_t floor = job->plane->floor, ceiling = job->plane->ceiling, step = job->band->step;
     const int32_t holes = job->plane->holes ? HW_HOLE : 0;
     const bool flips_signs = job->plane->flips_signs;
     hw_prediction predictions[HW_PIECE];
+    hw_neighbours reach[3];
+    memcpy(reach, s->offsets, sizeof reach);
     for (size_t i = 0; i < run.count; i++) {
         int32_t unused = 0;
-        predictions[i] = hw_interpolate(kind, job->band->weights, run.points + i, s->reach, &unused);
+        predictions[i] = hw_interpolate(kind, job->band->weights, run.points + i, reach, &unused);
         predictions[i].value = hw_clamp(predictions[i].value, floor, ceiling);
     }
     for (size_t i = 0; i < run.count && run.keys; i++)

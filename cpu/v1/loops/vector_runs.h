@@ -4,17 +4,14 @@
  *      every_other(values)    the even-numbered values of two vectors
  *      IN_REGISTER            the constraint for a vector in inline assembly */
 
-/* Several vectors are predicted at once, so that each neighbour's address is worked out once for them all. */
-enum { VECTORS_AT_ONCE = 4, MAX_NEIGHBOURS = 32 };
+/* Several vectors are predicted at once, since each is a long chain of steps. In a long row they lie side by
+ * side, and share the work on each neighbour's address. Otherwise each is in a row of its own. */
+enum { VECTORS_AT_ONCE = 4, ROWS_AT_ONCE = VECTORS_AT_ONCE };
 
-/* The offsets of the two nearest neighbours, then those of each feature's. */
-typedef struct stencil {
-    ptrdiff_t offsets[MAX_NEIGHBOURS];
-} stencil;
-
+/* The two nearest neighbours come first, then those of each feature. */
 HW_HOT void make_stencil(int kind, hw_neighbours reach[3], stencil *s)
 {
-    ptrdiff_t *offset = s->offsets;
+    int32_t *offset = s->offsets;
     *offset++ = reach[0][1];
     *offset++ = reach[0][2];
     HW_UNROLL
@@ -38,28 +35,38 @@ HW_HOT lanes round_predictions(floats sums)
     return truncated((floats)(least(magnitudes, splat((127 + 30) << 23)) | signs));
 }
 
-/* hw_interpolate, up to its rounding. */
-HW_HOT void predict_vectors(int kind, size_t vectors, const float *weights, const stencil *s,
-                            const int32_t *points, floats *sums)
+/* One neighbour of each point in vector `v`. With `stacked`, that is in row `v`, which has its own stencil.
+ */
+HW_HOT lanes neighbours(const band_run *run, const stencil *s, bool stacked, size_t first, size_t v,
+                        int which)
 {
-    const ptrdiff_t *offset = s->offsets + 2;
-    const int32_t *before = points + s->offsets[0], *after = points + s->offsets[1];
+    if (stacked)
+        return load(run->points + first + v * run->point_pitch + s[v].offsets[which]);
+    return load(run->points + first + s->offsets[which] + v * WIDTH);
+}
+
+/* hw_interpolate, up to its rounding. */
+HW_HOT void predict_vectors(int kind, size_t vectors, bool stacked, const float *weights, const stencil *s,
+                            const band_run *run, size_t first, floats *sums)
+{
+    int which = 2;
     lanes nearest[VECTORS_AT_ONCE], features[VECTORS_AT_ONCE];
     HW_UNROLL
     for (size_t v = 0; v < vectors; v++) {
-        nearest[v] = load(after + v * WIDTH) + load(before + v * WIDTH);
-        sums[v] = 0.5F * to_floats(load(after + v * WIDTH) - load(before + v * WIDTH));
+        lanes before = neighbours(run, s, stacked, first, v, 0),
+              after = neighbours(run, s, stacked, first, v, 1);
+        nearest[v] = after + before;
+        sums[v] = 0.5F * to_floats(after - before);
     }
     HW_UNROLL
     for (int feature = 0; feature < hw_feature_count(kind); feature++) {
         int pairs = hw_feature_pairs(kind, feature);
         HW_UNROLL
-        for (int i = 0; i < 2 * pairs; i++) {
-            const int32_t *neighbours = points + *offset++;
+        for (int i = 0; i < 2 * pairs; i++, which++) {
             HW_UNROLL
             for (size_t v = 0; v < vectors; v++)
-                features[v] =
-                    (i ? features[v] : 0 - nearest[v] * (uint32_t)pairs) + load(neighbours + v * WIDTH);
+                features[v] = (i ? features[v] : 0 - nearest[v] * (uint32_t)pairs) +
+                              neighbours(run, s, stacked, first, v, which);
         }
         HW_UNROLL
         for (size_t v = 0; v < vectors; v++) {
@@ -88,51 +95,67 @@ HW_HOT lanes key_residuals(lanes keys, uint32_t holes, lanes predictions, uint32
     return holes ? residuals & (lanes)(keys != holes) : residuals;
 }
 
-HW_HOT void code_vectors(int kind, size_t vectors, const hw_band_job *job, const stencil *s,
+/* The keys from number `first` in a row of the run. */
+HW_HOT lanes load_keys(const band_run *run, size_t row, size_t first)
+{
+    const int32_t *keys = run->keys + row * run->key_pitch + (first << run->key_shift);
+    if (run->key_shift <= 1)
+        return run->key_shift ? every_other(keys) : load(keys);
+    lanes places = least(lane_numbers(), splat((uint32_t)(run->count - 1 - first)));
+    return gather((const uint32_t *)keys, places << run->key_shift);
+}
+
+HW_HOT void code_vectors(int kind, size_t vectors, bool stacked, const hw_band_job *job, const stencil *s,
                          const band_run *run, size_t first)
 {
     const lanes floor = splat((uint32_t)job->plane->floor), ceiling = splat((uint32_t)job->plane->ceiling);
     const uint32_t step = job->band->step, holes = job->plane->holes ? (uint32_t)HW_HOLE : 0;
     const bool flips_signs = job->plane->flips_signs;
     floats sums[VECTORS_AT_ONCE];
-    predict_vectors(kind, vectors, job->band->weights, s, run->points + first, sums);
+    predict_vectors(kind, vectors, stacked, job->band->weights, s, run, first, sums);
     HW_UNROLL
     for (size_t v = 0; v < vectors; v++) {
-        size_t i = first + v * WIDTH;
+        const size_t row = stacked ? v : 0, i = stacked ? first : first + v * WIDTH;
+        uint32_t *stored_residuals = run->residuals + row * run->count + i;
         lanes rounded = round_predictions(sums[v]), residuals;
-        lanes prediction = least(greatest(load(run->points + s->offsets[0] + i) + rounded, floor), ceiling);
+        lanes prediction =
+            least(greatest(neighbours(run, s, stacked, first, v, 0) + rounded, floor), ceiling);
         if (run->keys) {
-            lanes keys = run->key_shift ? every_other(run->keys + 2 * i) : load(run->keys + i);
-            residuals = key_residuals(keys, holes, prediction, step);
+            residuals = key_residuals(load_keys(run, row, i), holes, prediction, step);
             lanes stored = flips_signs ? flip_signs(residuals, sums[v], rounded) : residuals;
-            store(run->residuals + i, (stored << 1) ^ (lanes)((signed_lanes)stored >> 31));
+            store(stored_residuals, (stored << 1) ^ (lanes)((signed_lanes)stored >> 31));
         } else {
-            residuals = (load(run->residuals + i) >> 1) ^ (0 - load(run->residuals + i) % 2);
+            residuals = (load(stored_residuals) >> 1) ^ (0 - load(stored_residuals) % 2);
             residuals = flips_signs ? flip_signs(residuals, sums[v], rounded) : residuals;
         }
-        store(run->points + i, least(greatest(prediction + residuals * step, floor), ceiling));
+        store(run->points + row * run->point_pitch + i,
+              least(greatest(prediction + residuals * step, floor), ceiling));
     }
 }
 
 HW_HOT void code_run(int kind, const hw_band_job *job, const stencil *s, band_run run)
 {
-    int32_t keys[HW_PIECE];
-    uint32_t residuals[HW_PIECE], *wanted = run.residuals;
-    /* The keys of a coarse level are too far apart to load as vectors, so they are gathered first. */
-    if (run.keys && run.key_shift > 1) {
-        store(keys + (run.count - 1) / WIDTH * WIDTH, splat(0));
-        for (size_t i = 0; i < run.count; i++)
-            keys[i] = run.keys[i << run.key_shift];
-        run.keys = keys;
-        run.key_shift = 0;
-    }
-    if (run.keys && run.count % WIDTH) /* a whole last vector would overwrite another thread's residuals */
+    enum { BLOCK = VECTORS_AT_ONCE * WIDTH };
+    uint32_t residuals[ROWS_AT_ONCE * HW_PIECE], *wanted = run.residuals;
+    const bool overruns = run.keys && run.count % WIDTH;
+    if (overruns) /* a whole last vector would overwrite another thread's residuals */
         run.residuals = residuals;
-    size_t i = 0;
-    for (; i + (VECTORS_AT_ONCE - 1) * WIDTH < run.count; i += VECTORS_AT_ONCE * WIDTH)
-        code_vectors(kind, VECTORS_AT_ONCE, job, s, &run, i);
-    for (; i < run.count; i += WIDTH)
-        code_vectors(kind, 1, job, s, &run, i);
-    if (run.residuals != wanted)
-        memcpy(wanted, residuals, run.count * sizeof *wanted);
+    /* Backwards, so that what a row's last vector writes over the next row's residuals is replaced. */
+    const size_t padded = HW_ROUND_UP(run.count, WIDTH);
+    const size_t in_blocks = (run.rows == 1 ? padded : run.count) / BLOCK * BLOCK;
+    for (size_t end = padded; end > in_blocks; end -= WIDTH)
+        if (run.rows == 1)
+            code_vectors(kind, 1, false, job, s, &run, end - WIDTH);
+        else
+            code_vectors(kind, ROWS_AT_ONCE, true, job, s, &run, end - WIDTH);
+    for (size_t row = 0; row < run.rows && in_blocks; row++) {
+        band_run own = run;
+        own.points += row * run.point_pitch;
+        own.residuals += row * run.count;
+        own.keys = run.keys ? run.keys + row * run.key_pitch : NULL;
+        for (size_t i = 0; i < in_blocks; i += BLOCK)
+            code_vectors(kind, VECTORS_AT_ONCE, false, job, s + row, &own, i);
+    }
+    if (overruns)
+        memcpy(wanted, residuals, run.rows * run.count * sizeof *wanted);
 }

@@ -8,12 +8,6 @@
 
 /* ---- Where the samples lie ---- */
 
-HW_HOT lanes lane_numbers(void)
-{
-    static const uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return load(numbers);
-}
-
 /* A mask of the lanes that hold samples, in the vector that starts at sample `first`. */
 HW_HOT lanes present(uint32_t first, uint32_t samples)
 {

@@ -24,6 +24,12 @@ HW_HOT lanes splat(uint32_t value)
     return (lanes){0} + value;
 }
 
+HW_HOT lanes lane_numbers(void)
+{
+    static const uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return load(numbers);
+}
+
 HW_HOT lanes low_bits(lanes values, lanes counts)
 {
     return values & ~(splat(UINT32_MAX) << counts);

@@ -49,7 +49,8 @@ bool hw_has_crc32c_instruction(void);
  */
 typedef struct hw_float_mode {
     fenv_t standard;
-    unsigned vector; /* where fenv_t leaves the vector unit out */
+    unsigned vector; /* x86's register for the vector unit */
+    bool is_default; /* then `standard` is not set */
 } hw_float_mode;
 
 /* Returns the mode that it replaces. */

@@ -61,9 +61,21 @@ const char *hw_getenv(const char *name)
 
 /* ---- The processor ---- */
 
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
 hw_float_mode hw_use_default_float_mode(void)
 {
     hw_float_mode before = {0};
+#ifdef __x86_64__
+    /* The old floating-point unit takes as long to set as a kilobyte takes to code, and seldom needs it. */
+    enum { EXCEPTION_FLAGS = 0x3f };
+    before.vector = _mm_getcsr();
+    before.is_default = (before.vector & ~EXCEPTION_FLAGS) == _MM_MASK_MASK && fegetround() == FE_TONEAREST;
+    if (before.is_default)
+        return before;
+#endif
     fegetenv(&before.standard);
     fesetenv(FE_DFL_ENV);
     return before;
@@ -71,6 +83,12 @@ hw_float_mode hw_use_default_float_mode(void)
 
 void hw_restore_float_mode(const hw_float_mode *mode)
 {
+#ifdef __x86_64__
+    if (mode->is_default) {
+        _mm_setcsr(mode->vector); /* its flags */
+        return;
+    }
+#endif
     fesetenv(&mode->standard);
 }
 

@@ -10,6 +10,7 @@
 #include "codec/coding.h"
 #include "hdf5/binding.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* ---- HDF5's allocator, which in a debug build of 1.10 is not malloc ---- */
@@ -59,6 +60,21 @@ static void release(const hw_chunk_buffer *buffer)
         hdf5->H5free_memory(buffer->bytes);
     else
         hw_free_for(buffer->owner, buffer->bytes);
+}
+
+/* HDF5 frees two or three buffers of a chunk's size when it closes a dataset. glibc returns free memory to
+ * the system once there is twice as much as the largest block that has been freed, and the next dataset's
+ * page faults then take longer than the fast level's coding. Freeing one larger block, untouched, prevents
+ * that. */
+static void keep_heap_for(const hw_chunk_buffer *buffer, size_t chunk_size)
+{
+    static atomic_size_t largest;
+    if (chunk_size <= largest || 2 * chunk_size >= HW_ALWAYS_FRESH_BYTES)
+        return;
+    largest = chunk_size;
+    hw_chunk_buffer block;
+    if (allocate_like(buffer, 2 * chunk_size, &block) == H5WARP_OK)
+        release(&block);
 }
 
 static h5warp_status copy_into(hw_chunk_buffer *buffer, const unsigned char *bytes, size_t size)
@@ -124,6 +140,8 @@ h5warp_status hw_encode_chunk(const hw_filter_settings *settings, hw_chunk_buffe
         status = copy_into(buffer, stored, stored_size + trailer);
     }
     hw_return_buffer(work);
+    if (status == H5WARP_OK)
+        keep_heap_for(buffer, raw_size);
     return status;
 }
 
@@ -161,7 +179,9 @@ h5warp_status hw_decode_chunk(const hw_filter_settings *settings, hw_chunk_buffe
         return status;
     status = decode_into(settings, buffer, &result);
     release(status == H5WARP_OK ? buffer : &result);
-    if (status == H5WARP_OK)
-        *buffer = result;
-    return status;
+    if (status != H5WARP_OK)
+        return status;
+    *buffer = result;
+    keep_heap_for(buffer, result.size);
+    return H5WARP_OK;
 }

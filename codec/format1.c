@@ -35,6 +35,22 @@ static h5warp_status encode(const hw_coding *coding, const uint8_t *raw, uint8_t
     return status || fast ? status : explain(hw_try_transforms(plan, raw, stored, stored_size));
 }
 
+/* hw_read_plan(), but without parsing a header that is the one that the coding's own plan has. */
+static h5warp_status read_plan(const hw_plan *own, const uint8_t *stored, size_t stored_size, hw_plan *plan,
+                               hw_method *method)
+{
+    enum { LAYOUT_OFFSET = HW_METHOD_OFFSET + 1 };
+    if (own->params.mode || own->params.has_fill || own->adds_no_loss || own->columns > HW_MAX_COLUMNS ||
+        stored_size < own->header_size + HW_CRC_SIZE || stored_size > hw_stored_bound(own->raw_size) ||
+        !hw_version_has_method(stored[HW_VERSION_OFFSET], stored[HW_METHOD_OFFSET]) ||
+        memcmp(stored + LAYOUT_OFFSET, own->header + LAYOUT_OFFSET, own->header_size - LAYOUT_OFFSET) != 0)
+        return hw_read_plan(stored, stored_size, plan, method);
+    *plan = *own;
+    plan->version = stored[HW_VERSION_OFFSET];
+    *method = (hw_method)stored[HW_METHOD_OFFSET];
+    return H5WARP_OK;
+}
+
 /* A chunk says how it is laid out. That may differ from the coding's plan, as long as the size is the same.
  */
 static h5warp_status decode(const hw_coding *coding, const uint8_t *stored, size_t stored_size, uint8_t *raw)
@@ -43,7 +59,7 @@ static h5warp_status decode(const hw_coding *coding, const uint8_t *stored, size
     hw_method method;
     h5warp_status status = hw_verify_checksum(stored, stored_size);
     if (!status)
-        status = hw_read_plan(stored, stored_size, &plan, &method);
+        status = read_plan(coding->plan, stored, stored_size, &plan, &method);
     if (!status)
         status = hw_expect_raw_size(&plan, coding->raw_size);
     if (status)

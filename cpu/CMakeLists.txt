@@ -15,7 +15,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   string(REPLACE avx2 avx512 avx512_sources "${avx2_sources}")
   target_sources(h5warp_cpu PRIVATE ${avx2_sources} ${avx512_sources})
   set(avx2 -O3 -mavx2 -mbmi -mbmi2 -mlzcnt -mpopcnt)
-  set(avx512 ${avx2} -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vbmi2 -mgfni
+  set(avx512 ${avx2} -mavx512bw -mavx512cd -mavx512dq -mavx512vl -mavx512vbmi -mavx512vbmi2 -mgfni
              -mprefer-vector-width=512)
   set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "${avx2}")
   set_source_files_properties(${avx512_sources} PROPERTIES COMPILE_OPTIONS "${avx512}")

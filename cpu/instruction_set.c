@@ -13,7 +13,8 @@ static int highest_supported(void)
     /* Processors from before VBMI2 would in any case lower their clocks for wide vectors. */
     bool wide = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                 __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
-                __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("gfni");
+                __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("gfni") &&
+                __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("vpclmulqdq");
     return wide ? HW_WIDE_VECTOR : HW_VECTOR;
 #elif defined(__aarch64__)
     return HW_VECTOR; /* every 64-bit Arm processor has NEON */

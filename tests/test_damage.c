@@ -1,6 +1,7 @@
 /* Damage is noticed, by the checksum and without it, on both back ends. */
 #include "codec/layout.h"
 #include "cpu/checksum.h"
+#include "cpu/cpu.h"
 #include "format/crc.h"
 #include "tests/damage.h"
 #include "tests/testing.h"
@@ -190,7 +191,7 @@ TEST(long_checksums_match_one_made_bit_by_bit)
     for (size_t size = 1; size < SIZE; size++) {
         data[size] = (uint8_t)next_random(&random);
         crc = hw_crc_shift(crc ^ data[size], 8);
-        if (size < 100 || (size + 1) % 24576 < 3)
+        for (int set = 0; (size < 2000 || (size + 1) % 24576 < 3) && hw_cpu_use_set(set); set++)
             assert_int_equal(hw_crc32c(data + 1, size), ~crc);
     }
     free(data);

@@ -1,44 +1,55 @@
-/* The steps that encode a tile, for one size of key; see format/fast/each_key_size.h. The words start a strip
- * after the keys, in the same array, so a strip of keys replaces words that have been read. */
+/* The steps that encode a tile, for one size of key; see format/fast/each_key_size.h. The words are read in
+ * strips, from the chunk if they can be. A copy starts a strip after the keys, in the same array, so a strip
+ * of keys replaces words that have been read. */
 
 /* Pads the last strip with a word that is there already, so that no survey sees a new one. */
-static void HW_SIZED(load_words)(const hw_fast_chunk *chunk, const hw_place *place, HW_WORD *words)
+static void HW_SIZED(load_words)(const hw_fast_chunk *chunk, const hw_place *place, HW_WORD *copy,
+                                 void **strips)
 {
-    gather(place, chunk->raw, words);
-    HW_WORD first = words[0];
+    if (find_strips(place, chunk->raw, copy, strips))
+        return;
+    gather(place, chunk->raw, copy);
+    HW_WORD first = copy[0];
     for (size_t i = place->count, end = HW_ROUND_UP(i, HW_FAST_STRIP); i < end; i++)
-        words[i] = first;
+        copy[i] = first;
 }
 
-static void HW_SIZED(survey)(const hw_fast_quantizer *shared, const HW_WORD *words, size_t padded, bool fully,
+static void HW_SIZED(survey)(const hw_fast_quantizer *shared, void *const *strips, size_t padded, bool fully,
                              uint64_t *result)
 {
     const hw_fast_quantizer q = *shared;
     HW_WORD maxima[HW_FAST_MAXIMA] = {0};
-    if (fully)
-        for (size_t i = 0; i < padded; i++)
-            HW_SIZED(hw_fast_survey_fully)(&q, maxima, words[i]);
-    else
-        for (size_t i = 0; i < padded; i++)
-            HW_SIZED(hw_fast_survey_quickly)(maxima, words[i]);
+    for (size_t first = 0, length; first < padded; first += length) {
+        const HW_WORD *words = strips[first / HW_FAST_STRIP];
+        /* Strips that follow one another go as one, since joining a vector's maxima takes time. */
+        for (length = HW_FAST_STRIP;
+             first + length < padded && strips[(first + length) / HW_FAST_STRIP] == words + length;)
+            length += HW_FAST_STRIP;
+        if (fully)
+            for (size_t i = 0; i < length; i++)
+                HW_SIZED(hw_fast_survey_fully)(&q, maxima, words[i]);
+        else
+            for (size_t i = 0; i < length; i++)
+                HW_SIZED(hw_fast_survey_quickly)(maxima, words[i]);
+    }
     for (int i = 0; i < HW_FAST_MAXIMA; i++)
         result[i] = maxima[i];
 }
 
-static void HW_SIZED(find_range)(hw_fast_quantizer *q, const hw_lattice *lattice, const HW_WORD *words,
+static void HW_SIZED(find_range)(hw_fast_quantizer *q, const hw_lattice *lattice, void *const *strips,
                                  size_t padded)
 {
     uint64_t maxima[HW_FAST_MAXIMA];
     bool quick = q->map.type.bits >= 32;
     if (quick)
-        HW_SIZED(survey)(q, words, padded, false, maxima);
+        HW_SIZED(survey)(q, strips, padded, false, maxima);
     if (!quick || !hw_fast_take_quick_survey(q, maxima)) {
         hw_fast_forget_extremes(q);
-        HW_SIZED(survey)(q, words, padded, true, maxima);
+        HW_SIZED(survey)(q, strips, padded, true, maxima);
         hw_fast_take_full_survey(q, maxima);
     }
     if (hw_fast_may_have_sentinel(q, lattice)) {
-        HW_SIZED(survey)(q, words, padded, true, maxima);
+        HW_SIZED(survey)(q, strips, padded, true, maxima);
         q->range = hw_fast_range_of(q->map.type, maxima);
     }
 }
@@ -79,13 +90,14 @@ static bool HW_SIZED(list_strip)(hw_fast_header *header, const hw_place *place, 
 }
 
 HW_HOT bool HW_SIZED(round_tile_by)(hw_fast_quantizer *shared, hw_fast_path path, bool plain,
-                                    const bins *by_bins, const hw_place *place, HW_WORD *keys, uint8_t *list)
+                                    const bins *by_bins, const hw_place *place, void *const *strips,
+                                    HW_WORD *keys, uint8_t *list)
 {
     const hw_fast_quantizer q = *shared;
     shared->map.header.listed = 0;
     for (uint32_t first = 0; first < place->count; first += HW_FAST_STRIP) {
         _Alignas(64) HW_WORD listed[HW_FAST_STRIP];
-        const HW_WORD *words = keys + first + HW_FAST_STRIP;
+        const HW_WORD *words = strips[first / HW_FAST_STRIP];
         bool any = by_bins ? round_strip_to_bins(shared, by_bins, (const uint32_t *)words,
                                                  (uint32_t *)(keys + first), (uint32_t *)listed)
                            : HW_SIZED(round_strip)(&q, path, plain, words, keys + first, listed);
@@ -96,51 +108,63 @@ HW_HOT bool HW_SIZED(round_tile_by)(hw_fast_quantizer *shared, hw_fast_path path
 }
 
 /* False if too many values would be listed. The words are then lost. */
-static bool HW_SIZED(round_tile)(hw_fast_quantizer *q, const hw_place *place, HW_WORD *keys, uint8_t *list)
+static bool HW_SIZED(round_tile)(hw_fast_quantizer *q, const hw_place *place, void *const *strips,
+                                 HW_WORD *keys, uint8_t *list)
 {
     if (q->plain)
-        return HW_SIZED(round_tile_by)(q, HW_FAST_EVEN, true, NULL, place, keys, list);
+        return HW_SIZED(round_tile_by)(q, HW_FAST_EVEN, true, NULL, place, strips, keys, list);
     if (q->map.path == HW_FAST_EVEN)
-        return HW_SIZED(round_tile_by)(q, HW_FAST_EVEN, false, NULL, place, keys, list);
+        return HW_SIZED(round_tile_by)(q, HW_FAST_EVEN, false, NULL, place, strips, keys, list);
     if (q->map.path == HW_FAST_LOGARITHMIC)
-        return HW_SIZED(round_tile_by)(q, HW_FAST_LOGARITHMIC, false, NULL, place, keys, list);
+        return HW_SIZED(round_tile_by)(q, HW_FAST_LOGARITHMIC, false, NULL, place, strips, keys, list);
     bins own;
     if (sizeof *keys == 4 && prepare_bins(q, &own))
-        return HW_SIZED(round_tile_by)(q, HW_FAST_ANY_LATTICE, false, &own, place, keys, list);
-    return HW_SIZED(round_tile_by)(q, HW_FAST_ANY_LATTICE, false, NULL, place, keys, list);
+        return HW_SIZED(round_tile_by)(q, HW_FAST_ANY_LATTICE, false, &own, place, strips, keys, list);
+    return HW_SIZED(round_tile_by)(q, HW_FAST_ANY_LATTICE, false, NULL, place, strips, keys, list);
+}
+
+/* For one strip. Returns the least of its keys and `least`. */
+HW_HOT HW_KEY HW_SIZED(make_exact_keys)(const hw_fast_map *map, const HW_WORD *restrict words,
+                                        HW_WORD *restrict keys, HW_KEY least)
+{
+    for (size_t i = 0; i < HW_FAST_STRIP; i++) {
+        HW_KEY key = HW_SIZED(hw_fast_exact_key)(map, words[i]);
+        least = HW_MIN(least, key);
+        keys[i] = (HW_WORD)key;
+    }
+    return least;
 }
 
 /* Loads the tile, sets its map, and returns its least key. */
 static HW_KEY HW_SIZED(make_keys)(const hw_fast_chunk *chunk, const hw_place *place, hw_fast_quantizer *q,
                                   HW_WORD *keys, uint8_t *list)
 {
-    HW_WORD *words = keys + HW_FAST_STRIP;
+    HW_WORD *copy = keys + HW_FAST_STRIP;
+    void *strips[MOST_STRIPS];
     size_t padded = HW_ROUND_UP(place->count, HW_FAST_STRIP);
     HW_KEY least = (HW_KEY)((HW_WORD)-1 >> 1);
-    HW_SIZED(load_words)(chunk, place, words);
+    HW_SIZED(load_words)(chunk, place, copy, strips);
     if (chunk->fast.mode) {
         hw_fast_begin_lossy(q, chunk->plan, place);
-        HW_SIZED(find_range)(q, &chunk->lattice, words, padded);
+        HW_SIZED(find_range)(q, &chunk->lattice, strips, padded);
         for (uint32_t step = HW_BIN; step && hw_fast_set_step(q, place, &chunk->lattice, step);
              step = hw_fast_next_step(step)) {
-            if (HW_SIZED(round_tile)(q, place, keys, list)) {
+            if (HW_SIZED(round_tile)(q, place, strips, keys, list)) {
                 for (size_t i = 0; i < padded; i++)
                     least = HW_MIN(least, (HW_KEY)keys[i]);
                 return least;
             }
-            HW_SIZED(load_words)(chunk, place, words);
+            HW_SIZED(load_words)(chunk, place, copy, strips);
         }
     }
     HW_WORD bits = 0;
-    for (size_t i = 0; i < padded; i++)
-        bits |= words[i];
+    for (size_t strip = 0; strip < padded / HW_FAST_STRIP && !(bits & 1); strip++)
+        for (size_t i = 0; i < HW_FAST_STRIP; i++)
+            bits |= ((const HW_WORD *)strips[strip])[i];
     hw_fast_begin_exact(&q->map, place, bits);
     const hw_fast_map map = q->map;
-    for (size_t i = 0; i < padded; i++) {
-        HW_KEY key = HW_SIZED(hw_fast_exact_key)(&map, keys[i + HW_FAST_STRIP]);
-        least = HW_MIN(least, key);
-        keys[i] = (HW_WORD)key;
-    }
+    for (size_t first = 0; first < padded; first += HW_FAST_STRIP)
+        least = HW_SIZED(make_exact_keys)(&map, strips[first / HW_FAST_STRIP], keys + first, least);
     return least;
 }
 
@@ -204,6 +228,10 @@ static uint8_t *HW_SIZED(pack_groups)(HW_WORD *keys, size_t padded, const hw_fas
 HW_HOT uint8_t *HW_SIZED(pack_strip)(const HW_WORD *restrict residuals, size_t levels,
                                      uint8_t *restrict widths, uint8_t *restrict out)
 {
+#if VECTOR_BYTES == 32
+    if (levels == 4 && sizeof *residuals == 4)
+        return pack_wide_strip((const uint32_t *)residuals, widths, out);
+#endif
     enum { GROUPS = HW_FAST_STRIP / HW_FAST_GROUP };
     _Alignas(64) uint64_t planes[sizeof(HW_WORD) * GROUPS];
     uint8_t *bytes = (uint8_t *)planes;

@@ -2,10 +2,13 @@
  * ENCODE_TILE first. */
 #include "cpu/fast/bins.h"
 #include "cpu/fast/move.h"
+#include "cpu/fast/spans.h"
 #include "encoder/fast/quantizer.h"
 
 #if VECTOR_BYTES == 64
 #include "cpu/fast/planes_avx512.h"
+#elif VECTOR_BYTES == 32
+#include "cpu/fast/planes_avx2.h"
 #endif
 
 static void gather(const hw_place *place, uint8_t *raw, void *words)
@@ -98,18 +101,7 @@ HW_HOT uint8_t *finish_tile(hw_fast_map *map, const hw_place *place, hw_fast_scr
     hw_fast_header *header = &map->header;
     header->flat = end == groups;
     uint8_t widths[HW_FAST_MOST_WIDTH_BYTES + sizeof(uint64_t)];
-    uint32_t spans = header->flat ? 0 : HW_DIVIDE_UP(place->count, HW_FAST_SPAN), used = spans;
-    for (uint32_t span = 0; span < spans; span++) {
-        uint64_t own, planes;
-        memcpy(&own, scratch->widths + (size_t)span * HW_FAST_GROUP, sizeof own);
-        uint32_t first_byte =
-            span + 1 < spans
-                ? hw_fast_pack_span(own, HW_FAST_GROUP, key_bytes, &planes)
-                : hw_fast_pack_span(own, hw_fast_groups_in_span(place->count, span), key_bytes, &planes);
-        widths[span] = (uint8_t)first_byte;
-        memcpy(widths + used, &planes, sizeof planes);
-        used += hw_fast_span_planes(first_byte);
-    }
+    uint32_t used = header->flat ? 0 : pack_spans(scratch->widths, place->count, key_bytes, widths);
     uint32_t header_size = hw_fast_header_size(header, place, map->relative);
     uint32_t list_end = hw_fast_list_end(header, place, map->relative);
     uint8_t *start = groups - used - list_end;

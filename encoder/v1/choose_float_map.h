@@ -89,9 +89,11 @@ HW_INLINE void hw_score_candidates(const void *words, uint32_t count, uint32_t p
     probes = count < 3 ? 0 : HW_MIN(probes, count - 2);
     HW_EACH(task, HW_CANDIDATES * probes) {
         const hw_map *map = &scratch->candidates[task / probes];
+        if (map->kind == HW_MAP_RAW)
+            continue;
         uint32_t at = hw_sample(task % probes, probes, count - 2);
         uint64_t word[3], index[3];
-        bool usable = map->kind != HW_MAP_RAW;
+        bool usable = true;
         for (int k = 0; k < 3 && usable; k++) {
             word[k] = hw_word(words, map->type, at + k);
             usable = !hw_map_hidden(&scratch->candidates[HW_TRY_ORDERED], word[k]);

@@ -52,17 +52,15 @@ HW_INLINE uint32_t hw_consider_ranks(const hw_map *map, const void *words, uint3
         while ((held = hw_claim_bucket(&scratch->set[bucket], key)) != key && held != HW_EMPTY_BUCKET)
             bucket = (bucket + 1) & mask;
         hw_atomic_add(&tally->visible, 1);
+        hw_atomic_add(&tally->distinct, held != key);
         if (held == key)
             tally->repeated[bucket] = 1;
     }
     HW_SYNC();
     HW_EACH(bucket, mask + 1) {
-        uint64_t key = scratch->set[bucket];
-        if (key == HW_EMPTY_BUCKET)
-            continue;
-        hw_atomic_add(&tally->distinct, 1);
         if (!tally->repeated[bucket])
             continue;
+        uint64_t key = scratch->set[bucket];
         hw_atomic_add(&tally->doubled, 1);
         /* Among so few samples a used neighbour is found about as often as a repeat, so look both ways. */
         for (int side = -1; side <= 1; side += 2)

@@ -64,6 +64,14 @@ HW_HOT lanes permute(lanes values, lanes indices)
     return (lanes)_mm256_permutevar8x32_epi32((__m256i)values, (__m256i)indices);
 }
 
+HW_HOT lanes gather_fours(const uint32_t *table, lanes indices)
+{
+    lanes within = indices - (lanes)_mm256_shuffle_epi32((__m256i)indices, 0);
+    lanes low = permute((lanes)load_bytes((const uint8_t *)(table + indices[0])), within);
+    lanes high = permute((lanes)load_bytes((const uint8_t *)(table + indices[4])), within);
+    return (lanes)_mm256_blend_epi32((__m256i)low, (__m256i)high, 0xf0);
+}
+
 HW_HOT lanes running_sums(lanes values)
 {
     values += (lanes)_mm256_slli_si256((__m256i)values, 4);
@@ -89,19 +97,14 @@ HW_HOT lanes greatest(lanes a, lanes b)
     return (lanes)_mm256_max_epi32((__m256i)a, (__m256i)b);
 }
 
-HW_HOT bool has_raw_bits(const uint8_t *tokens)
+HW_HOT bool any_above(const uint8_t *tokens, uint8_t limit)
 {
-    return !_mm256_testz_si256(load_bytes(tokens), _mm256_set1_epi8(0x70));
+    return _mm256_movemask_epi8(_mm256_cmpgt_epi8(load_bytes(tokens), _mm256_set1_epi8((char)limit))) != 0;
 }
 
 HW_HOT size_t chosen(lanes mask)
 {
     return (unsigned)_mm256_movemask_ps((__m256)mask);
-}
-
-HW_HOT bool any(lanes mask)
-{
-    return chosen(mask) != 0;
 }
 
 HW_HOT size_t keep(lanes values, lanes mask, uint32_t *to)

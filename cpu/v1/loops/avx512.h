@@ -68,6 +68,21 @@ HW_HOT lanes gather(const uint32_t *table, lanes indices)
     return (lanes)_mm512_i32gather_epi32((__m512i)indices, table, 4);
 }
 
+HW_HOT __m512i load_halves(const uint32_t *low, const uint32_t *high)
+{
+    return _mm512_inserti64x4(_mm512_castsi256_si512(load_bytes((const uint8_t *)low)),
+                              load_bytes((const uint8_t *)high), 1);
+}
+
+HW_HOT lanes gather_fours(const uint32_t *table, lanes indices)
+{
+    const lanes starts = {0, 0, 0, 0, 8, 8, 8, 8, 16, 16, 16, 16, 24, 24, 24, 24};
+    lanes within = indices - (lanes)_mm512_shuffle_epi32((__m512i)indices, 0) + starts;
+    return (lanes)_mm512_permutex2var_epi32(load_halves(table + indices[0], table + indices[4]),
+                                            (__m512i)within,
+                                            load_halves(table + indices[8], table + indices[12]));
+}
+
 HW_HOT lanes permute(lanes values, lanes indices)
 {
     return (lanes)_mm512_permutexvar_epi32((__m512i)indices, (__m512i)values);
@@ -99,9 +114,9 @@ HW_HOT lanes greatest(lanes a, lanes b)
     return (lanes)_mm512_max_epi32((__m512i)a, (__m512i)b);
 }
 
-HW_HOT bool has_raw_bits(const uint8_t *tokens)
+HW_HOT bool any_above(const uint8_t *tokens, uint8_t limit)
 {
-    return !_mm256_testz_si256(load_bytes(tokens), _mm256_set1_epi8(0x70));
+    return _mm256_movemask_epi8(_mm256_cmpgt_epi8(load_bytes(tokens), _mm256_set1_epi8((char)limit))) != 0;
 }
 
 HW_HOT __mmask16 chosen(lanes mask)
@@ -109,21 +124,23 @@ HW_HOT __mmask16 chosen(lanes mask)
     return _mm512_movepi32_mask((__m512i)mask);
 }
 
-HW_HOT bool any(lanes mask)
+/* Compressing and expanding merge into their input here. With zeroing, AMD's processors wait for the last
+ * value of the register that they overwrite. */
+HW_HOT __m512i compressed(lanes values, lanes mask)
 {
-    return chosen(mask) != 0;
+    return _mm512_mask_compress_epi32((__m512i)values, chosen(mask), (__m512i)values);
 }
 
 HW_HOT size_t keep(lanes values, lanes mask, uint32_t *to)
 {
-    _mm512_storeu_si512(to, _mm512_maskz_compress_epi32(chosen(mask), (__m512i)values));
+    _mm512_storeu_si512(to, compressed(values, mask));
     return (size_t)__builtin_popcount(chosen(mask));
 }
 
 HW_HOT void emit(coder *c, lanes states, lanes mask)
 {
     size_t count = (size_t)__builtin_popcount(chosen(mask));
-    __m256i words = _mm512_cvtepi32_epi16(_mm512_maskz_compress_epi32(chosen(mask), (__m512i)states));
+    __m256i words = _mm512_cvtepi32_epi16(compressed(states, mask));
     c->out -= 2 * count;
     _mm256_mask_storeu_epi16(c->out, (__mmask16)((1U << count) - 1), words);
 }
@@ -131,9 +148,10 @@ HW_HOT void emit(coder *c, lanes states, lanes mask)
 HW_HOT lanes refill(const uint8_t **in, lanes states)
 {
     __mmask16 low = _mm512_cmplt_epu32_mask((__m512i)states, _mm512_set1_epi32(HW_STATE_FLOOR));
-    __m512i words = _mm512_maskz_expand_epi32(low, _mm512_cvtepu16_epi32(load_bytes(*in)));
+    __m512i words = _mm512_cvtepu16_epi32(load_bytes(*in));
+    words = _mm512_mask_expand_epi32(words, low, words);
     *in += 2 * (size_t)__builtin_popcount(low);
-    return (lanes)_mm512_mask_slli_epi32((__m512i)states, low, (__m512i)states, 16) | (lanes)words;
+    return (lanes)_mm512_mask_or_epi32((__m512i)states, low, (__m512i)(states << 16), words);
 }
 
 #include "cpu/v1/loops/vectors.h"

@@ -55,7 +55,7 @@ HW_HOT void offsets_across(const hw_band_job *job, int axis, uint32_t place, con
 
 HW_HOT void add_stencils(const stencil *a, const stencil *b, stencil *restrict sum)
 {
-#pragma GCC unroll 1
+#pragma GCC unroll 4
     for (int k = 0; k < MAX_NEIGHBOURS; k++)
         sum->offsets[k] = a->offsets[k] + b->offsets[k];
 }

@@ -45,6 +45,11 @@ HW_HOT lanes gather(const uint32_t *table, lanes indices)
     return (lanes){table[indices[0]], table[indices[1]], table[indices[2]], table[indices[3]]};
 }
 
+HW_HOT lanes gather_fours(const uint32_t *table, lanes indices)
+{
+    return gather(table, indices);
+}
+
 HW_HOT lanes permute(lanes values, lanes indices)
 {
     return (lanes)vqtbl1q_u8((uint8x16_t)values, (uint8x16_t)(indices * 0x04040404 + 0x03020100));
@@ -71,19 +76,14 @@ HW_HOT lanes greatest(lanes a, lanes b)
     return (lanes)vmaxq_s32((signed_lanes)a, (signed_lanes)b);
 }
 
-HW_HOT bool has_raw_bits(const uint8_t *tokens)
+HW_HOT bool any_above(const uint8_t *tokens, uint8_t limit)
 {
-    return vmaxvq_u8(vld1q_u8(tokens) | vld1q_u8(tokens + 16)) >= 16;
+    return vmaxvq_u8(vmaxq_u8(vld1q_u8(tokens), vld1q_u8(tokens + 16))) > limit;
 }
 
 HW_HOT uint32_t chosen(lanes mask)
 {
     return vaddvq_u32(mask & (lanes){1, 2, 4, 8});
-}
-
-HW_HOT bool any(lanes mask)
-{
-    return vmaxvq_u32(mask) != 0;
 }
 
 HW_HOT size_t keep(lanes values, lanes mask, uint32_t *to)

@@ -3,11 +3,13 @@
  *      widen(bytes)                  WIDTH bytes, one to each lane
  *      narrow(all_lanes, bytes)      the reverse, for all 32 lanes
  *      gather(table, indices)        lane i gets table[indices[i]]
- *      has_raw_bits(tokens)          whether any of the 32 is 16 or more
- *      any(mask)                     whether any lane is chosen
+ *      any_above(tokens, limit)      whether any of the 32 is over the limit
  *      emit(coder, states, mask)     writes the low 16 bits of the chosen lanes
  *      refill(&in, states)           reads a word into each state that is under HW_STATE_FLOOR */
 enum { VECTORS = HW_LANES / WIDTH };
+
+/* The greatest tokens with no raw bits, and with at most 16. */
+enum { LAST_WITHOUT_BITS = 15, LAST_WITH_ONE_HALF = 75 };
 
 HW_HOT lanes raw_bit_counts(lanes tokens)
 {
@@ -54,17 +56,15 @@ HW_HOT void find_entries(const uint32_t *entries, const uint8_t *tables, const u
 
 HW_HOT void encode_step(coder *c, const uint32_t *entries, const uint8_t *tokens, const uint32_t *residuals)
 {
-    lanes states[VECTORS], counts[VECTORS], upper = {0};
+    lanes states[VECTORS], counts[VECTORS];
     HW_UNROLL
     for (size_t v = 0; v < VECTORS; v++)
         states[v] = load(c->states + v * WIDTH);
-    if (has_raw_bits(tokens)) {
+    if (any_above(tokens, LAST_WITHOUT_BITS)) {
         HW_UNROLL
-        for (size_t v = 0; v < VECTORS; v++) {
+        for (size_t v = 0; v < VECTORS; v++)
             counts[v] = raw_bit_counts(widen(tokens + v * WIDTH));
-            upper |= (lanes)((signed_lanes)counts[v] > 16);
-        }
-        if (any(upper)) {
+        if (any_above(tokens, LAST_WITH_ONE_HALF)) {
             HW_UNROLL
             for (int v = VECTORS - 1; v >= 0; v--) {
                 states[v] = push_bits(c, states[v], load(residuals + (size_t)v * WIDTH) >> 16,
@@ -115,22 +115,29 @@ HW_HOT lanes pop_bits(const uint8_t **in, uint32_t *states, lanes count)
     return low_bits(state, count);
 }
 
-HW_HOT void pop_raw_bits(coder *c, const uint8_t *tokens, uint32_t *residuals)
+/* The first half of each residual's raw bits. Unless they are `long_ones`, that is all of them. */
+HW_HOT void pop_low_bits(const uint8_t **in, coder *c, bool long_ones, const uint8_t *tokens,
+                         uint32_t *residuals, lanes *counts)
 {
-    if (!has_raw_bits(tokens))
-        return;
-    const uint8_t *in = c->in;
-    lanes counts[VECTORS], upper = {0};
     HW_UNROLL
     for (size_t v = 0; v < VECTORS; v++) {
-        lanes token = load(residuals + v * WIDTH), count = raw_bit_counts(token);
-        lanes bits = pop_bits(&in, c->states + v * WIDTH, least(count, splat(16)));
-        store(residuals + v * WIDTH,
-              ((token - 4 * count - (4 & (lanes)((signed_lanes)token > 15))) << count) | bits);
-        counts[v] = count;
-        upper = greatest(upper, count);
+        lanes token = widen(tokens + v * WIDTH), has_bits = (lanes)((signed_lanes)token > 15);
+        lanes count = counts[v] = raw_bit_counts(token);
+        lanes bits = pop_bits(in, c->states + v * WIDTH, long_ones ? least(count, splat(16)) : count);
+        store(residuals + v * WIDTH, (((token & ~(has_bits & ~3U)) | (has_bits & 4)) << count) | bits);
     }
-    if (any((lanes)((signed_lanes)upper > 16))) {
+}
+
+HW_HOT void pop_raw_bits(coder *c, const uint8_t *tokens, uint32_t *residuals)
+{
+    if (!any_above(tokens, LAST_WITHOUT_BITS))
+        return;
+    const uint8_t *in = c->in;
+    lanes counts[VECTORS];
+    if (!any_above(tokens, LAST_WITH_ONE_HALF)) {
+        pop_low_bits(&in, c, false, tokens, residuals, counts);
+    } else {
+        pop_low_bits(&in, c, true, tokens, residuals, counts);
         HW_UNROLL
         for (size_t v = 0; v < VECTORS; v++)
             store(residuals + v * WIDTH,

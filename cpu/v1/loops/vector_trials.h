@@ -1,5 +1,9 @@
 /* The trials' loops over their samples, with a sample in each lane. Each gives just what its namesake in
- * encoder/v1/ does. Include this before the trials, which then call these instead. */
+ * encoder/v1/ does. Include this before the trials, which then call these instead. The instruction set
+ * defines this:
+ *
+ *      gather_fours(table, indices)    gather(), where each four indices lie within 8 from their first; it
+ * may read all 8 */
 #include "encoder/v1/trials.h"
 #include "format/v1/interpolation.h"
 
@@ -245,15 +249,20 @@ HW_HOT lanes locate(int kind, const hw_band_walk *walk, lanes points, lanes reac
            at[3] * walk->pitch[3];
 }
 
+HW_HOT lanes fetch(const int32_t *keys, bool in_fours, lanes indices)
+{
+    return in_fours ? gather_fours((const uint32_t *)keys, indices) : keys_at(keys, indices);
+}
+
 /* hw_feature, for every feature of these points of a band. */
-HW_HOT void look_around_for(int kind, const hw_plane *plane, const hw_band_walk *walk, const int32_t *keys,
-                            lanes points, surroundings *restrict found)
+HW_HOT void look_around_for(int kind, bool in_fours, const hw_plane *plane, const hw_band_walk *walk,
+                            const int32_t *keys, lanes points, surroundings *restrict found)
 {
     lanes reach[3][7];
     const lanes index = locate(kind, walk, points, reach);
-    found->own = keys_at(keys, index);
-    found->before = keys_at(keys, index + reach[0][1]);
-    found->after = keys_at(keys, index + reach[0][2]);
+    found->own = fetch(keys, in_fours, index);
+    found->before = fetch(keys, in_fours, index + reach[0][1]);
+    found->after = fetch(keys, in_fours, index + reach[0][2]);
     lanes signs = found->before | found->after;
     HW_UNROLL
     for (int feature = 0; feature < hw_feature_count(kind); feature++) {
@@ -264,9 +273,9 @@ HW_HOT void look_around_for(int kind, const hw_plane *plane, const hw_band_walk 
         for (int corner = 0; corner < 8; corner++) {
             if ((!a && corner & 1) || (!b && corner & 2) || (!c && corner & 4))
                 continue;
-            lanes values =
-                keys_at(keys, index + reach[0][2 * a - (corner & 1)] + reach[1][2 * b - ((corner >> 1) & 1)] +
-                                  reach[2][2 * c - (corner >> 2)]);
+            lanes values = fetch(keys, in_fours,
+                                 index + reach[0][2 * a - (corner & 1)] +
+                                     reach[1][2 * b - ((corner >> 1) & 1)] + reach[2][2 * c - (corner >> 2)]);
             sum += values;
             signs |= values;
         }
@@ -280,11 +289,11 @@ __attribute__((noinline)) static void look_around(int kind, const hw_plane *plan
                                                   const int32_t *keys, lanes points, surroundings *found)
 {
     if (kind == 1)
-        look_around_for(1, plane, walk, keys, points, found);
+        look_around_for(1, false, plane, walk, keys, points, found);
     else if (kind == 2)
-        look_around_for(2, plane, walk, keys, points, found);
+        look_around_for(2, false, plane, walk, keys, points, found);
     else
-        look_around_for(3, plane, walk, keys, points, found);
+        look_around_for(3, false, plane, walk, keys, points, found);
 }
 
 HW_HOT void sample_band_in_vectors(int kind, const hw_plane *plane, const hw_band *band, const int32_t *keys,
@@ -297,7 +306,12 @@ HW_HOT void sample_band_in_vectors(int kind, const hw_plane *plane, const hw_ban
         lanes clusters = positions_of((lane_numbers() + first + entry) / HW_CLUSTER, samples / HW_CLUSTER,
                                       band->count / HW_CLUSTER);
         surroundings found;
-        look_around(kind, plane, &walk, keys, clusters * HW_CLUSTER + lane_numbers() % HW_CLUSTER, &found);
+        lanes points = clusters * HW_CLUSTER + lane_numbers() % HW_CLUSTER;
+        /* At the finest level, a cluster within one row spans 7 keys, and so do its neighbours. */
+        if (HW_CLUSTER == 4 && band->shift[3] <= 1 && band->shape[3] % HW_CLUSTER == 0)
+            look_around_for(kind, true, plane, &walk, keys, points, &found);
+        else
+            look_around(kind, plane, &walk, keys, points, &found);
         HW_UNROLL
         for (int feature = 0; feature < hw_feature_count(kind); feature++)
             store(fit->samples[feature] + entry, (lanes)found.features[feature]);

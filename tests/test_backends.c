@@ -2,8 +2,8 @@
 #include "base/threads.h"
 #include "codec/layout.h"
 #include "cpu/cpu.h"
-#include "encoder/v1/sampling.h"
-#include "format/v1/plane.h"
+#include "cpu/instruction_set.h"
+#include "cpu/v1/encoder.h"
 #include "tests/backends.h"
 #include "tests/testing.h"
 
@@ -69,6 +69,52 @@ TEST(cpu_threads_agree_with_a_ring_of_slices)
         free_sample(&s);
     }
     assert_int_equal(failures, 0);
+}
+
+static void run_all_trials(hw_plane *plane, const int32_t *keys, hw_level_scratch *levels, hw_trials *trials)
+{
+    const hw_encoder_loops *loops =
+        HW_FOR_INSTRUCTION_SET(hw_scalar_encoder_loops(), hw_vector_encoder_loops(), hw_wide_encoder_loops());
+    memset(levels, 0, sizeof *levels);
+    memset(trials, 0, sizeof *trials);
+    loops->plan_levels(plane, keys, levels);
+    for (uint32_t trial = 0; trial < HW_TRIALS; trial++)
+        if (hw_trial_applies(plane, trial))
+            loops->trial(plane, trial, keys, trials);
+}
+
+/* A cost that is slightly wrong would seldom change the bytes, so this compares the costs themselves. */
+TEST(cpu_instruction_sets_give_the_trials_the_same_results)
+{
+    const uint32_t shapes[][H5WARP_AXES] = {{1, 1, 1, 5},    {1, 1, 7, 9},    {1, 8, 8, 16},
+                                            {1, 16, 16, 16}, {5, 6, 7, 24},   {1, 33, 31, 35},
+                                            {1, 1, 3, 9001}, {1, 1, 5000, 2}, {2, 64, 128, 128}};
+    uint64_t random = 1;
+    for (unsigned i = 0; i < 12 * COUNT(shapes); i++) {
+        const unsigned holes_in_8 = (unsigned[]){0, 1, 7}[i % 3];
+        static hw_plane begun, wanted, found;
+        begun = (hw_plane){.bits = i / 6 % 2 ? 28 : 11, .holes = holes_in_8, .inexact = i / 3 % 2};
+        memcpy(begun.shape, shapes[i / 12], sizeof begun.shape);
+        begun.count = begun.shape[0] * hw_axis_stride(begun.shape, 0);
+        begun.ceiling = (1 << begun.bits) - 1;
+        int32_t *keys = allocate((begun.count + HW_OVERREAD) * sizeof *keys);
+        for (uint32_t at = 0; at < begun.count + HW_OVERREAD; at++)
+            keys[at] =
+                hw_hash(at / 50) % 8 < holes_in_8
+                    ? HW_HOLE
+                    : (int32_t)((at * 3 + next_random(&random) % (begun.ceiling / 64)) & begun.ceiling);
+        hw_level_scratch levels[2];
+        hw_trials trials[2];
+        hw_cpu_use_set(0);
+        run_all_trials(memcpy(&wanted, &begun, sizeof begun), keys, &levels[0], &trials[0]);
+        for (int set = 1; hw_cpu_use_set(set); set++) {
+            run_all_trials(memcpy(&found, &begun, sizeof begun), keys, &levels[1], &trials[1]);
+            assert_memory_equal(&levels[0], &levels[1], sizeof *levels);
+            assert_memory_equal(&trials[0], &trials[1], sizeof *trials);
+            assert_memory_equal(&wanted, &found, sizeof found);
+        }
+        free(keys);
+    }
 }
 
 enum { BATCH = 5 };
@@ -323,6 +369,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpu_instruction_sets_and_threads_agree),
         cmocka_unit_test(cpu_threads_agree_with_a_ring_of_slices),
+        cmocka_unit_test(cpu_instruction_sets_give_the_trials_the_same_results),
         cmocka_unit_test(cpu_agrees_under_valid_limits),
         cmocka_unit_test(gpu_agrees_on_single_chunks),
         cmocka_unit_test(gpu_agrees_on_biased_fields),

@@ -35,6 +35,29 @@ TEST(only_tiles_need_version_2)
     assert_int_equal(count_failures(SMALL_SAMPLES, has_lowest_version), 0);
 }
 
+/* An aligned tile whose runs are whole strips is coded where it lies. A misaligned one goes through a copy.
+ */
+TEST(tiles_in_place_match_their_copies)
+{
+    const uint32_t shapes[][3] = {{16, 16, 16}, {32, 32, 32}, {6, 50, 128}, {1, 40, 1024}};
+    for (unsigned i = 0; i < 12 * COUNT(shapes); i++) {
+        const uint32_t *shape = shapes[i / 12];
+        sample s = cook(&(recipe){plain_layout(H5WARP_FLOAT, i % 2 ? 8 : 4, 1, shape[0], shape[1], shape[2]),
+                                  NOISY, i / 2 % 2 ? SPECIALS : CLEAN, (h5warp_mode)(i / 4 % 3), 1e-3, 0});
+        bytes stored = encoded_at(H5WARP_LEVEL_FAST, &s), values = cpu_decoded(stored, s.size);
+        uint8_t *shifted = allocate(s.size + 1);
+        bytes again = cpu_encoded_like(&s, memcpy(shifted + 1, s.raw, s.size));
+        assert_int_equal(again.size, stored.size);
+        assert_memory_equal(again.data, stored.data, stored.size);
+        memset(shifted, 0, s.size + 1);
+        assert_int_equal(h5warp_decode(stored.data, stored.size, shifted + 1, s.size), H5WARP_OK);
+        assert_memory_equal(shifted + 1, values.data, s.size);
+        void *all[] = {stored.data, values.data, shifted, again.data, s.raw};
+        for (size_t k = 0; k < COUNT(all); k++)
+            free(all[k]);
+    }
+}
+
 static size_t fast_size(sample s)
 {
     bytes stored = encoded_at(H5WARP_LEVEL_FAST, &s);
@@ -151,6 +174,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_tiles_need_version_2),
+        cmocka_unit_test(tiles_in_place_match_their_copies),
         cmocka_unit_test(masks_and_rewritten_values_stay_compact),
         cmocka_unit_test(a_copy_loses_nothing_and_stays_compact),
         cmocka_unit_test(gpu_joins_many_tiles),

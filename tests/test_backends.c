@@ -71,6 +71,21 @@ TEST(cpu_threads_agree_with_a_ring_of_slices)
     assert_int_equal(failures, 0);
 }
 
+/* Packed values are an offset plus whole steps. Above 256 these lose the offset's last bit, so two indices
+ * give the same float, and the back ends must pick the same one. */
+TEST(cpu_agrees_where_a_scale_is_finer_than_the_floats)
+{
+    sample s =
+        cook(&(recipe){plain_layout(H5WARP_FLOAT, 4, 1, 16, 16, 16), SMOOTH, CLEAN, H5WARP_LOSSLESS, 0, 0});
+    uint64_t random = 1;
+    for (size_t at = 0; at < s.size / sizeof(float); at++) {
+        float value = (float)ldexp((double)(13769863 + 64 * (16 * at + next_random(&random) % 16)), -16);
+        memcpy(s.raw + at * sizeof value, &value, sizeof value);
+    }
+    assert_true(cpu_agrees(&s));
+    free_sample(&s);
+}
+
 static void run_all_trials(hw_plane *plane, const int32_t *keys, hw_level_scratch *levels, hw_trials *trials)
 {
     const hw_encoder_loops *loops =
@@ -369,6 +384,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpu_instruction_sets_and_threads_agree),
         cmocka_unit_test(cpu_threads_agree_with_a_ring_of_slices),
+        cmocka_unit_test(cpu_agrees_where_a_scale_is_finer_than_the_floats),
         cmocka_unit_test(cpu_instruction_sets_give_the_trials_the_same_results),
         cmocka_unit_test(cpu_agrees_under_valid_limits),
         cmocka_unit_test(gpu_agrees_on_single_chunks),

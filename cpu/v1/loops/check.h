@@ -51,21 +51,26 @@ static int32_t screen_even_doubles(const hw_map *map, const hw_unit_range *piece
 static int32_t screen_floats(const hw_map *map, const hw_unit_range *piece, uint8_t *restrict symbols)
 {
     size_t count = piece->count;
+    if (!count) /* or GCC takes the arrays to be unset */
+        return 0;
     int32_t own[HW_PIECE], given[HW_PIECE];
     uint32_t copy[HW_PIECE], nearest[HW_PIECE], decoded[HW_PIECE];
     const uint32_t *words = without_hidden(map, piece, copy);
     float_indices(map, words, count, own);
     float_values(map, own, count, nearest);
     key_indices(map, piece->main, count, given);
+    if (map->kind != HW_MAP_SCALED || map->step > 1)
+        float_values(map, given, count, decoded);
     if (map->kind == HW_MAP_SCALED) {
+        /* Where the scale is finer than the floats, another index may give the same word, with no patch. */
+        const uint32_t *unpatched = map->step > 1 ? decoded : nearest;
         const int32_t palette = map->palette_size;
         for (size_t i = 0; i < count; i++) {
-            int32_t patch = own[i] - given[i];
+            int32_t patch = (own[i] - given[i]) & -(unpatched[i] != words[i]);
             symbols[i] = (uint8_t)((patch ? palette + patch : 0) | SUSPECT * (nearest[i] != words[i]));
         }
         return 0;
     }
-    float_values(map, given, count, decoded);
     const uint32_t signs = map->signs == HW_SIGNS_IN_SYMBOLS ? SIGN_BIT : 0;
     const float lowest = (float)map->screen_low;
     const float highest = (float)map->screen_high;

@@ -12,13 +12,6 @@ enum {
     HW_MOSTLY_OVERHEAD = 1024,
 };
 
-/* Whether the probe looks for structure. In floats under a bound it looks only for repeats. */
-HW_HOT bool hw_takes_transforms(const hw_plan *plan)
-{
-    const bool floats = plan->params.layout.fields->kind >= H5WARP_FLOAT;
-    return hw_is_plain_array(plan) && !(floats && plan->params.mode != H5WARP_LOSSLESS);
-}
-
 typedef struct hw_hints {
     uint32_t transforms; /* a bit for each that is worth a try */
     uint32_t lz_size;    /* about the least that an LZ coder would store */

@@ -60,7 +60,7 @@ HW_INLINE hw_hints hw_probe(const hw_plan *plan, const uint8_t *raw, hw_probe_sc
         size = HW_MIN(size, (uint32_t)(plan->raw_size / HW_BEST_CYCLE_RATIO));
     hints.lz_size += size;
     hints.nearly_constant = cost * HW_COARSE_COST_PARTS < HW_PROBE_BIT;
-    if (hw_takes_transforms(plan))
+    if (hw_is_plain_array(plan))
         hints.transforms = hw_structure_hints(&chunk, &plan->params.layout, scratch);
     return hints;
 }

@@ -142,9 +142,11 @@ HW_INLINE void hw_choose_bins(hw_map_choice *choice, const hw_place *place, cons
     choice->exact = true;
     choice->break_even = UINT32_MAX;
     choice->try_lossy = (map->top >> map->low_bits) < (1U << 31);
-    /* Rounding makes noise of values that are evenly spaced, be it along a row or among those that occur. */
+    /* Rounding makes noise of values that are evenly spaced, be it along a row or among those that occur.
+     * Relative bins bend a smooth field at each power of two. */
     choice->try_lossless = place->count < HW_FEW_VALUES || hides_zero || choice->rank_limit ||
-                           choice->lossless.zeros || HW_RAMP_PARTS * tally->on_ramps > (int32_t)samples;
+                           choice->lossless.zeros || plan->params.mode == H5WARP_RELATIVE ||
+                           HW_RAMP_PARTS * tally->on_ramps > (int32_t)samples;
 }
 
 #endif

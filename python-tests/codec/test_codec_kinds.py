@@ -48,6 +48,18 @@ def test_a_bound_does_not_hide_repeats():
     assert len(h5warp.encode(array, abs=1e-4)) <= 1.02 * best_peer([array])
 
 
+@pytest.mark.parametrize("kind", ["calibrated", "weather", "wide table"])
+def test_a_bound_does_not_hide_a_tables_columns(kind):
+    array = kinds.make(kind)
+    assert len(h5warp.encode(array, rel=1e-4)) <= 1.04 * len(h5warp.encode(array))
+
+
+def test_a_relative_bound_does_not_enlarge_smooth_integers():
+    y, x = np.ogrid[:300, :400]
+    array = (3000 * np.sin(y / 17) * np.cos(x / 23)).astype("i2")
+    assert len(h5warp.encode(array, rel=0.01, integers=True)) <= len(h5warp.encode(array))
+
+
 @pytest.mark.parametrize("bound", [None, 0.01])
 def test_a_field_stays_in_version_1(bound):
     field = kinds.wave(np.random.default_rng(0), 256, 256).astype("f4")

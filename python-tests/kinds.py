@@ -91,6 +91,14 @@ def wide_table(rng):
     return np.stack([rng.choice(rng.random(2 + i % 9), 1000) for i in range(150)], axis=1).astype("f4")
 
 
+def joined_records(rng):
+    """A station's number and place, and a reading."""
+    rows, stations = np.zeros(25_000, "i8,f8,f8,f4"), rng.integers(0, 200, 25_000)
+    rows["f0"], rows["f3"] = stations, rng.standard_normal(rows.size)
+    rows["f1"], rows["f2"] = rng.random((2, 200))[:, stations]
+    return rows
+
+
 def turns(period):
     return 2 * np.pi * np.arange(30_000) / period
 
@@ -123,6 +131,7 @@ KINDS = {
     "fractions": lambda rng: rng.integers(0, 30, 32_000) / rng.integers(1, 30, 32_000),
     "embeddings": lambda rng: rng.standard_normal((500, 32)).astype("f2")[rng.zipf(1.3, 6000) % 500],
     "wide table": wide_table,
+    "joined records": joined_records,
 }
 
 

@@ -47,7 +47,7 @@ HW_INLINE hw_hints hw_probe(const hw_plan *plan, const uint8_t *raw, hw_probe_sc
     int32_t cost = hw_phrase_cost(&view, literal, &repeats, scratch);
     int32_t copied = hw_repeated_share(&view, HW_MAX(cost, literal / HW_MAX_PHRASE_GAIN), scratch);
     if (record && 2 * repeats.all > (int32_t)chunk.samples)
-        cost /= 2; /* one match covers a record, whose phrases the sample cuts at every value */
+        cost /= 3; /* one match covers a few fields, whose phrases the sample cuts at every value */
     if (doubles && copied < 16 && cost > HW_LOW_HALF_COST) {
         view = hw_view_of_bits(chunk, HW_HIGH_HALF_BITS, field->big_endian);
         int32_t halves = hw_repeated_share(&view, cost - HW_LOW_HALF_COST, scratch);

@@ -46,14 +46,17 @@ HW_INLINE hw_hints hw_probe(const hw_plan *plan, const uint8_t *raw, hw_probe_sc
     hw_probed view = doubles ? hw_view_of_bits(chunk, HW_NEARLY_ALL_BITS, field->big_endian) : chunk;
     int32_t cost = hw_phrase_cost(&view, literal, &repeats, scratch);
     int32_t copied = hw_repeated_share(&view, HW_MAX(cost, literal / HW_MAX_PHRASE_GAIN), scratch);
-    if (record && 2 * repeats.all > (int32_t)chunk.samples)
-        cost /= 3; /* one match covers a few fields, whose phrases the sample cuts at every value */
     if (doubles && copied < 16 && cost > HW_LOW_HALF_COST) {
         view = hw_view_of_bits(chunk, HW_HIGH_HALF_BITS, field->big_endian);
         int32_t halves = hw_repeated_share(&view, cost - HW_LOW_HALF_COST, scratch);
         copied = HW_MAX(copied, halves);
     }
     cost = HW_MIN(cost, hw_far_repeat_cost(&chunk, repeats, literal));
+    /* One match covers several fields of a record, whose phrases the sample cuts at every value. Constant
+     * fields alone say little of that, unless they are most of it. */
+    const int32_t half = (int32_t)chunk.samples / 2;
+    if (record)
+        cost -= cost * (repeats.all > half ? half : HW_MIN(2 * repeats.values, half)) / (2 * half);
     uint32_t size =
         (uint32_t)((uint64_t)chunk.count * (uint32_t)(cost * (16 - copied)) / 16 / 8 / HW_PROBE_BIT);
     if (floats && hw_low_byte_cycles(&chunk, field->big_endian, scratch))

@@ -106,7 +106,8 @@ static void add_totals(text *t, const hw_ledger *ledger)
     bool recoded = raw / WASTEFUL_RECODING > written && raw > LEAST_WASTED_BYTES && written > 0;
     add(t, PREFIX "wrote ");
     add_size(t, written ? written : ledger->passed);
-    if (written && stored && !recoded) { /* otherwise most of what was stored has been replaced */
+    /* `stored` also counts the chunks that were later replaced. */
+    if (written && stored && !recoded && (stored <= written || raw <= written)) {
         add(t, " as ");
         add_size(t, stored);
         add(t, ", ratio %.2f", (double)written / (double)stored);

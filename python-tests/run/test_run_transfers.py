@@ -56,6 +56,17 @@ def test_a_program_that_has_chunks_coded_again_and_again_is_told(tmp_path):
     assert "ratio" not in summary
 
 
+def test_replaced_chunks_do_not_make_a_file_seem_to_grow(tmp_path):
+    code = """
+        with h5py.File("a.h5", "w") as f:
+            f.create_dataset("d", (256, 1024), "f4")
+            for i in range(0, 256, 64):
+                f["d"][i : i + 64] = np.random.default_rng(i).random((64, 1024))
+                f.flush()
+    """
+    assert "ratio 0." not in launch_python(tmp_path, code).stderr
+
+
 ROW_BY_ROW = """
 f = h5py.File("a.h5", "w")
 for name in "de":

@@ -18,6 +18,10 @@ enum { SAMPLE_ZSTD_LEVEL = 1 };
 /* Runs save only the other ways' headers, which in a larger result are under 2% of it. */
 enum { LARGEST_FOR_RUNS = 1024 };
 
+/* In a result of over so many bytes, headers hardly count, so one way's size says much of another's. A higher
+ * level then gains little, and is tried only within one part in so many of the size to beat. */
+enum { LARGE_RESULT_BYTES = 4096, HIGH_LEVEL_GAIN_PARTS = 20 };
+
 /* libdeflate may give up when it comes this near the end of its buffer. */
 enum { SLACK = 32 };
 
@@ -25,6 +29,13 @@ enum { SLACK = 32 };
 static size_t with_margin(size_t size)
 {
     return size + size / 8 + SLACK;
+}
+
+/* Deflate takes several times as long as zstd, and in a large result is never far ahead of it. Where zstd
+ * misses this, neither can win. */
+static size_t within_reach(size_t size)
+{
+    return size + size / 3 + SLACK;
 }
 
 static bool is_shuffled(hw_transform way)
@@ -86,7 +97,8 @@ static h5warp_status try_way(trial *t, hw_transform way, bool high, size_t *size
 h5warp_status hw_try_lz(const hw_plan *plan, const uint8_t *raw, size_t limit, uint8_t *stored,
                         size_t *stored_size)
 {
-    const size_t capacity = with_margin(limit);
+    const bool large = limit > LARGE_RESULT_BYTES;
+    const size_t capacity = large ? within_reach(limit) : with_margin(limit);
     uint8_t *buffer = malloc(plan->raw_size + capacity);
     if (!buffer)
         return H5WARP_ERROR_MEMORY;
@@ -94,17 +106,20 @@ h5warp_status hw_try_lz(const hw_plan *plan, const uint8_t *raw, size_t limit, u
     transpose(t.shuffled, raw, plan->raw_size / plan->element_size, plan->element_size);
     h5warp_status status = H5WARP_OK;
     hw_transform best = HW_TRANSFORM_COUNT;
-    size_t least = SIZE_MAX, size;
-    for (hw_transform way = HW_DEFLATE; way < HW_RUNS && !status; way++) {
-        if (is_shuffled(way) && plan->element_size == 1)
+    size_t least = SIZE_MAX, size = SIZE_MAX, by_zstd[2] = {0, 0};
+    for (hw_transform way = HW_SHUFFLED_ZSTD; way >= HW_DEFLATE && !status; way--) {
+        const bool out_of_reach = way < HW_ZSTD && t.limit > LARGE_RESULT_BYTES &&
+                                  by_zstd[is_shuffled(way)] > within_reach(t.limit);
+        if (out_of_reach || (is_shuffled(way) && plan->element_size == 1))
             continue;
         status = try_way(&t, way, false, &size);
-        if (!status && size < least) {
+        by_zstd[is_shuffled(way)] = size;
+        if (!status && size <= least && size < SIZE_MAX) {
             best = way;
             least = size;
         }
     }
-    if (!status && best < HW_TRANSFORM_COUNT)
+    if (!status && best < HW_TRANSFORM_COUNT && (!large || least <= limit + limit / HIGH_LEVEL_GAIN_PARTS))
         status = try_way(&t, best, true, &size);
     if (!status && t.limit <= LARGEST_FOR_RUNS)
         status = try_way(&t, HW_RUNS, false, &size);
@@ -112,19 +127,33 @@ h5warp_status hw_try_lz(const hw_plan *plan, const uint8_t *raw, size_t limit, u
     return status;
 }
 
-bool hw_lz_comes_close(const hw_plan *plan, const uint8_t *raw, size_t stored_size, bool shuffled)
+/* Whether zstd fits the first so many elements in `capacity` bytes. */
+static bool zstd_fits(const hw_plan *plan, const uint8_t *raw, size_t elements, bool shuffled, int level,
+                      size_t capacity)
 {
-    const size_t elements = HW_MIN(plan->raw_size, (size_t)HW_LZ_SAMPLE_BYTES) / plan->element_size,
-                 size = elements * plan->element_size;
-    const size_t capacity = with_margin((size_t)((uint64_t)stored_size * size / plan->raw_size));
+    const size_t size = elements * plan->element_size;
     uint8_t *buffer = malloc(size + capacity);
     if (!buffer)
         return true;
     if (shuffled)
         transpose(buffer, raw, elements, plan->element_size);
-    size_t packed = ZSTD_compress(buffer + size, capacity, shuffled ? buffer : raw, size, SAMPLE_ZSTD_LEVEL);
+    size_t packed = ZSTD_compress(buffer + size, capacity, shuffled ? buffer : raw, size, level);
     free(buffer);
     return ZSTD_getErrorCode(packed) != ZSTD_error_dstSize_tooSmall;
+}
+
+bool hw_lz_comes_close(const hw_plan *plan, const uint8_t *raw, size_t stored_size, bool shuffled)
+{
+    const size_t elements = HW_MIN(plan->raw_size, (size_t)HW_LZ_SAMPLE_BYTES) / plan->element_size;
+    const size_t share = (size_t)((uint64_t)stored_size * elements * plan->element_size / plan->raw_size);
+    return zstd_fits(plan, raw, elements, shuffled, SAMPLE_ZSTD_LEVEL, with_margin(share));
+}
+
+bool hw_lz_is_within_reach(const hw_plan *plan, const uint8_t *raw, size_t stored_size)
+{
+    const size_t elements = plan->raw_size / plan->element_size, reach = within_reach(stored_size);
+    return stored_size <= LARGE_RESULT_BYTES || zstd_fits(plan, raw, elements, false, ZSTD_LEVEL, reach) ||
+           (plan->element_size > 1 && zstd_fits(plan, raw, elements, true, ZSTD_LEVEL, reach));
 }
 
 static h5warp_status unpack(bool zstd, const uint8_t *in, size_t size, uint8_t *out, size_t out_size)

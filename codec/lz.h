@@ -14,6 +14,9 @@ enum { HW_LZ_SAMPLE_BYTES = 1 << 16 };
  * `stored_size`, or under it. */
 bool hw_lz_comes_close(const hw_plan *plan, const uint8_t *raw, size_t stored_size, bool shuffled);
 
+/* A trial on the whole chunk, in a fraction of the time of a search: false only if no way can come near. */
+bool hw_lz_is_within_reach(const hw_plan *plan, const uint8_t *raw, size_t stored_size);
+
 /* For the transforms that have no parts. */
 h5warp_status hw_lz_decode(const hw_plan *plan, hw_transform transform, const uint8_t *in, size_t size,
                            uint8_t *raw);

@@ -104,9 +104,11 @@ static bool lz_is_worth_trying(const hw_plan *plan, const uint8_t *raw, const hw
     /* Strings that count, such as dates and serial numbers, are far smaller shuffled. */
     if (!hw_lz_may_win(hints, (uint32_t)size))
         return method == HW_METHOD_SPLIT && has_planes && hw_lz_comes_close(plan, raw, size, true);
+    if (plan->raw_size > HW_LZ_SAMPLE_BYTES)
+        return hw_lz_is_within_reach(plan, raw, size);
     /* In a small chunk the sample is thin, and a narrow lead is mostly chance. */
-    if (plan->raw_size < MIN_SCREENED_BYTES || plan->raw_size > HW_LZ_SAMPLE_BYTES ||
-        hints->nearly_constant || size > hints->lz_size + hints->lz_size / NARROW_LEAD)
+    if (plan->raw_size < MIN_SCREENED_BYTES || hints->nearly_constant ||
+        size > hints->lz_size + hints->lz_size / NARROW_LEAD)
         return true;
     return hw_lz_comes_close(plan, raw, size, false) ||
            (has_planes && hw_lz_comes_close(plan, raw, size, true));

@@ -105,18 +105,6 @@ void hw_finish_raising_cache(hw_hdf5 *h5, const hw_raised_cache *cache, hid_t da
         h5->calls->H5Idec_ref(cache->access);
 }
 
-void hw_hand_over_cache(hw_hdf5 *h5, hid_t from, hid_t to)
-{
-    for (int i = 0; i < HW_RAISED_CACHES && to >= 0; i++)
-        if (h5->raised_caches[i].dataset == from)
-            h5->raised_caches[i].dataset = to;
-}
-
-bool hw_caches_have_room(hw_hdf5 *h5)
-{
-    return free_entry(h5) >= 0 && granted <= CACHE_LIMIT_BYTES / 2;
-}
-
 typedef struct opening {
     hw_hdf5 *h5;
     hid_t dataset, location, access;

@@ -21,12 +21,6 @@ void hw_finish_raising_cache(hw_hdf5 *h5, const hw_raised_cache *cache, hid_t da
  * opened, and open it again. It returns the identifier for the program. */
 hid_t hw_reopen_with_cache(hw_hdf5 *h5, hid_t opened, hid_t location, const char *name, hid_t access);
 
-/* Counts a dataset's cache for as long as another identifier of it is open. */
-void hw_hand_over_cache(hw_hdf5 *h5, hid_t from, hid_t to);
-
-/* Whether half the limit is left for datasets that are yet to be opened. */
-bool hw_caches_have_room(hw_hdf5 *h5);
-
 /* The size of all raised caches together. It may still count some that have been closed. */
 size_t hw_raised_bytes(void);
 

@@ -15,7 +15,10 @@ enum {
     LEAST_GROWING_CHUNK_BYTES = 4 << 10,
     /* A smaller chunk is mostly header and checksum. */
     LEAST_CHUNK_BYTES = 1 << 10,
-    COMPLEX_CLASS = 11 /* H5T_COMPLEX, which older headers lack */
+    /* H5T_COMPLEX and H5F_ACC_SWMR_WRITE: older headers lack the one, and the other's macro calls HDF5. */
+    COMPLEX_CLASS = 11,
+    SWMR_WRITE_INTENT = 0x20,
+    SWMR_SUPERBLOCK_VERSION = 3
 };
 
 typedef struct candidate {
@@ -95,6 +98,21 @@ static bool has_special_storage(const candidate *c)
     return !plain || h5->H5Pget_external_count(c->creation) != 0 || !hw_is_native(h5, c->call->location);
 }
 
+/* Under SWMR every flush stores a new copy of the growing chunk, and the old ones are never reused. A file in
+ * the latest format can start SWMR at any time. */
+static bool may_use_swmr(const candidate *c)
+{
+    const hw_calls *calls = c->h5->calls;
+    unsigned intent = 0;
+    H5F_info2_t info = {0};
+    hid_t file = calls->H5Iget_file_id(c->call->location);
+    calls->H5Fget_intent(file, &intent);
+    if (c->may_grow)
+        c->h5->H5Fget_info2(file, &info);
+    calls->H5Idec_ref(file);
+    return intent & SWMR_WRITE_INTENT || info.super.version >= SWMR_SUPERBLOCK_VERSION;
+}
+
 /* HW_COMPRESSED, or the reason to leave the dataset alone. */
 static hw_outcome judge(candidate *c)
 {
@@ -118,8 +136,7 @@ static hw_outcome judge(candidate *c)
     /* Programs ask for early allocation in order to reach the bytes in the file themselves. */
     if (allocation == H5D_ALLOC_TIME_EARLY)
         return HW_LEFT_EARLY;
-    /* Under SWMR every flush stores a new copy of the growing chunk, and the old ones are never reused. */
-    return hw_may_use_swmr(h5, c->call->location, c->may_grow) ? HW_LEFT_SWMR : HW_COMPRESSED;
+    return may_use_swmr(c) ? HW_LEFT_SWMR : HW_COMPRESSED;
 }
 
 /* ---- Which bound ---- */

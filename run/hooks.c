@@ -1,4 +1,4 @@
-/* The HDF5 calls that open files, and that create, open, close, read and write datasets.
+/* The HDF5 calls that open files, and that create, open, read and write datasets.
  *
  * Every HDF5 call clears the error stack. So a real call that fails is always the last that a hook makes.
  * HDF5's own files carry out an _async call at once, and the shim touches no others. */
@@ -6,7 +6,6 @@
 
 #include "run/cache.h"
 #include "run/create.h"
-#include "run/linger.h"
 #include "run/transfer.h"
 
 #define ORIGIN const char *source, const char *function, unsigned line
@@ -120,30 +119,6 @@ HOOK(hid_t, H5Oopen, (hid_t location, const char *name, hid_t link_access))
     hid_t object = h5->H5Oopen(location, name, link_access);
     return link_access == H5P_DEFAULT ? hw_reopen_with_cache(h5, object, location, name, H5P_DEFAULT)
                                       : object;
-}
-
-/* ---- Calls that concern the datasets that linger ---- */
-
-HOOK(int, H5Idec_ref, (hid_t identifier))
-{
-    FIND_HDF5(calls);
-    return hw_before_letting_go(h5, identifier, __builtin_return_address(0))
-               ? h5->calls->H5Idec_ref(identifier)
-               : -1;
-}
-
-HOOK(ssize_t, H5Fget_obj_count, (hid_t file, unsigned types))
-{
-    FIND_HDF5(H5Fget_obj_count);
-    return hw_close_lingering(h5) ? h5->H5Fget_obj_count(file, types) : -1;
-}
-
-/* Some versions of HDF5 overlook chunks that are still in the cache. */
-HOOK(herr_t, H5Ocopy,
-     (hid_t source, const char *name, hid_t target, const char *new_name, hid_t copying, hid_t links))
-{
-    FIND_HDF5(H5Ocopy);
-    return hw_close_lingering(h5) ? h5->H5Ocopy(source, name, target, new_name, copying, links) : -1;
 }
 
 /* ---- Reading and writing ---- */

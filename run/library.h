@@ -23,7 +23,7 @@ typedef int hw_chunk_visitor(const hsize_t *offset, unsigned mask, haddr_t addre
     X(H5Oopen) X(H5Pcopy) X(H5Pcreate) X(H5Pget_alloc_time) \
     X(H5Pget_chunk_cache) X(H5Pget_external_count) X(H5Pget_layout) X(H5Premove_filter) \
     X(H5Pset_alloc_time) X(H5Pset_chunk) X(H5Pset_chunk_cache) X(H5Pset_fapl_core) \
-    X(H5Pset_filter) X(H5Tget_member_class) X(H5Fget_obj_count) X(H5Iget_ref) X(H5Ocopy)
+    X(H5Pset_filter) X(H5Tget_member_class)
 // clang-format on
 
 /* and those that some lack, with their types, which older headers do not have. */
@@ -36,7 +36,6 @@ typedef int hw_chunk_visitor(const hsize_t *offset, unsigned mask, haddr_t addre
     X(herr_t, H5Dchunk_iter, (hid_t, hid_t, hw_chunk_visitor *, void *))                                     \
     X(herr_t, H5Dread_multi, (size_t, hid_t *, hid_t *, hid_t *, hid_t *, hid_t, void **))                   \
     X(herr_t, H5Dwrite_multi, (size_t, hid_t *, hid_t *, hid_t *, hid_t *, hid_t, const void **))            \
-    X(herr_t, H5Rcreate, (void *, hid_t, const char *, H5R_type_t, hid_t))                                   \
     X(herr_t, H5VLobject_is_native, (hid_t, hbool_t *))                                                      \
     X(hid_t, H5Fcreate_async, (HW_ASYNC_ORIGIN, const char *, unsigned, hid_t, hid_t, hid_t))                \
     X(hid_t, H5Fopen_async, (HW_ASYNC_ORIGIN, const char *, unsigned, hid_t, hid_t))                         \
@@ -53,13 +52,7 @@ typedef int hw_chunk_visitor(const hsize_t *offset, unsigned mask, haddr_t addre
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `parameters` is a list in parentheses already
 #define HW_OPTIONAL_MEMBER(result, name, parameters) result(*(name)) parameters;
 
-enum { HW_REMEMBERED_DATASETS = 1024, HW_RAISED_CACHES = 512, HW_LINGERING_DATASETS = 32 };
-
-typedef struct hw_lingering {
-    hid_t file;
-    haddr_t address;
-    hid_t kept; /* above 0 if the shim holds the dataset open */
-} hw_lingering;
+enum { HW_REMEMBERED_DATASETS = 1024, HW_RAISED_CACHES = 512 };
 
 /* One copy of HDF5. Every function in it is the real one, never the shim's. */
 typedef struct hw_hdf5 {
@@ -74,10 +67,7 @@ typedef struct hw_hdf5 {
     struct {
         hid_t dataset;
         size_t bytes;
-    } raised_caches[HW_RAISED_CACHES];             /* see run/cache.c */
-    hw_lingering lingering[HW_LINGERING_DATASETS]; /* see run/linger.c */
-    atomic_int lingering_count;
-    unsigned lingering_turn;
+    } raised_caches[HW_RAISED_CACHES]; /* see run/cache.c */
 } hw_hdf5;
 
 /* The copy that the code at `caller` would have called without the shim. NULL, after a message, if there is

@@ -237,17 +237,3 @@ bool hw_is_excluded(const hw_hdf5 *h5, hid_t dataset)
     free(path);
     return rule && rule->excludes;
 }
-
-bool hw_may_use_swmr(const hw_hdf5 *h5, hid_t object, bool or_later)
-{
-    /* The macros for H5F_ACC_RDWR and the two H5F_ACC_SWMR flags call HDF5. */
-    enum { WRITE_INTENT = 1, SWMR_INTENTS = 0x20 | 0x40, SWMR_SUPERBLOCK_VERSION = 3 };
-    unsigned intent = 0;
-    H5F_info2_t info = {0};
-    hid_t file = h5->calls->H5Iget_file_id(object);
-    h5->calls->H5Fget_intent(file, &intent);
-    if (or_later && intent & WRITE_INTENT)
-        h5->H5Fget_info2(file, &info);
-    h5->calls->H5Idec_ref(file);
-    return intent & SWMR_INTENTS || info.super.version >= SWMR_SUPERBLOCK_VERSION;
-}

@@ -48,10 +48,6 @@ char *hw_path_of(const hw_hdf5 *h5, hid_t location, const char *name);
 /* Whether --exclude names an open dataset. */
 bool hw_is_excluded(const hw_hdf5 *h5, hid_t dataset);
 
-/* Whether the object's file is under SWMR. With `or_later`, also whether it could be: a file in the latest
- * format that is open to write can start SWMR at any time. */
-bool hw_may_use_swmr(const hw_hdf5 *h5, hid_t object, bool or_later);
-
 /* Whether the object lies in a file that HDF5 writes itself, and not through another VOL connector. */
 bool hw_is_native(const hw_hdf5 *h5, hid_t object);
 

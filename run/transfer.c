@@ -38,26 +38,16 @@ static h5warp_status check_left_alone(void *context)
     return H5WARP_OK;
 }
 
-static uint64_t key_of(hid_t dataset)
-{
-    return ((uint64_t)dataset & ~hw_low_mask(TYPE_SHIFT)) |
-           ((uint64_t)dataset << IDENTIFIER_SHIFT & hw_low_mask(TYPE_SHIFT));
-}
-
 /* `routes` is a direct-mapped cache. An element size of 0 marks an empty entry. */
-static route remembered_route(hw_hdf5 *h5, hid_t dataset)
-{
-    uint64_t word =
-        atomic_load_explicit(&h5->routes[(uint64_t)dataset % HW_REMEMBERED_DATASETS], memory_order_relaxed);
-    route known = {(hw_compressor)(word & hw_low_mask(COMPRESSOR_BITS)),
-                   word >> COMPRESSOR_BITS & hw_low_mask(SIZE_BITS)};
-    return word >> IDENTIFIER_SHIFT == key_of(dataset) >> IDENTIFIER_SHIFT ? known : (route){0};
-}
-
 static route route_of(hw_hdf5 *h5, hid_t dataset)
 {
-    route known = remembered_route(h5, dataset);
-    if (known.element_size)
+    _Atomic uint64_t *entry = &h5->routes[(uint64_t)dataset % HW_REMEMBERED_DATASETS];
+    uint64_t key = ((uint64_t)dataset & ~hw_low_mask(TYPE_SHIFT)) |
+                   ((uint64_t)dataset << IDENTIFIER_SHIFT & hw_low_mask(TYPE_SHIFT));
+    uint64_t word = atomic_load_explicit(entry, memory_order_relaxed);
+    route known = {(hw_compressor)(word & hw_low_mask(COMPRESSOR_BITS)),
+                   word >> COMPRESSOR_BITS & hw_low_mask(SIZE_BITS)};
+    if (word >> IDENTIFIER_SHIFT == key >> IDENTIFIER_SHIFT && known.element_size)
         return known;
 
     hw_storage storage;
@@ -68,8 +58,7 @@ static route route_of(hw_hdf5 *h5, hid_t dataset)
     route fresh = {query.left_alone ? HW_NO_COMPRESSOR : storage.compressor, storage.element_size};
     /* An element too large for the word is looked up anew each time. */
     if (fresh.element_size >> SIZE_BITS == 0)
-        atomic_store_explicit(&h5->routes[(uint64_t)dataset % HW_REMEMBERED_DATASETS],
-                              key_of(dataset) | fresh.element_size << COMPRESSOR_BITS | fresh.compressor,
+        atomic_store_explicit(entry, key | fresh.element_size << COMPRESSOR_BITS | fresh.compressor,
                               memory_order_relaxed);
     return fresh;
 }
@@ -77,11 +66,6 @@ static route route_of(hw_hdf5 *h5, hid_t dataset)
 bool hw_may_batch(hw_hdf5 *h5, hid_t dataset)
 {
     return route_of(h5, dataset).compressor != HW_NO_COMPRESSOR;
-}
-
-bool hw_has_moved_chunks(hw_hdf5 *h5, hid_t identifier)
-{
-    return remembered_route(h5, identifier).compressor != HW_NO_COMPRESSOR;
 }
 
 void hw_forget_routes(hw_hdf5 *h5)
@@ -151,7 +135,9 @@ static void push_write_error(const hw_hdf5 *h5, const char *text)
                         text);
 }
 
-void hw_raise_write_error(const hw_hdf5 *h5, const char *cause)
+/* Leaves the cause under a summary on HDF5's stack, and calls the program's handler, as a failed H5Dwrite
+ * does. */
+static void raise_write_error(const hw_hdf5 *h5, const char *cause)
 {
     H5E_auto2_t handler = NULL;
     void *handler_data = NULL;
@@ -182,7 +168,7 @@ static bool run_batched(const hw_hdf5 *h5, const hw_transfer_call *call, h5warp_
     bool could_not_store =
         status == H5WARP_ERROR_HDF5 && strstr(library->h5warp_last_error(), "H5Dwrite_chunk");
     if (could_not_store)
-        hw_raise_write_error(h5, library->h5warp_last_error());
+        raise_write_error(h5, library->h5warp_last_error());
     return status == H5WARP_OK || could_not_store;
 }
 

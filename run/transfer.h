@@ -21,11 +21,4 @@ bool hw_may_batch(hw_hdf5 *h5, hid_t dataset);
 /* After H5close, HDF5 gives out the same identifiers again. */
 void hw_forget_routes(hw_hdf5 *h5);
 
-/* Whether this is a compressed dataset that was lately read or written. It makes no HDF5 call. */
-bool hw_has_moved_chunks(hw_hdf5 *h5, hid_t identifier);
-
-/* Leaves the cause under a summary on HDF5's stack, and calls the program's handler, as a failed H5Dwrite
- * does. */
-void hw_raise_write_error(const hw_hdf5 *h5, const char *cause);
-
 #endif

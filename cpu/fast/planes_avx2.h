@@ -1,5 +1,5 @@
-/* Bit planes with AVX2, for strips of 4-byte residuals that need more than two of them. A vector holds a
- * group. */
+/* Bit planes with AVX2, for strips of 4-byte residuals that need more than two of their bytes. A vector holds
+ * a group. */
 #ifndef H5WARP_CPU_FAST_PLANES_AVX2_H
 #define H5WARP_CPU_FAST_PLANES_AVX2_H
 

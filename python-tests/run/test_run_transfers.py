@@ -49,10 +49,9 @@ def test_a_program_that_has_chunks_coded_again_and_again_is_told(tmp_path):
             f.create_dataset("d", (256, 1024), "i4")
             for i in range(80):
                 f["d"][i] = i
-                f.flush()
     """
     summary = launch_python(tmp_path, code).stderr
-    assert "flush less often" in summary
+    assert "keep datasets open" in summary
     assert "ratio" not in summary
 
 
@@ -67,44 +66,25 @@ def test_replaced_chunks_do_not_make_a_file_seem_to_grow(tmp_path):
     assert "ratio 0." not in launch_python(tmp_path, code).stderr
 
 
-ROW_BY_ROW = """
-f = h5py.File("a.h5", "w")
-for name in "de":
-    f.create_dataset(name, (200, 1024), "f4")
-for i, row in enumerate(field(200, 1024)):
-    f["d"][i] = f["e"][i] = row
-"""
+def test_a_forked_worker_inherits_no_chunks_of_a_closed_dataset(tmp_path):
+    code = """
+        import multiprocessing
 
-ENDINGS = {
-    "close": "f.close(); h5py.File('a.h5').close()",
-    "drop": "del f; os._exit(0)",
-    "drop the file first": "g = f['/']; del f; g['d'][0]; g['d'][0]; del g; os._exit(0)",
-    "flush": "f.flush(); os._exit(0)",
-    "exit": "",
-    "count": "assert h5py.h5f.get_obj_count(f.id) == 1",
-    "copy": "f.copy('d', 'c'); del f['d']; f.move('c', 'd')",
-}
+        def close_another_file():
+            h5py.File("other.h5", "w").close()
 
-
-@pytest.mark.parametrize("ending", ENDINGS)
-def test_a_dataset_that_h5py_opens_for_each_row_is_coded_once(tmp_path, ending):
-    result = launch_python(tmp_path, ROW_BY_ROW + ENDINGS[ending])
-    assert "warning" not in result.stderr
-    assert [largest_error(tmp_path / "a.h5", name, field(200, 1024)) for name in "de"] == [0, 0]
-
-
-def test_closing_fails_if_such_a_dataset_cannot_be_stored(tmp_path):
-    ending = """
-import resource, signal
-signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize("a.h5"),) * 2)
-try:
-    f.close()
-except (OSError, RuntimeError) as error:
-    print(error, flush=True)
-os._exit(0)
-"""
-    assert "File too large" in launch_python(tmp_path, ROW_BY_ROW + ending).stdout
+        values = field(60, 4096)
+        with h5py.File("a.h5", "w") as f:
+            f.create_dataset("d", values.shape, "f4")
+            for i in range(3):
+                f["d"][i] = values[i]
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                f["d"][3:] = values[3:]
+                f.flush()
+                pool.apply(close_another_file)
+    """
+    launch_python(tmp_path, code)
+    assert largest_error(tmp_path / "a.h5", "d", field(60, 4096)) == 0
 
 
 def test_random_calls_match_a_model(tmp_path, backend):

@@ -399,8 +399,9 @@ TEST(pooled_memory_can_be_given_back)
 static h5warp_status encode_on(h5warp_backend backend)
 {
     float values[TINY_BYTES / sizeof(float)];
-    for (size_t i = 0; i < COUNT(values); i++) /* the kernels would leave a nearly blank chunk to the host */
-        values[i] = 1000 + (float)i / 7;
+    uint64_t random = 1;
+    for (size_t i = 0; i < COUNT(values); i++) /* the kernels would leave a regular chunk to the host */
+        values[i] = 1000 + (float)i / 7 + (float)(next_random(&random) % 1000) / 1024;
     h5warp_params params = {.layout = plain_layout(H5WARP_FLOAT, 4, 1, 1, 1, COUNT(values))};
     h5warp_chunk chunk = {values, (uint8_t[2 * TINY_BYTES]){0}, 0, H5WARP_OK};
     h5warp_settings settings = {.size = sizeof settings, .backend = backend};

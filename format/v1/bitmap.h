@@ -236,6 +236,7 @@ HW_HOT uint32_t hw_code_bitmap_tile(bool encoding, const hw_bitmap_tile *tile, u
     uint32_t differed = 1;
     for (uint32_t z = 0; z < tile->depth; z++) {
         /* Most rows equal the one behind, so only what it takes to say that is fetched for every row. */
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a slice has at least one row
         uint64_t above = z ? rows[-height] : 0, behind = above;
         uint32_t moving = 0; /* whether the row above changed between slices */
         for (int y = 0; y < height; y++, rows++) {

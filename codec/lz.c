@@ -1,6 +1,7 @@
 /* Codes a chunk as gzip and zstd would, so that h5warp is never far behind either. */
 #include "codec/lz.h"
 
+#include "base/shuffle.h"
 #include "cpu/checksum.h"
 #include "cpu/transforms/transforms.h"
 
@@ -41,14 +42,6 @@ static size_t within_reach(size_t size)
 static bool is_shuffled(hw_transform way)
 {
     return way == HW_SHUFFLED_DEFLATE || way == HW_SHUFFLED_ZSTD;
-}
-
-/* Shuffling takes elements for rows, and undoing it takes planes. */
-static void transpose(uint8_t *restrict to, const uint8_t *from, size_t rows, size_t columns)
-{
-    for (size_t row = 0; row < rows; row++)
-        for (size_t column = 0; column < columns; column++)
-            to[column * rows + row] = from[row * columns + column];
 }
 
 typedef struct trial {
@@ -103,7 +96,7 @@ h5warp_status hw_try_lz(const hw_plan *plan, const uint8_t *raw, size_t limit, u
     if (!buffer)
         return H5WARP_ERROR_MEMORY;
     trial t = {plan, raw, buffer, buffer + plan->raw_size, capacity, limit, stored, stored_size};
-    transpose(t.shuffled, raw, plan->raw_size / plan->element_size, plan->element_size);
+    hw_shuffle(t.shuffled, raw, plan->raw_size, plan->element_size);
     h5warp_status status = H5WARP_OK;
     hw_transform best = HW_TRANSFORM_COUNT;
     size_t least = SIZE_MAX, size = SIZE_MAX, by_zstd[2] = {0, 0};
@@ -136,7 +129,7 @@ static bool zstd_fits(const hw_plan *plan, const uint8_t *raw, size_t elements, 
     if (!buffer)
         return true;
     if (shuffled)
-        transpose(buffer, raw, elements, plan->element_size);
+        hw_shuffle(buffer, raw, size, plan->element_size);
     size_t packed = ZSTD_compress(buffer + size, capacity, shuffled ? buffer : raw, size, level);
     free(buffer);
     return ZSTD_getErrorCode(packed) != ZSTD_error_dstSize_tooSmall;
@@ -186,7 +179,7 @@ h5warp_status hw_lz_decode(const hw_plan *plan, hw_transform transform, const ui
                                ? unpack(transform == HW_SHUFFLED_ZSTD, in, size, shuffled, plan->raw_size)
                                : H5WARP_ERROR_MEMORY;
     if (!status)
-        transpose(raw, shuffled, plan->element_size, plan->raw_size / plan->element_size);
+        hw_unshuffle(raw, shuffled, plan->raw_size, plan->element_size);
     free(shuffled);
     return status;
 }

@@ -90,7 +90,7 @@ static h5warp_status finish_batch(queue *q, uint64_t batch)
 
 static bool has_batch(hw_pipeline *pipeline, uint64_t batch)
 {
-    if (batch && batch < pipeline->batches && pipeline->ends_early && pipeline->ends_early(pipeline->context))
+    if (batch && batch < pipeline->batches && pipeline->ends_early(pipeline->context))
         pipeline->batches = batch;
     return batch < pipeline->batches;
 }

@@ -20,8 +20,7 @@ typedef struct hw_pipeline {
     h5warp_status (*load)(void *context, uint64_t batch, int slot);
     h5warp_status (*work)(void *context, int slot, int worker);
     h5warp_status (*store)(void *context, int slot); /* may be NULL */
-    /* Called before each batch but the first. If it returns true, `batches` is cut to those begun. May be
-     * NULL. */
+    /* Called before each batch but the first. If it returns true, `batches` is cut to those begun. */
     bool (*ends_early)(void *context);
 } hw_pipeline;
 

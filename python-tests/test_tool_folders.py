@@ -6,13 +6,12 @@ import pty
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from tool_support import TOOL, bounds, damage_chunk, field, read, row, tool, write
+from tool_support import TOOL, bounds, damage_chunk, field, read, row, stopped_on_creating, tool, write
 
 FILES = ["a.h5", "deep/er/b.nc", "deep/no suffix", "-odd\n\x1b[2J\udcff.h5"]
 
@@ -143,36 +142,31 @@ def test_links_between_the_folders_never_let_the_input_change(archive, small):
     assert "back.h5 is a link" in tool("repack", "--force", archive, small, status=2).stderr
 
 
-def start_slow_job(archive, small):
-    """Returns the tool's process, and that of its one worker, stopped while it writes an output."""
-    write(archive / "0.h5", {f"t{n}": field((2, 40, 50)) for n in range(300)})
-    job = subprocess.Popen(
-        [TOOL, "repack", archive, small], stdout=subprocess.PIPE, env={**os.environ, "H5WARP_THREADS": "1"}
-    )
-    while not ((small / FILES[3]).exists() and list(small.glob(".h5warp-*"))):
-        assert job.poll() is None
-        time.sleep(0.001)
-    worker = int(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text())
-    os.kill(worker, signal.SIGSTOP)
-    return job, worker
+def stopped_in_second_file(archive, small):
+    """The job, stopped as its one worker begins the output 0/0.h5."""
+    (archive / "0").mkdir()
+    (small / "0").mkdir(parents=True)
+    write(archive / "0/0.h5", {"t": field()})
+    return stopped_on_creating(small / "0", "repack", archive, small, H5WARP_THREADS="1")
 
 
-def test_a_crash_fails_only_its_file(archive, small):
-    job, worker = start_slow_job(archive, small)
-    os.kill(worker, signal.SIGSEGV)
-    os.kill(worker, signal.SIGCONT)
-    assert "crashed" in row(job.communicate()[0].decode(), "0.h5")
-    assert job.returncode == 1
+@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGKILL])
+def test_a_crash_fails_only_its_file(archive, small, number):
+    with stopped_in_second_file(archive, small) as job:
+        worker = int(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text())
+        os.kill(worker, number)
+        os.killpg(job.pid, signal.SIGCONT)
+        assert "crashed" in row(job.communicate(timeout=60)[0], "0/0.h5")
+        assert job.returncode == 1
     assert set(stamps(small)) == set(FILES)
 
 
 def test_a_killed_job_resumes(archive, small):
-    job, worker = start_slow_job(archive, small)
-    job.kill()
-    os.kill(worker, signal.SIGKILL)
-    job.communicate()
-    assert redone(archive, small) == {"0.h5", *FILES[:3]}
-    assert set(stamps(small)) == {"0.h5", *FILES}
+    with stopped_in_second_file(archive, small) as job:
+        os.killpg(job.pid, signal.SIGKILL)
+        job.communicate(timeout=60)
+    assert redone(archive, small) == {"0/0.h5", *FILES[:3]}
+    assert set(stamps(small)) == {"0/0.h5", *FILES}
 
 
 def test_a_small_file_with_a_huge_chunk_gets_its_own_turn(archive, small):

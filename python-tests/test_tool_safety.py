@@ -11,7 +11,18 @@ import h5py
 import numpy as np
 import pytest
 from conftest import run_command, why_no_gpu
-from tool_support import TOOL, damage_chunk, field, read, refused, repack, snapshot, tool, write
+from tool_support import (
+    TOOL,
+    damage_chunk,
+    field,
+    read,
+    refused,
+    repack,
+    snapshot,
+    stopped_on_creating,
+    tool,
+    write,
+)
 
 
 @pytest.fixture
@@ -168,9 +179,9 @@ def test_any_ample_limit_on_the_address_space_will_do(tmp_path, mebibytes):
 
 
 @contextlib.contextmanager
-def running(folder, chunks=4000):
+def running(folder):
     """A repack that is under way, with 4 MiB to inflate for each chunk. Its hidden file exists."""
-    zeros = zlib.compress(bytes(1 << 22))
+    chunks, zeros = 4000, zlib.compress(bytes(1 << 22))
     with h5py.File(folder / "in.h5", "w") as file:
         dataset = file.create_dataset("t", (chunks, 1024, 1024), "f4", chunks=(1, 1024, 1024), compression=1)
         for n in range(chunks):
@@ -211,15 +222,23 @@ def test_sigkill_leaves_no_output_and_the_next_run_tidies_up(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["in.h5", "out.h5"]
 
 
-def test_a_file_that_appears_meanwhile_is_not_replaced(tmp_path):
-    with running(tmp_path, chunks=40) as process:
-        process.send_signal(signal.SIGSTOP)
-        with open(tmp_path / "out.h5", "x") as rival:
+def test_a_signal_as_the_hidden_file_is_created_leaves_nothing_behind(source):
+    with stopped_on_creating(source.parent, "repack", source, source.with_name("out.h5")) as process:
+        process.terminate()
+        process.send_signal(signal.SIGCONT)
+        assert "interrupted" in process.communicate(timeout=60)[1]
+    assert os.listdir(source.parent) == ["in.h5"]
+
+
+def test_a_file_that_appears_meanwhile_is_not_replaced(source):
+    target = source.with_name("out.h5")
+    with stopped_on_creating(source.parent, "repack", source, target) as process:
+        with target.open("x") as rival:
             rival.write("precious")
         process.send_signal(signal.SIGCONT)
         assert "already exists" in process.communicate(timeout=60)[1]
-    assert (tmp_path / "out.h5").read_text() == "precious"
-    assert sorted(os.listdir(tmp_path)) == ["in.h5", "out.h5"]
+    assert target.read_text() == "precious"
+    assert sorted(os.listdir(source.parent)) == ["in.h5", "out.h5"]
 
 
 def test_a_forced_gpu_that_is_absent_is_an_error(source):

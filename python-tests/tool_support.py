@@ -1,10 +1,15 @@
 """What the tests of the h5warp command share."""
 
+import contextlib
+import fcntl
 import json
 import os
+import signal
+import subprocess
 
 import h5py
 import numpy as np
+import pytest
 from conftest import BUILD, run_command
 
 TOOL = BUILD / "bin" / "h5warp"
@@ -32,6 +37,36 @@ def refused(source, *words, status=1, **options):
     result = tool("repack", *words, source, source.with_name("refused.h5"), status=status, **options)
     assert snapshot(source.parent) == before
     return result.stderr
+
+
+@contextlib.contextmanager
+def stopped_on_creating(folder, *words, **variables):
+    """The tool's process. The kernel stops its whole group at the instant that a file appears in `folder`."""
+    with contextlib.ExitStack() as cleanup:
+        watch = os.open(folder, os.O_RDONLY)
+        cleanup.callback(os.close, watch)
+        try:
+            fcntl.fcntl(watch, fcntl.F_NOTIFY, fcntl.DN_CREATE)
+        except OSError:
+            pytest.skip("this kernel has no dnotify")
+
+        def direct_the_signal_here():
+            fcntl.fcntl(watch, fcntl.F_SETOWN, -os.getpid())
+            fcntl.fcntl(watch, fcntl.F_SETSIG, signal.SIGSTOP)
+
+        process = subprocess.Popen(
+            [TOOL, *words],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            env={**os.environ, **variables},
+            start_new_session=True,
+            preexec_fn=direct_the_signal_here,
+        )
+        cleanup.enter_context(process)
+        cleanup.callback(process.kill)
+        assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+        yield process
 
 
 def snapshot(folder):

@@ -56,10 +56,7 @@ static const char *mirror_folder(const folder_job *job, const char *original, co
     struct stat status;
     if (stat(original, &status) < 0)
         return strerror(errno);
-    const char *failure = make_folder(job, mirror, (status.st_mode & ACCESSPERMS) | S_IRWXU);
-    if (!failure)
-        hw_remove_leftovers_in(mirror);
-    return failure;
+    return make_folder(job, mirror, (status.st_mode & ACCESSPERMS) | S_IRWXU);
 }
 
 static void refuse_overlap(const folder_job *job, const hw_listing *listing)
@@ -91,6 +88,19 @@ static void mirror_tree(const folder_job *job, hw_listing *listing)
             entry->kind = HW_ENTRY_BAD;
             entry->why = hw_format("cannot create the folder %s: %s", mirror, failure);
         }
+        free(mirror);
+    }
+}
+
+/* SIGKILL leaves a hidden file, whether it ended an earlier job or, as when memory runs out, one worker. */
+static void remove_leftovers(const folder_job *job, const hw_listing *listing)
+{
+    hw_remove_leftovers_in(job->output);
+    for (const hw_entry *entry = listing->entries; entry < listing->entries + listing->count; entry++) {
+        if (entry->kind != HW_ENTRY_FOLDER)
+            continue;
+        char *mirror = hw_path_in(job->output, entry->name);
+        hw_remove_leftovers_in(mirror);
         free(mirror);
     }
 }
@@ -236,7 +246,9 @@ int hw_repack_folder(const hw_command_line *request)
     hw_listing listing = hw_list_folder(job.input);
     refuse_overlap(&job, &listing);
     mirror_tree(&job, &listing);
+    remove_leftovers(&job, &listing);
     json_t *outcomes = hw_work_through(&listing, "repacking", convert, &job);
+    remove_leftovers(&job, &listing);
     totals sum = print_table(&listing, outcomes);
     mark_rules_met(&job, outcomes);
     if (sum.converted + sum.current > 0)

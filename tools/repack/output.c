@@ -55,6 +55,16 @@ static void remove_on_signal(int number)
     raise(number);
 }
 
+/* No signal may arrive between a change to the hidden file and the note of it in `unfinished`. Returns the
+ * mask to restore. */
+static sigset_t block_signals(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    return before;
+}
+
 static void guard_hidden_file(void)
 {
     /* What a user or a batch system sends, and a crash of HDF5 on damaged input. */
@@ -148,8 +158,10 @@ const char *hw_output_begin(const char *path, const char *input_path, bool repla
     }
 
     output.hidden_path = hidden_path_for(output.path, "XXXXXX");
+    const sigset_t mask = block_signals();
     output.descriptor = (int)must(mkostemp(output.hidden_path, O_CLOEXEC));
     guard_hidden_file();
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return output.hidden_path;
 }
 
@@ -226,8 +238,10 @@ void hw_output_finish(size_t user_block)
     /* The user may delete the input next, so the data must be on the disk by then. */
     must(fsync(output.descriptor));
     must(close(output.descriptor));
+    const sigset_t mask = block_signals();
     give_name();
     output.unfinished = false;
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     hw_before_dying(NULL);
     sync_folder();
     free(output.path);

@@ -99,6 +99,23 @@ def joined_records(rng):
     return rows
 
 
+def sessions(rng):
+    """Each event names one of the few dozen sessions that are open, and new ones keep coming."""
+    names = rng.integers(0, 1 << 62, 2100)
+    return names[np.arange(12_000) // 6 + rng.integers(0, 56, 12_000)]
+
+
+def codes(rng, letters):
+    """Short names that recur, as of stations."""
+    book = rng.integers(ord("A"), ord("Z") + 1, (500, letters), "u1").view(f"S{letters}").ravel()
+    return book[rng.integers(0, 500, 64_000)]
+
+
+def palette_bytes(rng):
+    """A picture's bytes in one line. gzip matches its three-byte colours, and zstd does not."""
+    return rng.integers(0, 256, (1000, 3), "u1")[rng.zipf(1.1, 90_000) % 1000].ravel()
+
+
 def turns(period):
     return 2 * np.pi * np.arange(30_000) / period
 
@@ -132,6 +149,10 @@ KINDS = {
     "embeddings": lambda rng: rng.standard_normal((500, 32)).astype("f2")[rng.zipf(1.3, 6000) % 500],
     "wide table": wide_table,
     "joined records": joined_records,
+    "sessions": sessions,
+    "palette bytes": palette_bytes,
+    "four-letter codes": lambda rng: codes(rng, 4),
+    "five-letter codes": lambda rng: codes(rng, 5),
 }
 
 

@@ -3,6 +3,8 @@
  * new go to a second part. */
 #include "cpu/transforms/transforms.h"
 
+#include "encoder/v1/sampling.h"
+
 /* The codes. After the two guesses come the places in the list, and then the one for a new value. */
 enum { GUESSES = 2, NEW_VALUE = GUESSES + HW_RECENT_VALUES };
 
@@ -20,55 +22,97 @@ HW_HOT void guess(const hw_array *array, uint32_t i, uint64_t guesses[GUESSES])
     guesses[1] = above == left ? hw_array_word(array, i - row + 1) : above ^ left ^ guesses[0];
 }
 
-/* Moves the entry at `place` to the front, and gives it this value. */
-HW_HOT void move_to_front(uint64_t *recent, uint32_t place, uint64_t word)
+/* The recent values, latest first. They slide down a longer array, so that adding one moves none. */
+enum { SLIDE = 448 };
+
+typedef struct recent_list {
+    uint64_t *values;
+    uint64_t track[SLIDE + HW_RECENT_VALUES];
+} recent_list;
+
+static void clear(recent_list *list)
 {
-    memmove(recent + 1, recent, HW_MIN(place, HW_RECENT_VALUES - 1U) * sizeof *recent);
-    recent[0] = word;
+    list->values = memset(list->track + SLIDE, 0, HW_RECENT_VALUES * sizeof *list->track);
+}
+
+HW_HOT void add_to_front(recent_list *list, uint64_t word)
+{
+    if (list->values == list->track)
+        list->values = memcpy(list->track + SLIDE, list->track, HW_RECENT_VALUES * sizeof *list->track);
+    *--list->values = word;
+}
+
+HW_HOT void move_to_front(recent_list *list, uint32_t place)
+{
+    const uint64_t word = list->values[place];
+    memmove(list->values + 1, list->values, place * sizeof word);
+    list->values[0] = word;
+}
+
+/* The encoder counts the listed values by their hashes, which spares most new values a search. */
+enum { BUCKET_BITS = 12 };
+
+HW_HOT uint32_t bucket_of(uint64_t word)
+{
+    return hw_hash(word) >> (32 - BUCKET_BITS);
 }
 
 /* The argument is the number of new values. */
 bool hw_apply_recent(const hw_array *array, hw_transformed *t)
 {
-    uint64_t recent[HW_RECENT_VALUES] = {0}, guesses[GUESSES];
-    hw_array *fresh = &t->parts[1];
+    recent_list recent;
+    clear(&recent);
+    uint8_t listed[1 << BUCKET_BITS] = {0};
+    listed[bucket_of(0)] = HW_RECENT_VALUES;
+    const hw_array values = *array, fresh = t->parts[1]; /* copies, which a store of a code cannot change */
+    uint8_t *codes = t->parts[0].raw;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < array->count; i++) {
-        uint64_t word = hw_array_word(array, i);
-        guess(array, i, guesses);
+    for (uint32_t i = 0; i < values.count && count <= values.count / 2; i++) {
+        uint64_t word = hw_array_word(&values, i), guesses[GUESSES];
+        guess(&values, i, guesses);
         uint32_t code = word != guesses[0];
         if (code && word != guesses[1]) {
-            uint32_t place = 0;
-            while (place < HW_RECENT_VALUES && recent[place] != word)
+            uint32_t place = listed[bucket_of(word)] ? 0 : HW_RECENT_VALUES;
+            while (place < HW_RECENT_VALUES && recent.values[place] != word)
                 place++;
-            if (place == HW_RECENT_VALUES)
-                hw_set_array_word(fresh, count++, word);
-            move_to_front(recent, place, word);
+            if (place < HW_RECENT_VALUES) {
+                move_to_front(&recent, place);
+            } else {
+                hw_set_array_word(&fresh, count++, word);
+                listed[bucket_of(recent.values[HW_RECENT_VALUES - 1])]--;
+                listed[bucket_of(word)]++;
+                add_to_front(&recent, word);
+            }
             code = GUESSES + place;
         }
-        t->parts[0].raw[i] = (uint8_t)code;
+        codes[i] = (uint8_t)code;
     }
-    t->argument = fresh->shape[3] = fresh->count = count;
-    return count && count <= array->count / 2;
+    t->argument = t->parts[1].shape[3] = t->parts[1].count = count;
+    return count && count <= values.count / 2;
 }
 
 bool hw_undo_recent(const hw_array *array, const hw_transformed *t)
 {
-    uint64_t recent[HW_RECENT_VALUES] = {0}, guesses[GUESSES];
+    recent_list recent;
+    clear(&recent);
+    const hw_array values = *array, fresh = t->parts[1];
+    const uint8_t *codes = t->parts[0].raw;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < array->count; i++) {
-        uint32_t code = t->parts[0].raw[i];
-        if (code > NEW_VALUE || (code == NEW_VALUE && count == t->argument))
-            return false;
+    for (uint32_t i = 0; i < values.count; i++) {
+        const uint32_t code = codes[i];
         if (code < GUESSES) {
-            guess(array, i, guesses);
-            hw_set_array_word(array, i, guesses[code]);
-        } else {
-            uint32_t place = code - GUESSES;
-            move_to_front(recent, place,
-                          code == NEW_VALUE ? hw_array_word(&t->parts[1], count++) : recent[place]);
-            hw_set_array_word(array, i, recent[0]);
+            uint64_t guesses[GUESSES];
+            guess(&values, i, guesses);
+            hw_set_array_word(&values, i, code ? guesses[1] : guesses[0]);
+            continue;
         }
+        if (code < NEW_VALUE)
+            move_to_front(&recent, code - GUESSES);
+        else if (code == NEW_VALUE && count < t->argument)
+            add_to_front(&recent, hw_array_word(&fresh, count++));
+        else
+            return false;
+        hw_set_array_word(&values, i, recent.values[0]);
     }
     return count == t->argument;
 }
